@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.18)
+project(igor VERSION 0.1.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by root cause")
+
+option(IGOR_WERROR "Treat warnings as errors" OFF)
+option(IGOR_SANITIZE "Build igor and its tests with ASan and UBSan" OFF)
+option(IGOR_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE IGOR_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wno-unused-parameter
+                    -Wno-missing-field-initializers $<$<BOOL:${IGOR_WERROR}>:-Werror>)
+include_directories(src)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson lapacke openblas libxxhash)
+find_library(ZYDIS Zydis REQUIRED)
+find_library(IBERTY iberty REQUIRED)
+
+# Everything but main(), so that tests can link it.
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(agent/[^/]*|cli/main.c)$")
+add_library(core STATIC ${CORE_SOURCES})
+target_link_libraries(core PUBLIC PkgConfig::LIBS ${ZYDIS} ${IBERTY} Threads::Threads m)
+if(IGOR_SANITIZE)
+    target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(core PUBLIC -fsanitize=address,undefined)
+endif()
+
+add_executable(igor src/cli/main.c)
+target_link_libraries(igor core)
+
+if(IGOR_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

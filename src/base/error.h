@@ -1,0 +1,34 @@
+/* The one error convention: a function that can fail returns a `struct error *`, NULL on success.
+ * The caller owns the error, and either returns it or destroys it. Only main() exits. */
+#pragma once
+
+enum error_kind {
+    ERROR_FAILED,      /* the work could not be done */
+    ERROR_USAGE,       /* the command line is wrong */
+    ERROR_INTERRUPTED, /* the user asked to stop */
+};
+
+struct error {
+    enum error_kind kind;
+    char *message; /* may hold any bytes: escape it before printing */
+};
+
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#define MAKES_ERROR __attribute__((returns_nonnull, warn_unused_result))
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call) \
+    do { \
+        struct error *try_error = (call); \
+        if (try_error) \
+            return try_error; \
+    } while (0)
+
+MAKES_ERROR PRINTF_LIKE(1) struct error *error_create(const char *format, ...);
+MAKES_ERROR PRINTF_LIKE(1) struct error *error_usage(const char *format, ...);
+/* Appends the text of errno to the message. */
+MAKES_ERROR PRINTF_LIKE(1) struct error *error_os(const char *format, ...);
+MAKES_ERROR struct error *error_interrupted(void);
+/* Puts context and a colon before the message. Takes `error`, which may be NULL, and returns it. */
+PRINTF_LIKE(2) struct error *error_wrap(struct error *error, const char *format, ...);
+void error_destroy(struct error *error);

@@ -1,0 +1,141 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void file_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+void file_close_stream(FILE **stream)
+{
+    if (*stream)
+        fclose(*stream);
+    *stream = NULL;
+}
+
+struct error *file_read(const char *path, size_t limit, bytes_t *ret)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status))
+        return error_os("cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_create("%s is not a regular file", path);
+    size_t size = status.st_size;
+    if (size > limit)
+        return error_create("%s has %zu bytes, over the limit of %zu MiB", path, size, limit >> 20);
+    vec_reserve(ret, size);
+    for (ret->count = 0; ret->count < size;) {
+        ssize_t got = read(fd, ret->items + ret->count, size - ret->count);
+        if (got < 0)
+            return error_os("cannot read %s", path);
+        if (!got)
+            break;
+        ret->count += got;
+    }
+    return NULL;
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written < 0)
+            return false;
+        done += written;
+    }
+    return true;
+}
+
+struct error *file_print(const char *path, struct error *(*print)(FILE *out, void *context),
+                         void *context)
+{
+    /* Not named after the file, whose name may already be as long as names get. */
+    AUTO_FREE char *partial = xformat("%.*s.igor-%d", (int)(path_name(path) - path), path, gettid());
+    FILE *out = fopen(partial, "we");
+    if (!out)
+        return error_os("cannot write %s", path);
+    struct error *error = print(out, context);
+    bool failed = ferror(out);
+    failed |= fclose(out) != 0;
+    if (!error && (failed || rename(partial, path)))
+        error = error_os("cannot write %s", path);
+    if (error)
+        unlink(partial);
+    return error;
+}
+
+static struct error *print_bytes(FILE *out, void *context)
+{
+    const bytes_t *bytes = context;
+    if (bytes->count)
+        fwrite(bytes->items, 1, bytes->count, out);
+    return NULL;
+}
+
+struct error *file_write(const char *path, const void *data, size_t size)
+{
+    return file_print(path, print_bytes, &(bytes_t){.items = (uint8_t *)data, .count = size});
+}
+
+struct error *folder_create(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (slash && slash != path && access(path, F_OK)) {
+        AUTO_FREE char *parent = xmemdup(path, slash - path);
+        TRY(folder_create(parent));
+    }
+    if (mkdir(path, 0777) && !(errno == EEXIST && folder_exists(path)))
+        return error_os("cannot create the folder %s", path);
+    return NULL;
+}
+
+struct error *folder_list(const char *path, strings_t *ret)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_os("cannot list %s", path);
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            vec_push(ret, xstrdup(entry->d_name));
+    closedir(folder);
+    vec_sort(ret, compare_strings);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+bool folder_exists(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+char *path_join(const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+    return xformat("%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

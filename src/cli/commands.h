@@ -1,0 +1,12 @@
+/* One function a command, each in the file of its name. argv[0] is the command's name. */
+#pragma once
+
+#include "base/error.h"
+
+enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_GATE };
+
+/* A command that succeeds may set *status to EXIT_GATE. */
+typedef struct error *command(int argc, char **argv, enum exit_status *status);
+
+command command_cluster;
+command command_score;
