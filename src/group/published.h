@@ -22,7 +22,8 @@ struct published_options {
 };
 
 /* One round: spectral clustering into the number of clusters with the best silhouette, or one
- * cluster if no silhouette is above 0. Inputs set aside get LABEL_OUTLIER. */
+ * cluster if no silhouette is above 0. Even then, inputs with nothing in common stay apart, and so
+ * do just two that differ, for which there is no silhouette. Inputs set aside get LABEL_OUTLIER. */
 struct error *published_cluster(const u64s_t *features, size_t count,
                                 const struct published_options *options, size_t *labels);
 
