@@ -17,14 +17,27 @@ include_directories(src)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson lapacke openblas libxxhash)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson lapacke openblas libxxhash
+                  libpcre2-8)
 find_library(ZYDIS Zydis REQUIRED)
 find_library(IBERTY iberty REQUIRED)
+
+# The agent runs inside the target, so it is never sanitized, needs only libc, and must not turn its
+# loops into calls that a sanitizer would intercept.
+file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
+add_library(agent MODULE ${AGENT_SOURCES})
+target_compile_options(agent PRIVATE -O2 -fvisibility=hidden -fno-builtin -fno-sanitize=all
+                                     -fno-stack-protector -U_FORTIFY_SOURCE)
+target_link_options(agent PRIVATE -static-libgcc -fno-sanitize=all LINKER:-z,now,--exclude-libs,ALL)
+set_source_files_properties(src/run/tracing.c PROPERTIES
+    COMPILE_DEFINITIONS AGENT_FILE="${CMAKE_BINARY_DIR}/libagent.so"
+    OBJECT_DEPENDS ${CMAKE_BINARY_DIR}/libagent.so)
 
 # Everything but main(), so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(agent/[^/]*|cli/main.c)$")
 add_library(core STATIC ${CORE_SOURCES})
+add_dependencies(core agent)
 target_link_libraries(core PUBLIC PkgConfig::LIBS ${ZYDIS} ${IBERTY} Threads::Threads m)
 if(IGOR_SANITIZE)
     target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)

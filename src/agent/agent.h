@@ -1,0 +1,75 @@
+/* The agent lives inside the target. It must not disturb what it watches, so it stays off malloc(),
+ * and makes its system calls directly: sanitizers intercept libc's wrappers. */
+#pragma once
+
+#include "agent/protocol.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Returns a negative errno on failure. */
+static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define SYS_WITH(name, a, b, c, d, e, f, ...) \
+    system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYS(...) SYS_WITH(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline void copy_bytes(void *to, const void *from, size_t size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+static inline void copy_text(char *to, const char *from, size_t room)
+{
+    for (; room > 1 && *from; room--)
+        *to++ = *from++;
+    *to = '\0';
+}
+
+extern struct agent_shared *shared;
+extern THREAD_LOCAL struct agent_thread thread;
+
+/* modules.c: the loaded modules and their copies. */
+void modules_list(struct agent_modules *ret);
+uint32_t modules_count(void);
+/* Returns 0 or an errno. */
+int modules_install(struct agent_module *module, int copy_fd);
+/* Each returns 0 if no copy knows the address. */
+uint64_t modules_to_original(uint64_t address);
+uint64_t modules_to_copy(uint64_t address);
+
+/* lanes.c: where threads write their traces. */
+void lanes_prepare(bool with_steps);
+void lanes_begin_run(void);
+/* Serves a fault that a mark or probe takes when it needs room, and tells whether it was one. */
+bool lanes_serve_fault(uint64_t address, ucontext_t *context);
+uint32_t lanes_current(void);
+
+/* signals.c: keeps our handler in place under a target that sets its own. */
+void signals_take_over(void);
+
+/* capture.c: writes a crash to shared memory. */
+void capture_prepare(void);
+bool capture_is_asan_hook(uint64_t address);
+void capture_asan_error(ucontext_t *context);
+void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state);
+
+/* server.c: returns only in a forked child, which is to run the target once. */
+void server_serve(void);
+void server_send(enum agent_message_type type, uint64_t a, uint64_t b);
+/* Exits if igor has gone. Returns the descriptor that came with the message, or -1. */
+int server_receive(struct agent_message *ret);

@@ -1,0 +1,135 @@
+/* Writes the kind and the stack of a crash to shared memory, from inside a signal handler. */
+#include "agent/agent.h"
+
+#include <sys/mman.h>
+#include <unwind.h>
+
+enum { INT3 = 0xcc, PAGE_FAULT = 14, FAULT_WAS_WRITE = 2 };
+
+void __asan_on_error(void) __attribute__((weak));
+const char *__asan_get_report_description(void) __attribute__((weak));
+void *__asan_get_report_address(void) __attribute__((weak));
+int __asan_get_report_access_type(void) __attribute__((weak));
+size_t __asan_get_report_access_size(void) __attribute__((weak));
+
+static uint32_t modules_at_start;
+static THREAD_LOCAL bool unwinding;
+
+struct walk {
+    struct agent_crash *crash;
+    bool past_handler;
+};
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument)
+{
+    struct walk *walk = argument;
+    int interrupted = 0;
+    uint64_t address = _Unwind_GetIPInfo(frame, &interrupted);
+    walk->past_handler |= interrupted;
+    uint32_t count = walk->crash->frame_count;
+    if (count >= AGENT_MAX_FRAMES)
+        return _URC_END_OF_STACK;
+    if (walk->past_handler && address) {
+        walk->crash->frames[count] = modules_to_original(address) ?: address - !interrupted;
+        walk->crash->frame_count = count + 1;
+    }
+    return _URC_NO_REASON;
+}
+
+void capture_prepare(void)
+{
+    modules_at_start = modules_count();
+    /* The unwinder sets itself up on first use; do that once, not in every child. */
+    _Unwind_Backtrace(add_frame, &(struct walk){&shared->crash});
+    if (!__asan_on_error)
+        return;
+    /* ASan calls this hook before it prints, and printing is most of a crashing run's cost. */
+    long page = (long)__asan_on_error & -AGENT_PAGE;
+    if (!SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+        *(volatile uint8_t *)__asan_on_error = INT3;
+        SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_EXEC);
+    }
+}
+
+bool capture_is_asan_hook(uint64_t address)
+{
+    return __asan_on_error && address == (uint64_t)__asan_on_error;
+}
+
+/* The unwinder knows only the original code, and finds the faulting frame in the context. */
+static void capture_stack(ucontext_t *context, bool jumped_astray)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    greg_t ip = registers[REG_RIP], sp = registers[REG_RSP];
+    unwinding = true;
+    if (jumped_astray) {
+        registers[REG_RIP] = *(greg_t *)sp - 1;
+        registers[REG_RSP] += sizeof(greg_t);
+    } else {
+        registers[REG_RIP] = (greg_t)modules_to_original(ip) ?: ip;
+    }
+    _Unwind_Backtrace(add_frame, &(struct walk){&shared->crash});
+    unwinding = false;
+    registers[REG_RIP] = ip;
+    registers[REG_RSP] = sp;
+}
+
+/* Returns NULL if another thread or process crashed first. */
+static struct agent_crash *begin_record(const ucontext_t *context, enum agent_crash_state state)
+{
+    struct agent_crash *crash = &shared->crash;
+    if (__atomic_exchange_n(&crash->state, state, __ATOMIC_SEQ_CST) == AGENT_CRASH_FATAL) {
+        crash->state = AGENT_CRASH_FATAL;
+        SYS(nanosleep, &(struct timespec){.tv_nsec = 20000000}, NULL); /* let it finish */
+        return NULL;
+    }
+    crash->lane = lanes_current();
+    crash->step_cursor = (char *)thread.step_cursor - (char *)shared;
+    crash->stack_pointer = context->uc_mcontext.gregs[REG_RSP];
+    crash->frame_count = 0;
+    if (modules_count() != modules_at_start) {
+        modules_list(&shared->at_crash);
+        shared->loaded_late = 1;
+    }
+    return crash;
+}
+
+void capture_asan_error(ucontext_t *context)
+{
+    struct agent_crash *crash = begin_record(context, AGENT_CRASH_FATAL);
+    if (!crash)
+        return;
+    crash->signal = 0;
+    copy_text(crash->asan_kind, __asan_get_report_description(), sizeof crash->asan_kind);
+    crash->address = (uint64_t)__asan_get_report_address();
+    crash->access_size = __asan_get_report_access_size();
+    crash->is_write = __asan_get_report_access_type();
+    crash->knows_access = crash->access_size != 0;
+    context->uc_mcontext.gregs[REG_RIP]--; /* back onto the int3 */
+    capture_stack(context, false);
+}
+
+void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state)
+{
+    /* A smashed stack can crash the unwinder. The frames so far are all there is to get. */
+    if (unwinding) {
+        shared->crash.state = AGENT_CRASH_FATAL;
+        return;
+    }
+    /* A target's crash handler that aborts, or raises the signal again, is not the crash. */
+    if (info->si_code <= 0 && shared->crash.state == AGENT_CRASH_HANDLED) {
+        shared->crash.state = state;
+        return;
+    }
+    struct agent_crash *crash = begin_record(context, state);
+    if (!crash)
+        return;
+    const greg_t *registers = context->uc_mcontext.gregs;
+    bool faulted = info->si_code > 0;
+    crash->signal = info->si_signo;
+    crash->signal_code = info->si_code;
+    crash->address = faulted ? (uint64_t)info->si_addr : 0;
+    crash->knows_access = faulted && registers[REG_TRAPNO] == PAGE_FAULT;
+    crash->is_write = (registers[REG_ERR] & FAULT_WAS_WRITE) != 0;
+    capture_stack(context, crash->knows_access && crash->address == (uint64_t)registers[REG_RIP]);
+}

@@ -1,0 +1,130 @@
+/* Each thread appends to a lane of its own. Marks and probes check no bounds: they store through
+ * %rax, and fault on a guard page when the lane is full, or on NULL when the thread has none yet. */
+#include "agent/agent.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+enum { SIGNAL_STACK_SIZE = 256 << 10 };
+
+THREAD_LOCAL struct agent_thread thread;
+
+static THREAD_LOCAL char *lane;
+static THREAD_LOCAL uint32_t lane_index;
+static bool has_steps;
+static long server;
+
+static char *map_private(size_t size)
+{
+    return (char *)SYS(mmap, NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+static stack_t create_signal_stack(void)
+{
+    return (stack_t){.ss_sp = map_private(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE};
+}
+
+/* A thread past the last lane writes to private memory, and so goes untraced. */
+static void use_lane(uint32_t index)
+{
+    size_t size = agent_lane_size(has_steps);
+    lane_index = index;
+    lane = index < AGENT_LANES ? (char *)shared + AGENT_HEADER_SIZE + index * size : map_private(size);
+    SYS(mprotect, lane + AGENT_BLOCKS_SIZE, AGENT_PAGE, PROT_NONE);
+    SYS(mprotect, lane + size - AGENT_PAGE, AGENT_PAGE, PROT_NONE);
+    thread.block_cursor = (uint32_t *)lane;
+    thread.step_cursor = (struct agent_step *)(lane + AGENT_STEPS_OFFSET);
+}
+
+static void forget_lane(void)
+{
+    if (SYS(getppid) == server) /* the server's own child keeps lane 0 */
+        return;
+    lane = NULL;
+    thread.block_cursor = NULL;
+    thread.step_cursor = NULL;
+}
+
+void lanes_prepare(bool with_steps)
+{
+    has_steps = with_steps;
+    server = SYS(getpid);
+    use_lane(0);
+    stack_t stack = create_signal_stack();
+    SYS(sigaltstack, &stack, NULL);
+    pthread_atfork(NULL, NULL, forget_lane);
+}
+
+void lanes_begin_run(void)
+{
+    /* The target's fork handlers may have left marks already. */
+    thread.block_cursor = (uint32_t *)lane;
+}
+
+uint32_t lanes_current(void)
+{
+    return lane ? lane_index : AGENT_LANES;
+}
+
+static void wait_for_drain(void)
+{
+    if (lane_index >= AGENT_LANES)
+        return;
+    uint32_t *full = &shared->lane_full[lane_index];
+    __atomic_store_n(full, 1, __ATOMIC_SEQ_CST);
+    SYS(kill, server, SIGURG);
+    while (__atomic_load_n(full, __ATOMIC_SEQ_CST) == 1)
+        SYS(futex, full, FUTEX_WAIT, 1, NULL);
+}
+
+/* Only the bytes tell a mark that has no lane from the target's own store through NULL: before the
+ * mark's store stands its load of the cursor. Returns that cursor's offset from %fs, or 0. */
+static long cursor_loaded_before(const uint8_t *code)
+{
+    static const uint8_t load[] = {0x64, 0x48, 0x8b, 0x04, 0x25}; /* mov %fs:offset, %rax */
+    int32_t offset = 0;
+    if (!modules_to_original((uint64_t)code))
+        return 0;
+    code -= sizeof load + sizeof offset;
+    for (size_t i = 0; i < sizeof load; i++)
+        if (code[i] != load[i])
+            return 0;
+    copy_bytes(&offset, code + sizeof load, sizeof offset);
+    return offset;
+}
+
+static bool serve_first_mark(ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    void *cursor = (char *)__builtin_thread_pointer() +
+                   cursor_loaded_before((const uint8_t *)registers[REG_RIP]);
+    if (cursor != &thread.block_cursor && cursor != &thread.step_cursor)
+        return false;
+    use_lane(__atomic_fetch_add(&shared->lanes_claimed, 1, __ATOMIC_SEQ_CST) + 1);
+    copy_bytes(&registers[REG_RAX], cursor, sizeof(void *));
+    /* Returning from the handler installs it. Without one, a stack overflow leaves no record. */
+    if (!context->uc_stack.ss_size)
+        context->uc_stack = create_signal_stack();
+    return true;
+}
+
+bool lanes_serve_fault(uint64_t address, ucontext_t *context)
+{
+    greg_t *cursor = &context->uc_mcontext.gregs[REG_RAX];
+    if (!lane)
+        return address < sizeof(struct agent_step) && serve_first_mark(context);
+    if ((char *)*cursor == lane + AGENT_BLOCKS_SIZE && address == (uint64_t)*cursor) {
+        wait_for_drain();
+        *cursor = (greg_t)lane;
+        return true;
+    }
+    if (has_steps && (char *)*cursor == lane + AGENT_STEPS_OFFSET + AGENT_STEPS_SIZE) {
+        if (lane_index < AGENT_LANES)
+            shared->steps_wrapped[lane_index] = 1;
+        *cursor = (greg_t)(lane + AGENT_STEPS_OFFSET);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,160 @@
+/* Maps a module's instrumented copy next to it, and translates addresses between the two. */
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2L << 20)
+#define REL32_REACH (0x7fffffffL - HUGE_PAGE)
+
+enum { WRITABLE_CODE = PROT_READ | PROT_WRITE | PROT_EXEC };
+
+static struct installed {
+    uint64_t bias, code, code_size;
+    const struct agent_location *locations;
+    size_t location_count;
+} installed[AGENT_MAX_MODULES];
+static size_t installed_count;
+
+/* Walks the loader's list without its lock, which a crashing thread may hold. */
+void modules_list(struct agent_modules *ret)
+{
+    uint32_t count = 0;
+    for (struct link_map *map = _r_debug.r_map; map && count < AGENT_MAX_MODULES; map = map->l_next) {
+        struct agent_module *module = &ret->items[count++];
+        module->bias = map->l_addr;
+        copy_text(module->path, map->l_name, sizeof module->path);
+    }
+    ret->count = count;
+}
+
+uint32_t modules_count(void)
+{
+    uint32_t count = 0;
+    for (struct link_map *map = _r_debug.r_map; map && count < AGENT_MAX_MODULES; map = map->l_next)
+        count++;
+    return count;
+}
+
+static bool map_at(long address, long size)
+{
+    long got = SYS(mmap, address, size, WRITABLE_CODE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (got > 0 && got != address)
+        SYS(munmap, got, size);
+    return got == address;
+}
+
+/* Every rel32 between the module and its copy must reach. Below the module is tried first, then
+ * from far above, since the heap grows up from the end of an executable. */
+static long map_near(long start, long end, long size)
+{
+    for (long at = (start - size) & -HUGE_PAGE; at > 0 && end - at < REL32_REACH; at -= HUGE_PAGE)
+        if (map_at(at, size))
+            return at;
+    for (long at = (start + REL32_REACH - size) & -HUGE_PAGE; at > end; at -= HUGE_PAGE)
+        if (map_at(at, size))
+            return at;
+    return 0;
+}
+
+static void fix_up(char *code, const char *file, struct agent_part fixups, long distance)
+{
+    typedef uint32_t field __attribute__((aligned(1), may_alias));
+    const uint32_t *offsets = (const uint32_t *)(file + fixups.offset);
+    for (size_t i = 0; i < fixups.size / sizeof *offsets; i++)
+        *(field *)(code + offsets[i]) += (uint32_t)distance;
+}
+
+static char *map_copy(const struct agent_copy *copy, long bias)
+{
+    const char *file = (const char *)copy;
+    long size = (long)(copy->returns.size + copy->code.size);
+    uint64_t *returns =
+        (uint64_t *)map_near(bias + (long)copy->module_start, bias + (long)copy->module_end, size);
+    if (!returns)
+        return NULL;
+    /* Huge pages keep a large copy from slowing every fork. */
+    SYS(madvise, returns, size, MADV_HUGEPAGE);
+    const uint64_t *offsets = (const uint64_t *)(file + copy->returns.offset);
+    for (size_t i = 0; i < copy->returns.size / sizeof *returns; i++)
+        returns[i] = offsets[i] + bias;
+    char *code = (char *)returns + copy->returns.size;
+    copy_bytes(code, file + copy->code.offset, copy->code.size);
+    fix_up(code, file, copy->code_fixups, bias - (long)code);
+    SYS(mprotect, returns, size, PROT_READ | PROT_EXEC);
+    return code;
+}
+
+static int redirect_text(const struct agent_copy *copy, long bias, const char *code)
+{
+    char *text = (char *)(bias + copy->text_start);
+    long page = (long)text & -AGENT_PAGE, size = (long)text + (long)copy->text.size - page;
+    long failure = SYS(mprotect, page, size, WRITABLE_CODE);
+    if (failure)
+        return (int)-failure;
+    copy_bytes(text, (const char *)copy + copy->text.offset, copy->text.size);
+    fix_up(text, (const char *)copy, copy->text_fixups, (long)code - bias);
+    SYS(mprotect, page, size, PROT_READ | PROT_EXEC);
+    return 0;
+}
+
+int modules_install(struct agent_module *module, int copy_fd)
+{
+    long file = SYS(mmap, NULL, SYS(lseek, copy_fd, 0, SEEK_END), PROT_READ, MAP_SHARED, copy_fd, 0);
+    if (file < 0)
+        return (int)-file;
+    const struct agent_copy *copy = (const struct agent_copy *)file;
+    char *code = map_copy(copy, (long)module->bias);
+    if (!code)
+        return ENOMEM;
+    module->copy = (uint64_t)code;
+    installed[installed_count++] = (struct installed){
+        .bias = module->bias,
+        .code = module->copy,
+        .code_size = copy->code.size,
+        .locations = (const struct agent_location *)(file + copy->locations.offset),
+        .location_count = copy->locations.size / sizeof(struct agent_location),
+    };
+    return redirect_text(copy, (long)module->bias, code);
+}
+
+/* The last location at or before `offset`, or NULL. */
+static const struct agent_location *locate(const struct installed *module, uint64_t offset,
+                                           bool in_copy)
+{
+    size_t low = 0, high = module->location_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct agent_location *location = &module->locations[middle];
+        if ((in_copy ? location->copy : location->original) <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &module->locations[low - 1] : NULL;
+}
+
+uint64_t modules_to_original(uint64_t address)
+{
+    for (const struct installed *module = installed; module < installed + installed_count; module++) {
+        if (address - module->code >= module->code_size)
+            continue;
+        /* The step recorder comes before the first instruction. */
+        return module->bias +
+               (locate(module, address - module->code, true) ?: module->locations)->original;
+    }
+    return 0;
+}
+
+uint64_t modules_to_copy(uint64_t address)
+{
+    for (const struct installed *module = installed; module < installed + installed_count; module++) {
+        const struct agent_location *location = locate(module, address - module->bias, false);
+        if (location && module->bias + location->original == address)
+            return module->code + location->copy;
+    }
+    return 0;
+}

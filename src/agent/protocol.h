@@ -1,0 +1,123 @@
+/* What igor and its agent in the target agree on.
+ *
+ * The agent greets igor over a socket, receives an instrumented copy of each module, and then forks
+ * once for every AGENT_RUN. The forked child writes its trace and its crash to shared memory. That
+ * memory is within reach of a crashing program, so igor checks whatever it reads there. */
+#pragma once
+
+#include <stdint.h>
+
+/* The descriptors that a target starts with. The agent closes them before main(). */
+enum { AGENT_LIBRARY_FD = 190, AGENT_SOCKET_FD, AGENT_SHARED_FD };
+#define AGENT_LIBRARY_PATH "/proc/self/fd/190"
+
+enum {
+    AGENT_PAGE = 4096,
+    AGENT_PATH_SIZE = 4096,
+    AGENT_MAX_MODULES = 256,
+    AGENT_MAX_FRAMES = 256,
+    AGENT_LANES = 32,             /* traced threads and processes in one run */
+    AGENT_LANE_BLOCKS = 1 << 16,  /* block ids in a lane before igor must drain it */
+    AGENT_LANE_STEPS = 1 << 17,   /* the latest instructions that a lane remembers */
+    AGENT_MODULE_PATH_SIZE = 1000,
+};
+
+/* Thread-local. The copy addresses these fields relative to %fs. */
+struct agent_thread {
+    uint32_t *block_cursor;
+    struct agent_step *step_cursor;
+    uint64_t saved_rax, step_return;
+};
+
+/* The state just before an instruction. */
+struct agent_step {
+    uint64_t resume;        /* the address in the copy that follows the instruction's probe */
+    uint64_t registers[16]; /* in encoding order: rax, rcx, rdx, rbx, rsp... */
+};
+
+struct agent_module {
+    uint64_t bias; /* from an address in the file to the address in memory */
+    uint64_t copy; /* where its copy is mapped, or 0 */
+    char path[AGENT_MODULE_PATH_SIZE]; /* empty for the executable */
+};
+
+struct agent_modules {
+    uint32_t count;
+    struct agent_module items[AGENT_MAX_MODULES];
+};
+
+enum agent_crash_state { AGENT_NO_CRASH, AGENT_CRASH_HANDLED, AGENT_CRASH_FATAL };
+
+struct agent_crash {
+    uint32_t state;
+    int32_t signal, signal_code; /* 0 for an error that ASan found */
+    uint32_t lane, frame_count, is_write, knows_access;
+    uint64_t address, access_size, stack_pointer, step_cursor;
+    char asan_kind[48];
+    uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
+};
+
+struct agent_shared {
+    uint32_t lanes_claimed;
+    uint32_t lane_full[AGENT_LANES]; /* futexes: 1 until igor has drained the lane */
+    uint32_t steps_wrapped[AGENT_LANES];
+    uint32_t loaded_late; /* the crash has filled `at_crash` */
+    struct agent_crash crash;
+    struct agent_modules at_start, at_crash;
+};
+
+/* The lanes follow the header. Each holds block ids, a guard page, and if steps are recorded, a
+ * ring of steps and another guard page. */
+#define AGENT_HEADER_SIZE ((sizeof(struct agent_shared) / AGENT_PAGE + 1) * AGENT_PAGE)
+#define AGENT_BLOCKS_SIZE (AGENT_LANE_BLOCKS * sizeof(uint32_t))
+#define AGENT_STEPS_OFFSET (AGENT_BLOCKS_SIZE + AGENT_PAGE)
+#define AGENT_STEPS_SIZE (AGENT_LANE_STEPS * sizeof(struct agent_step))
+
+static inline uint64_t agent_lane_size(int with_steps)
+{
+    return AGENT_STEPS_OFFSET + (with_steps ? AGENT_STEPS_SIZE + AGENT_PAGE : 0);
+}
+
+/* Where an instruction starts, as offsets in the copy and in the module. Both columns rise. */
+struct agent_location {
+    uint32_t copy, original;
+};
+
+/* An instrumented copy is a file: this header, then the parts that it lists. It is laid out as if
+ * both the copy and the module were at address 0. */
+struct agent_part {
+    uint64_t offset, size;
+};
+
+struct agent_copy {
+    uint64_t module_start, module_end;
+    uint64_t text_start;
+    struct agent_part code;
+    struct agent_part returns;     /* uint64_t return addresses, mapped just before the code */
+    struct agent_part code_fixups; /* uint32_t offsets of rel32 fields that point to the module */
+    struct agent_part text;        /* replaces the module's bytes from text_start */
+    struct agent_part text_fixups; /* uint32_t offsets of rel32 fields that point to the copy */
+    struct agent_part locations;   /* struct agent_location */
+};
+
+enum agent_message_type {
+    /* To igor. */
+    AGENT_HELLO,   /* a: offset of agent_thread from %fs; b: main() */
+    AGENT_READY,   /* a: 0, or an errno if a copy could not be mapped */
+    AGENT_SLOW,    /* a: the child's pid. Sent only if the run takes a while */
+    AGENT_DRAIN,   /* some lane is full */
+    AGENT_ENDED,   /* a: the child's wait status; b: its peak memory in KiB */
+    AGENT_NO_FORK, /* a: errno */
+    /* To the agent. */
+    AGENT_LOAD,    /* path: a library that the target would load later */
+    AGENT_PREPARE, /* a, b: LLVMFuzzerTestOneInput and LLVMFuzzerInitialize, or 0; path: input */
+    AGENT_INSTALL, /* a: index of a module; carries the descriptor of its copy */
+    AGENT_START,   /* a: whether input goes to standard input; b: whether steps are recorded */
+    AGENT_RUN,
+    AGENT_KILL,
+};
+
+struct agent_message {
+    uint64_t type, a, b;
+    char path[AGENT_PATH_SIZE]; /* sent only as far as it is used */
+};

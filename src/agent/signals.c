@@ -1,0 +1,157 @@
+/* Tracing needs SIGSEGV and SIGTRAP, and capture needs every fatal signal. So once the agent has
+ * taken over, the target's handlers are only remembered, and ours calls them. */
+#include "agent/agent.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define BIT(signal) (1UL << ((signal)-1))
+#define NEEDED_SIGNALS (BIT(SIGSEGV) | BIT(SIGTRAP))
+#define FATAL_SIGNALS \
+    (NEEDED_SIGNALS | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(SIGSYS))
+
+typedef int action_function(int signal, const struct sigaction *action, struct sigaction *old);
+typedef int mask_function(int how, const sigset_t *set, sigset_t *old);
+
+/* libc's own name for it, which neither we nor a sanitizer interpose. */
+action_function __sigaction;
+
+static bool in_charge;
+static struct sigaction wanted[NSIG];
+
+static void allow_needed(sigset_t *set)
+{
+    *(unsigned long *)set &= ~NEEDED_SIGNALS;
+}
+
+static bool has_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+/* The handler's own marks must not clobber those of the code that it interrupts. */
+static void call_target(int number, siginfo_t *info, void *context)
+{
+    struct sigaction action = wanted[number];
+    uint64_t saved_rax = thread.saved_rax, step_return = thread.step_return;
+    if (action.sa_flags & SA_RESETHAND)
+        wanted[number].sa_handler = SIG_DFL;
+    if (has_handler(&action))
+        action.sa_sigaction(number, info, context);
+    thread.saved_rax = saved_rax;
+    thread.step_return = step_return;
+}
+
+/* The original text is filled with int3 wherever no jump to the copy fits. */
+static bool serve_trap(ucontext_t *context)
+{
+    greg_t *ip = &context->uc_mcontext.gregs[REG_RIP];
+    if (capture_is_asan_hook(*ip - 1)) {
+        capture_asan_error(context);
+        SYS(exit_group, EXIT_FAILURE);
+    }
+    uint64_t copy = modules_to_copy(*ip - 1);
+    if (copy)
+        *ip = (greg_t)copy;
+    return copy;
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
+        return;
+    if (number == SIGSEGV && info->si_code > 0 && lanes_serve_fault((uint64_t)info->si_addr, context))
+        return;
+    bool handled = has_handler(&wanted[number]);
+    if (wanted[number].sa_handler == SIG_IGN && info->si_code <= 0 && number != SIGABRT)
+        return;
+    capture_signal(info, context, handled ? AGENT_CRASH_HANDLED : AGENT_CRASH_FATAL);
+    if (shared->crash.state == AGENT_CRASH_FATAL) {
+        /* Die of the signal, for the sake of a target that waits for this process. */
+        __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        SYS(tkill, SYS(gettid), number);
+        SYS(exit_group, EXIT_FAILURE);
+    }
+    call_target(number, info, context);
+}
+
+static int set_action(int number, const struct sigaction *action)
+{
+    struct sigaction ours = *action;
+    if (FATAL_SIGNALS & BIT(number)) {
+        ours = (struct sigaction){.sa_sigaction = on_fatal_signal,
+                                  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    } else if (has_handler(action)) {
+        ours.sa_sigaction = call_target;
+        ours.sa_flags |= SA_SIGINFO;
+        allow_needed(&ours.sa_mask);
+    }
+    wanted[number] = *action;
+    return __sigaction(number, &ours, NULL);
+}
+
+void signals_take_over(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction current;
+        if (!__sigaction(number, NULL, &current))
+            set_action(number, &current);
+    }
+    uint64_t needed = NEEDED_SIGNALS;
+    SYS(rt_sigprocmask, SIG_UNBLOCK, &needed, NULL, sizeof needed);
+    in_charge = true;
+}
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (!in_charge || number <= 0 || number >= NSIG)
+        return __sigaction(number, action, old);
+    struct sigaction previous = wanted[number];
+    int result = action ? set_action(number, action) : 0;
+    if (old)
+        *old = previous;
+    return result;
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    return sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(number, handler, SA_RESTART);
+}
+
+/* What signal() becomes under a strict -std. */
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}
+
+static int set_mask(mask_function **next, const char *name, int how, const sigset_t *set,
+                    sigset_t *old)
+{
+    sigset_t allowed;
+    if (in_charge && set && how != SIG_UNBLOCK) {
+        allowed = *set;
+        allow_needed(&allowed);
+        set = &allowed;
+    }
+    if (!*next)
+        *next = dlsym(RTLD_NEXT, name);
+    return (*next)(how, set, old);
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    static mask_function *next;
+    return set_mask(&next, "sigprocmask", how, set, old);
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    static mask_function *next;
+    return set_mask(&next, "pthread_sigmask", how, set, old);
+}

@@ -1,0 +1,194 @@
+#include "binary/code.h"
+
+#include "base/text.h"
+#include "binary/blocks.h"
+#include "binary/checks.h"
+
+enum { BUCKET_SHIFT = 5, ASAN_SHADOW_OFFSET = 0x7fff8000 };
+
+#define MAX_MODULE_SIZE (1UL << 30) /* the module and its copy share the 2 GiB that rel32 spans */
+
+bool code_decode(const struct image *image, uint64_t address, ZydisDecodedInstruction *decoded,
+                 ZydisDecodedOperand *operands)
+{
+    const struct section *section = image_section_at(image, address);
+    if (!section)
+        return false;
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    const uint8_t *bytes = section->bytes + (address - section->start);
+    size_t size = section->end - address;
+    return ZYAN_SUCCESS(operands ? ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands)
+                                 : ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, decoded));
+}
+
+static enum instruction_kind classify(const ZydisDecodedInstruction *decoded)
+{
+    bool direct = decoded->raw.imm[0].is_relative;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_NOP:
+        return INSTRUCTION_PADDING;
+    case ZYDIS_MNEMONIC_JMP:
+        return direct ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
+    case ZYDIS_MNEMONIC_CALL:
+        return direct ? INSTRUCTION_CALL : INSTRUCTION_INDIRECT_CALL;
+    case ZYDIS_MNEMONIC_RET:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3:
+        return INSTRUCTION_STOP;
+    case ZYDIS_MNEMONIC_XBEGIN:
+        return INSTRUCTION_PLAIN;
+    default:
+        if (!direct)
+            return INSTRUCTION_PLAIN;
+        return (decoded->opcode & 0xf0) == 0xe0 ? INSTRUCTION_SHORT_BRANCH : INSTRUCTION_BRANCH;
+    }
+}
+
+static struct instruction summarize(const ZydisDecodedInstruction *decoded, uint64_t address)
+{
+    struct instruction instruction = {address, 0, decoded->length, classify(decoded)};
+    uint64_t next = address + decoded->length;
+    if (decoded->raw.imm[0].is_relative) {
+        instruction.target = next + decoded->raw.imm[0].value.s;
+        if (instruction.kind == INSTRUCTION_PLAIN)
+            instruction.rip_offset = decoded->raw.imm[0].offset;
+    } else if (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod == 0 &&
+               decoded->raw.modrm.rm == 5 && decoded->raw.disp.size == 32) {
+        instruction.target = next + decoded->raw.disp.value;
+        instruction.rip_offset = decoded->raw.disp.offset;
+    } else if (decoded->raw.disp.value == ASAN_SHADOW_OFFSET) {
+        instruction.flags = USES_SHADOW;
+    }
+    return instruction;
+}
+
+/* Hand-written code may jump into the middle of an instruction, or keep data among them. */
+static bool is_safe_to_copy(const struct code *code, size_t first, struct range function,
+                            bool reads_itself)
+{
+    const struct instruction *start = code->instructions.items + first;
+    size_t count = code->instructions.count - first;
+    AUTO_FREE bool *starts = xcalloc(function.end - function.start, sizeof *starts);
+    for (size_t i = 0; i < count; i++)
+        starts[start[i].address - function.start] = true;
+    for (size_t i = 0; i < count; i++)
+        if (start[i].target >= function.start && start[i].target < function.end &&
+            !starts[start[i].target - function.start])
+            return false;
+    return !reads_itself;
+}
+
+static bool decode_function(struct code *code, const ZydisDecoder *decoder, struct range function)
+{
+    const uint8_t *bytes = image_bytes(code->image, function.start, function.end - function.start);
+    size_t first = code->instructions.count;
+    bool reads_itself = false;
+    for (uint64_t at = function.start; bytes && at < function.end;) {
+        ZydisDecodedInstruction decoded;
+        if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, NULL, bytes + (at - function.start),
+                                                      function.end - at, &decoded)))
+            return false;
+        struct instruction instruction = summarize(&decoded, at);
+        bool is_far = decoded.opcode == 0xff && (decoded.raw.modrm.reg | 1) != 1 &&
+                      decoded.raw.modrm.reg % 2 && instruction.kind != INSTRUCTION_PLAIN;
+        if (is_far || (instruction.rip_offset && instruction.rip_offset + 4 > instruction.length))
+            return false;
+        reads_itself |= instruction.rip_offset && decoded.mnemonic != ZYDIS_MNEMONIC_LEA &&
+                        instruction.target >= function.start && instruction.target < function.end;
+        instruction.flags |= at == function.start ? STARTS_FUNCTION : 0;
+        vec_push(&code->instructions, instruction);
+        at += decoded.length;
+    }
+    return bytes && is_safe_to_copy(code, first, function, reads_itself);
+}
+
+static void index_instructions(struct code *code)
+{
+    for (size_t i = 0; i < code->instructions.count; i++) {
+        uint32_t offset = code->instructions.items[i].address - code->instructions.items[0].address;
+        while (code->buckets.count <= offset >> BUCKET_SHIFT)
+            vec_push(&code->buckets, i);
+    }
+}
+
+const char *code_callee_name(const struct code *code, const struct instruction *call)
+{
+    if (call->rip_offset)
+        return (const char *)map_get(&code->image->imports, call->target);
+    return call->target ? image_callee_name(code->image, call->target) : NULL;
+}
+
+static void classify_call(const struct code *code, struct instruction *call)
+{
+    static const char *const reports[] = {"__asan_report_", "__msan_warning", "__ubsan_handle_", NULL};
+    static const char *const hooks[] = {"__asan_", "__msan_", "__tsan_", "__sanitizer_", NULL};
+    const char *name = code_callee_name(code, call) ?: "";
+    if (text_starts(name, "__sanitizer_cov_trace_"))
+        call->kind = INSTRUCTION_COVERAGE;
+    else if (text_starts_any(name, reports))
+        call->flags |= CALLS_REPORT | CALLS_RUNTIME;
+    else if (text_starts_any(name, hooks))
+        call->flags |= CALLS_RUNTIME;
+}
+
+struct error *code_create(const struct image *image, const ranges_t *functions, struct code **ret)
+{
+    if (image->extent.end > MAX_MODULE_SIZE ||
+        (functions->count && vec_last(functions)->end > image->extent.end))
+        return error_create("it spans more than %lu MiB", MAX_MODULE_SIZE >> 20);
+    struct code *code = xcalloc(1, sizeof *code);
+    code->image = image;
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    vec_each (function, functions) {
+        size_t before = code->instructions.count;
+        if (decode_function(code, &decoder, *function))
+            vec_push(&code->functions, *function);
+        else
+            code->instructions.count = before;
+    }
+    index_instructions(code);
+    vec_each (instruction, &code->instructions)
+        if (instruction_is_call(instruction) && !code_find(code, instruction->target))
+            classify_call(code, instruction);
+    checks_recognize(code);
+    blocks_find(code);
+    *ret = code;
+    return NULL;
+}
+
+void code_destroy(struct code *code)
+{
+    if (!code)
+        return;
+    vec_free(&code->functions);
+    vec_free(&code->instructions);
+    vec_free(&code->blocks);
+    vec_free(&code->buckets);
+    free(code);
+}
+
+struct instruction *code_find(const struct code *code, uint64_t address)
+{
+    if (!code->instructions.count)
+        return NULL;
+    struct instruction *all = code->instructions.items, *last = vec_last(&code->instructions);
+    if (address < all->address || address > last->address)
+        return NULL;
+    struct instruction *found = all + code->buckets.items[(address - all->address) >> BUCKET_SHIFT];
+    while (found->address < address)
+        found++;
+    return found->address == address ? found : NULL;
+}
+
+struct instruction *code_next(const struct code *code, const struct instruction *instruction)
+{
+    struct instruction *next = (struct instruction *)instruction + 1;
+    bool adjacent = instruction != vec_last(&code->instructions) &&
+                    next->address == instruction->address + instruction->length;
+    return adjacent ? next : NULL;
+}

@@ -1,0 +1,26 @@
+/* The instrumented copy of a module's own code, in the form that the agent maps. */
+#pragma once
+
+#include "agent/protocol.h"
+#include "binary/code.h"
+
+struct copy_options {
+    int32_t thread_offset; /* of the agent's struct agent_thread from %fs */
+    uint32_t first_block;  /* the id of code->blocks[0] */
+    /* If not NULL, every instruction of the functions that hold these blocks (a set of ids) also
+     * records a step. */
+    const u64s_t *stepped_blocks;
+};
+
+struct copy {
+    int fd; /* a sealed memory file that starts with a struct agent_copy */
+    const struct agent_copy *file;
+    size_t size;
+};
+
+struct error *copy_create(const struct code *code, const struct copy_options *options,
+                          struct copy **ret);
+void copy_destroy(struct copy *copy);
+/* The instruction that the copy's byte at `offset` belongs to, or NULL. */
+const struct instruction *copy_instruction_at(const struct copy *copy, const struct code *code,
+                                              uint64_t offset);

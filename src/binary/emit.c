@@ -1,0 +1,60 @@
+#include "binary/emit.h"
+
+#include "agent/protocol.h"
+
+enum { RAX = 0, RCX = 1, STORE = 0x89, LOAD = 0x8b };
+
+#define THREAD(field) offsetof(struct agent_thread, field)
+#define STEP_REGISTER(number) (offsetof(struct agent_step, registers) + (number) * sizeof(uint64_t))
+
+/* mov between %rax or %rcx and %fs:field */
+static void move_thread(struct emitter *out, uint8_t direction, unsigned reg, size_t field)
+{
+    EMIT(out, 0x64, 0x48, direction, 0x04 | reg << 3, 0x25);
+    emit_u32(out, out->thread_offset + field);
+}
+
+/* mov between a register and offset(%rax) */
+static void move_step(struct emitter *out, uint8_t direction, unsigned reg, size_t offset)
+{
+    EMIT(out, reg < 8 ? 0x48 : 0x4c, direction, 0x80 | (reg & 7) << 3);
+    emit_u32(out, offset);
+}
+
+/* The agent knows this shape: the store through %rax comes right after the load of the cursor. */
+void emit_mark(struct emitter *out, uint32_t block)
+{
+    move_thread(out, STORE, RAX, THREAD(saved_rax));
+    move_thread(out, LOAD, RAX, THREAD(block_cursor));
+    EMIT(out, 0xc7, 0x00); /* movl $block, (%rax) */
+    emit_u32(out, block);
+    EMIT(out, 0x48, 0x8d, 0x40, sizeof block); /* lea 4(%rax), %rax */
+    move_thread(out, STORE, RAX, THREAD(block_cursor));
+    move_thread(out, LOAD, RAX, THREAD(saved_rax));
+}
+
+void emit_recorder(struct emitter *out)
+{
+    move_thread(out, STORE, RAX, THREAD(step_return));
+    move_thread(out, LOAD, RAX, THREAD(step_cursor));
+    for (unsigned reg = RCX; reg < 16; reg++)
+        move_step(out, STORE, reg, STEP_REGISTER(reg));
+    move_thread(out, LOAD, RCX, THREAD(saved_rax));
+    move_step(out, STORE, RCX, STEP_REGISTER(RAX));
+    move_thread(out, LOAD, RCX, THREAD(step_return));
+    move_step(out, STORE, RCX, offsetof(struct agent_step, resume));
+    move_step(out, LOAD, RCX, STEP_REGISTER(RCX));
+    EMIT(out, 0x48, 0x8d, 0x80); /* lea size(%rax), %rax */
+    emit_u32(out, sizeof(struct agent_step));
+    move_thread(out, STORE, RAX, THREAD(step_cursor));
+    move_thread(out, LOAD, RAX, THREAD(saved_rax));
+    EMIT(out, 0x64, 0xff, 0x24, 0x25); /* jmp *%fs:step_return */
+    emit_u32(out, out->thread_offset + THREAD(step_return));
+}
+
+void emit_probe(struct emitter *out)
+{
+    move_thread(out, STORE, RAX, THREAD(saved_rax));
+    EMIT(out, 0x48, 0x8d, 0x05, 5, 0, 0, 0, 0xe9); /* lea after(%rip), %rax; jmp recorder */
+    emit_u32(out, -(out->bytes.count + 4));
+}

@@ -1,0 +1,207 @@
+#include "binary/program.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "binary/own_code.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+#define NAMED_TAG (~0UL << PLACE_ADDRESS_BITS)
+
+typedef VEC(struct module *) modules_t;
+
+struct program {
+    pthread_mutex_t lock;
+    modules_t modules, decoded;
+    struct map module_by_name; /* by the hash of each path that it was asked for by */
+    struct map sources;        /* a place to its source_frames_t */
+    uint32_t block_count;
+};
+
+struct program *program_create(const char *executable)
+{
+    struct program *program = xcalloc(1, sizeof *program);
+    pthread_mutex_init(&program->lock, NULL);
+    program_module(program, executable);
+    return program;
+}
+
+static void module_destroy(struct module *module)
+{
+    code_destroy(module->code);
+    source_index_destroy(module->source);
+    image_destroy(module->image);
+    vec_free(&module->own_functions);
+    free(module->path);
+    free(module);
+}
+
+void program_destroy(struct program *program)
+{
+    if (!program)
+        return;
+    vec_each (module, &program->modules)
+        module_destroy(*module);
+    map_each (entry, &program->sources) {
+        source_frames_free((source_frames_t *)entry->value);
+        free((void *)entry->value);
+    }
+    vec_free(&program->modules);
+    vec_free(&program->decoded);
+    map_free(&program->module_by_name);
+    map_free(&program->sources);
+    pthread_mutex_destroy(&program->lock);
+    free(program);
+}
+
+static struct module *open_module(struct program *program, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL) ?: xstrdup(path);
+    vec_each (known, &program->modules)
+        if (!strcmp((*known)->path, real))
+            return *known;
+    struct module *module = xcalloc(1, sizeof *module);
+    module->is_runtime = program->modules.count && own_code_is_runtime_library(path);
+    module->tag = program->modules.count ? hash_text(0, real) << PLACE_ADDRESS_BITS : 0;
+    module->path = TAKE(real);
+    struct stat status;
+    if (!stat(module->path, &status) && S_ISREG(status.st_mode) && !module->is_runtime)
+        error_destroy(image_open(module->path, &module->image));
+    if (module->image) {
+        own_code_functions(module->image, &module->own_functions);
+        module->source = source_index_create(module->image);
+    }
+    vec_push(&program->modules, module);
+    return module;
+}
+
+struct module *program_module(struct program *program, const char *path)
+{
+    pthread_mutex_lock(&program->lock);
+    uint64_t *known = map_at(&program->module_by_name, hash_text(0, path));
+    if (!*known)
+        *known = (uintptr_t)open_module(program, path);
+    struct module *module = (struct module *)*known;
+    pthread_mutex_unlock(&program->lock);
+    return module;
+}
+
+struct module *program_module_at(struct program *program, place_t place)
+{
+    struct module *found = NULL;
+    pthread_mutex_lock(&program->lock);
+    vec_each (module, &program->modules)
+        if ((*module)->tag == place - place_address(place))
+            found = *module;
+    pthread_mutex_unlock(&program->lock);
+    return found;
+}
+
+struct module *program_executable(struct program *program)
+{
+    return program_module_at(program, 0);
+}
+
+struct error *program_decode(struct program *program, struct module *module)
+{
+    if (module->code)
+        return NULL;
+    TRY(code_create(module->image, &module->own_functions, &module->code));
+    module->first_block = program->block_count + 1;
+    program->block_count += module->code->blocks.count;
+    vec_push(&program->decoded, module);
+    return NULL;
+}
+
+uint32_t program_block_count(const struct program *program)
+{
+    return program->block_count;
+}
+
+place_t program_block_place(const struct program *program, uint32_t block)
+{
+    vec_each (module, &program->decoded)
+        if (block - (*module)->first_block < (*module)->code->blocks.count)
+            return (*module)->tag | (*module)->code->blocks.items[block - (*module)->first_block];
+    return 0;
+}
+
+static const struct range *own_function_at(const struct module *module, uint64_t address)
+{
+    size_t position = vec_count_at_most(&module->own_functions, address);
+    const struct range *function = position ? &module->own_functions.items[position - 1] : NULL;
+    return function && address < function->end ? function : NULL;
+}
+
+/* Needs the lock. */
+static const source_frames_t *define(struct program *program, place_t place, source_frames_t *frames)
+{
+    uint64_t *known = map_at(&program->sources, place);
+    if (*known) {
+        source_frames_free(frames);
+        return (const source_frames_t *)*known;
+    }
+    vec_each (frame, frames) {
+        uint64_t position = frame->line ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
+        frame->id = hash_text(hash_text(position, frame->function), frame->file ?: "");
+    }
+    *known = (uintptr_t)xmemdup(frames, sizeof *frames);
+    *frames = (source_frames_t){0};
+    return (const source_frames_t *)*known;
+}
+
+const source_frames_t *program_source(struct program *program, place_t place)
+{
+    static const source_frames_t none;
+    struct module *module = program_module_at(program, place);
+    pthread_mutex_lock(&program->lock);
+    const source_frames_t *frames = (const source_frames_t *)map_get(&program->sources, place);
+    if (!frames && module && module->image) {
+        uint64_t address = place_address(place);
+        const struct range *function = own_function_at(module, address);
+        AUTO_FREE char *unnamed = xformat("%s+0x%" PRIx64, path_name(module->path),
+                                          function ? function->start : address);
+        source_frames_t found = {0};
+        source_lookup(module->source, address, unnamed, &found);
+        frames = define(program, place, &found);
+    }
+    pthread_mutex_unlock(&program->lock);
+    return frames ?: &none;
+}
+
+const struct source_frame *program_own_frame(struct program *program, place_t place)
+{
+    const source_frames_t *frames = program_source(program, place);
+    vec_each (frame, frames)
+        if (!frame->is_standard)
+            return frame;
+    return NULL;
+}
+
+bool program_is_own(struct program *program, place_t place)
+{
+    const struct module *module = program_module_at(program, place);
+    return (!module || own_function_at(module, place_address(place))) &&
+           program_own_frame(program, place);
+}
+
+void program_define(struct program *program, place_t place, source_frames_t *frames)
+{
+    pthread_mutex_lock(&program->lock);
+    define(program, place, frames);
+    pthread_mutex_unlock(&program->lock);
+}
+
+place_t program_define_named(struct program *program, const char *function, const char *file,
+                             int line, int column)
+{
+    uint64_t hash = hash_text(hash_text((uint64_t)line << 32 | (uint32_t)column, function), file ?: "");
+    place_t place = NAMED_TAG | place_address(hash);
+    source_frames_t frames = {0};
+    vec_push(&frames, {xstrdup(function), file ? xstrdup(file) : NULL, line, column,
+                       own_code_is_standard(function, file)});
+    program_define(program, place, &frames);
+    return place;
+}

@@ -1,0 +1,56 @@
+/* The modules of a target, and names for addresses in them. Threads may share a program. */
+#pragma once
+
+#include "binary/code.h"
+#include "binary/source.h"
+
+/* A code address that means the same in every run: a module's tag above an address in its file.
+ * The executable's tag is 0. */
+typedef uint64_t place_t;
+enum { PLACE_ADDRESS_BITS = 40 };
+
+struct module {
+    char *path;
+    place_t tag;
+    struct image *image; /* NULL if the file is not readable ELF */
+    bool is_runtime;     /* libc, a sanitizer or the like */
+    ranges_t own_functions;
+    struct source_index *source;
+    struct code *code;    /* NULL unless it is traced */
+    uint32_t first_block; /* the id of code->blocks[0] */
+};
+
+struct program;
+
+struct program *program_create(const char *executable);
+void program_destroy(struct program *program);
+
+/* Opens the module if it is new. It lasts as long as the program. */
+struct module *program_module(struct program *program, const char *path);
+struct module *program_executable(struct program *program);
+/* NULL if no open module holds the place. */
+struct module *program_module_at(struct program *program, place_t place);
+
+/* Decodes the module and numbers its blocks after those of the modules before. Not while other
+ * threads use the program. */
+struct error *program_decode(struct program *program, struct module *module);
+/* Block ids run from 1 to this. */
+uint32_t program_block_count(const struct program *program);
+place_t program_block_place(const struct program *program, uint32_t block);
+
+/* The frames at a place, which last as long as the program. Empty if no module holds it. */
+const source_frames_t *program_source(struct program *program, place_t place);
+/* The first of those frames outside the standard library, or NULL. */
+const struct source_frame *program_own_frame(struct program *program, place_t place);
+/* Whether the place is in the project's own code, and not in a runtime or standard library. */
+bool program_is_own(struct program *program, place_t place);
+/* Gives a place frames that were found earlier or elsewhere. Takes the content of `frames`. */
+void program_define(struct program *program, place_t place, source_frames_t *frames);
+/* A place for a frame that is known by name only. */
+place_t program_define_named(struct program *program, const char *function, const char *file,
+                             int line, int column);
+
+static inline uint64_t place_address(place_t place)
+{
+    return place & ((1UL << PLACE_ADDRESS_BITS) - 1);
+}

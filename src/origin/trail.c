@@ -1,0 +1,288 @@
+#include "origin/trail.h"
+
+#include "base/text.h"
+
+enum { MAX_HOPS = 4096, SMALL_ADDRESS = 1 << 16, MAX_DISPLACEMENT = 1 << 20 };
+
+struct walk {
+    struct history *history;
+    trail_t *trail;
+    struct holder holder;
+    size_t age;       /* of the moment under examination */
+    size_t load_age;  /* of the load that led into memory */
+    bool is_local;    /* that load was of a local variable */
+};
+
+static int64_t as_signed(uint64_t value, unsigned size)
+{
+    unsigned unused = size && size < 8 ? 64 - 8 * size : 0;
+    return (int64_t)(value << unused) >> unused;
+}
+
+static uint64_t magnitude(int64_t value)
+{
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+/* Linux maps programs, heaps and stacks high, except for a fixed executable and the heap above it. */
+bool trail_is_pointer(const struct moment *moment, uint64_t value)
+{
+    struct range extent = moment->step.module->image->extent;
+    bool is_low = !moment->step.bias && value >= extent.start && value < extent.end + (1UL << 30);
+    return is_low || (value >= 0x500000000000 && value < 0x800000000000);
+}
+
+struct holder trail_register(const struct moment *moment, uint8_t reg, uint8_t size)
+{
+    uint64_t value = reg < FIRST_VECTOR ? moment->step.registers[reg] : 0;
+    return (struct holder){reg, 0, size < 4 ? value & ~(~0UL << 8 * size) : (uint64_t)as_signed(value, size)};
+}
+
+static struct hop *add_hop(struct walk *walk, enum hop_kind kind, size_t age)
+{
+    vec_push(walk->trail, {kind, age, walk->holder.value});
+    return vec_last(walk->trail);
+}
+
+static bool end_with(struct walk *walk, enum hop_kind kind)
+{
+    add_hop(walk, kind, walk->age);
+    return false;
+}
+
+static bool is_local_variable(const struct moment *moment)
+{
+    const struct effect *effect = moment->effect;
+    uint64_t above_stack = effect_address(effect, &moment->step) - moment->step.registers[RSP] + 128;
+    /* rbp may also hold any pointer; as a frame pointer, it has the locals below it. */
+    bool in_frame = effect->base == RSP || (effect->base == RBP && effect->displacement < 0);
+    return in_frame && effect->index == NO_REGISTER && above_stack < MAX_DISPLACEMENT;
+}
+
+/* `value` is what a memory operand must have held. */
+static struct holder holder_of(const struct moment *moment, struct operand operand, uint64_t value)
+{
+    if (operand.kind == OPERAND_REGISTER)
+        return trail_register(moment, operand.reg, operand.size);
+    return (struct holder){NO_REGISTER, effect_address(moment->effect, &moment->step), value};
+}
+
+static bool move_to(struct walk *walk, const struct moment *moment, struct holder holder)
+{
+    walk->holder = holder;
+    if (holder.reg == RSP || (holder.reg == RBP && holder.value - moment->step.registers[RSP] < MAX_DISPLACEMENT))
+        return end_with(walk, HOP_OBJECT);
+    if (holder.reg == NO_REGISTER) {
+        walk->load_age = walk->age;
+        walk->is_local = is_local_variable(moment);
+        if (!walk->is_local)
+            add_hop(walk, HOP_LOAD, walk->age);
+    }
+    return true;
+}
+
+/* Of two addends, the pointer is followed, and the other is noted as its offset. NULL counts as
+ * the pointer only if it comes first, as a base does. */
+static bool follow_sum(struct walk *walk, const struct moment *moment, struct holder a, struct holder b,
+                       int64_t scale, bool is_address)
+{
+    bool swaps = scale == 1 && trail_is_pointer(moment, b.value) && !trail_is_pointer(moment, a.value);
+    struct holder base = swaps ? b : a, offset = swaps ? a : b;
+    bool is_difference = scale < 0 && trail_is_pointer(moment, offset.value);
+    if ((trail_is_pointer(moment, base.value) && !is_difference) || (is_address && (!base.value || offset.value))) {
+        struct hop *hop = add_hop(walk, HOP_OFFSET, walk->age);
+        hop->amount = (int64_t)(offset.value * scale);
+        hop->offset = offset;
+        return move_to(walk, moment, base);
+    }
+    add_hop(walk, HOP_COMPUTE, walk->age);
+    bool first_is_larger = magnitude((int64_t)a.value) >= magnitude((int64_t)(b.value * scale));
+    return move_to(walk, moment, first_is_larger || is_difference ? a : b);
+}
+
+static bool follow_address(struct walk *walk, const struct moment *moment, uint8_t size, bool is_address)
+{
+    const struct effect *effect = moment->effect;
+    bool has_base = effect->base != NO_REGISTER, has_index = effect->index != NO_REGISTER;
+    if (!has_base && !has_index)
+        return end_with(walk, effect->is_relative ? HOP_OBJECT : HOP_CONSTANT);
+    if (has_base && has_index && effect->base != effect->index)
+        return follow_sum(walk, moment, trail_register(moment, effect->base, size),
+                          trail_register(moment, effect->index, size), effect->scale, is_address);
+    struct holder holder = trail_register(moment, has_base ? effect->base : effect->index, size);
+    if (trail_is_pointer(moment, effect->displacement)) { /* a fixed executable's global array */
+        struct hop *hop = add_hop(walk, HOP_OFFSET, walk->age);
+        hop->amount = (int64_t)(holder.value * MAX(effect->scale, 1));
+        hop->offset = holder;
+        return end_with(walk, HOP_OBJECT);
+    }
+    if (has_index)
+        add_hop(walk, HOP_COMPUTE, walk->age);
+    else if (effect->displacement)
+        add_hop(walk, HOP_STEP, walk->age)->amount = effect->displacement;
+    return move_to(walk, moment, holder);
+}
+
+static bool follow_copy(struct walk *walk, const struct moment *moment, struct operand source)
+{
+    if (source.kind != OPERAND_REGISTER && source.kind != OPERAND_MEMORY)
+        return end_with(walk, trail_is_pointer(moment, walk->holder.value) ? HOP_OBJECT : HOP_CONSTANT);
+    /* A vector carries the value among others, at some distance from its start. */
+    const struct effect *effect = moment->effect;
+    uint64_t distance = walk->holder.address - (effect->target.kind == OPERAND_MEMORY ? effect_address(effect, &moment->step) : 0);
+    struct holder holder = holder_of(moment, source, walk->holder.value);
+    if (holder.reg >= FIRST_VECTOR) {
+        holder.address += distance < source.size ? distance : 0;
+        holder.value = walk->holder.value;
+    }
+    return move_to(walk, moment, holder);
+}
+
+static bool is_variable(struct operand operand)
+{
+    return operand.kind == OPERAND_REGISTER || operand.kind == OPERAND_MEMORY;
+}
+
+static bool follow_addition(struct walk *walk, const struct moment *moment)
+{
+    const struct operand *sources = moment->effect->sources;
+    int64_t sign = moment->effect->operation == OPERATION_ADD ? 1 : -1;
+    uint64_t result = walk->holder.value;
+    struct holder a = holder_of(moment, sources[0], result);
+    if (!is_variable(sources[1])) {
+        add_hop(walk, HOP_STEP, walk->age)->amount = (int64_t)(result - a.value);
+        return move_to(walk, moment, a);
+    }
+    struct holder b = holder_of(moment, sources[1], as_signed((result - a.value) * sign, sources[1].size));
+    if (sources[0].kind == OPERAND_MEMORY)
+        a.value = as_signed(result - b.value * sign, sources[0].size);
+    return follow_sum(walk, moment, a, b, sign, false);
+}
+
+/* Picks the operand that made the result what it is: the zero in a zero, else the larger. */
+static bool follow_arithmetic(struct walk *walk, const struct moment *moment)
+{
+    const struct effect *effect = moment->effect;
+    if (!is_variable(effect->sources[0]) || walk->holder.reg - FIRST_VECTOR + 0U < 32)
+        return end_with(walk, is_variable(effect->sources[0]) ? HOP_COMPUTE : HOP_CONSTANT);
+    add_hop(walk, HOP_COMPUTE, walk->age);
+    uint64_t result = walk->holder.value;
+    struct holder a = holder_of(moment, effect->sources[0], result);
+    if (!is_variable(effect->sources[1]) || effect->operation == OPERATION_SHIFT)
+        return move_to(walk, moment, a);
+    struct holder b = holder_of(moment, effect->sources[1], result);
+    bool first_is_larger = magnitude((int64_t)a.value) >= magnitude((int64_t)b.value);
+    bool takes_first = effect->operation != OPERATION_DIVIDE && (result ? first_is_larger : !a.value);
+    return move_to(walk, moment, takes_first ? a : b);
+}
+
+/* Steps through the instruction that wrote the value. Returns false where the trail ends. */
+static bool follow_definition(struct walk *walk, const struct moment *moment)
+{
+    const struct effect *effect = moment->effect;
+    if (walk->holder.reg == NO_REGISTER && !(walk->is_local && is_local_variable(moment)))
+        add_hop(walk, HOP_STORE, walk->age);
+    switch (effect->operation) {
+    case OPERATION_COPY:
+        return follow_copy(walk, moment, effect->sources[0]);
+    case OPERATION_SELECT: {
+        bool kept = (uint32_t)holder_of(moment, effect->sources[0], 0).value == (uint32_t)walk->holder.value;
+        return follow_copy(walk, moment, effect->sources[!kept]);
+    }
+    case OPERATION_ADDRESS:
+        return follow_address(walk, moment, effect->target.size, false);
+    case OPERATION_ADD:
+    case OPERATION_SUBTRACT:
+        return follow_addition(walk, moment);
+    default:
+        return follow_arithmetic(walk, moment);
+    }
+}
+
+/* Untraced code may have written the memory since, so a stored value must also match. */
+static bool stored_other_value(const struct walk *walk, const struct moment *moment)
+{
+    const struct effect *effect = moment->effect;
+    struct operand source = effect->sources[0];
+    return effect->operation == OPERATION_COPY && source.kind == OPERAND_REGISTER && source.reg < FIRST_VECTOR &&
+           effect_address(effect, &moment->step) == walk->holder.address &&
+           history_at(walk->history, walk->load_age)->effect->operation == OPERATION_COPY &&
+           (uint8_t)moment->step.registers[source.reg] != (uint8_t)walk->holder.value;
+}
+
+static bool is_untraced_call(struct history *history, size_t age)
+{
+    const struct moment *moment = history_at(history, age);
+    if (!age || !(instruction_is_call(moment->step.instruction) || moment->returns))
+        return false;
+    return moment->step.instruction->kind != INSTRUCTION_STOP &&
+           history_at(history, age - 1)->step.registers[RSP] >= moment->step.registers[RSP];
+}
+
+/* memcpy() and memset() are part of many a trail. Returns false where the trail ends. */
+static bool follow_memory_call(struct walk *walk, const struct moment *moment)
+{
+    const uint64_t *registers = moment->step.registers;
+    uint64_t distance = walk->holder.address - registers[RDI];
+    if (distance >= registers[RDX] || !is_untraced_call(walk->history, walk->age))
+        return true;
+    const char *name = code_callee_name(moment->step.module->code, moment->step.instruction) ?: "";
+    bool copies = strstr(name, "memcpy") || strstr(name, "memmove");
+    if (!copies && !strstr(name, "memset"))
+        return true;
+    add_hop(walk, HOP_STORE, walk->age);
+    walk->holder.address = registers[RSI] + distance;
+    walk->is_local = false;
+    return copies || end_with(walk, HOP_CONSTANT);
+}
+
+static bool examine_for_memory(struct walk *walk, const struct moment *moment)
+{
+    const struct effect *effect = moment->effect;
+    bool is_call = instruction_is_call(moment->step.instruction);
+    if (is_call && !moment->opens_frame)
+        return follow_memory_call(walk, moment);
+    if (!effect->writes_memory || walk->holder.address - effect_address(effect, &moment->step) >= effect->size)
+        return true;
+    if (is_call || stored_other_value(walk, moment)) {
+        add_hop(walk, HOP_UNWRITTEN, walk->load_age);
+        return false;
+    }
+    return follow_definition(walk, moment);
+}
+
+static bool examine_for_register(struct walk *walk, const struct moment *moment)
+{
+    uint8_t reg = walk->holder.reg;
+    if (reg == RAX && is_untraced_call(walk->history, walk->age))
+        return end_with(walk, HOP_LIBRARY);
+    if (reg == RAX && moment->returns)
+        add_hop(walk, HOP_RETURN, history_caller(walk->history, walk->age) ?: walk->age);
+    else if (moment->opens_frame)
+        add_hop(walk, HOP_ARGUMENT, walk->age);
+    return !(moment->effect->written >> reg & 1) || follow_definition(walk, moment);
+}
+
+static void walk_back(struct walk *walk)
+{
+    for (const struct moment *moment; walk->trail->count < MAX_HOPS && (moment = history_at(walk->history, ++walk->age));)
+        if (!(walk->holder.reg == NO_REGISTER ? examine_for_memory : examine_for_register)(walk, moment))
+            return;
+    if (walk->holder.reg == NO_REGISTER)
+        add_hop(walk, HOP_UNWRITTEN, walk->load_age);
+}
+
+void trail_follow(struct history *history, size_t age, struct holder holder, trail_t *ret)
+{
+    struct walk walk = {history, ret, holder, age};
+    if (move_to(&walk, history_at(history, age), holder))
+        walk_back(&walk);
+}
+
+void trail_follow_address(struct history *history, size_t age, trail_t *ret)
+{
+    const struct moment *moment = history_at(history, age);
+    struct walk walk = {history, ret, {.value = effect_address(moment->effect, &moment->step)}, age};
+    if (follow_address(&walk, moment, 8, true))
+        walk_back(&walk);
+}

@@ -1,0 +1,127 @@
+#include "run/crash.h"
+
+#include "base/hash.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+enum { NULL_PAGE_SIZE = 4096, CYCLE_REPEATS = 3 };
+
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[] = {"crash", "flaky", "leak", "timeout", "oom", "passed", "error"};
+    return names[MIN(outcome, OUTCOME_ERROR)];
+}
+
+void crash_clear(struct crash *crash)
+{
+    memset(crash, 0, offsetof(struct crash, frames));
+}
+
+void crash_set_kind(struct crash *crash, const char *kind)
+{
+    snprintf(crash->kind, sizeof crash->kind, "%s", kind);
+}
+
+bool crash_is(const struct crash *crash, const char *kind)
+{
+    return !strcmp(crash->kind, kind);
+}
+
+static const char *signal_kind(int signal)
+{
+    switch (signal) {
+    case SIGSEGV:
+        return KIND_SEGV;
+    case SIGFPE:
+        return KIND_DIVISION;
+    case SIGABRT:
+        return KIND_ABORT;
+    case SIGBUS:
+        return "bus-error";
+    case SIGILL:
+        return "illegal-instruction";
+    case SIGTRAP:
+        return "trap";
+    default:
+        return "fatal-signal";
+    }
+}
+
+void crash_set_signal(struct crash *crash, int signal, bool has_address)
+{
+    crash->signal = signal;
+    bool is_null = signal == SIGSEGV && has_address && crash->address < NULL_PAGE_SIZE;
+    crash_set_kind(crash, is_null ? KIND_NULL : signal_kind(signal));
+    if (!has_address)
+        crash->access = ACCESS_UNKNOWN;
+}
+
+bool crash_is_near_stack(uint64_t address, uint64_t stack_pointer)
+{
+    enum { BELOW = 4096, ABOVE = 1 << 16 }; /* a push or the red zone; a new frame's variables */
+    return address - stack_pointer + BELOW < BELOW + ABOVE;
+}
+
+void crash_add_frame(struct crash *crash, struct program *program, place_t place)
+{
+    if (crash->frame_count < CRASH_MAX_FRAMES && program_is_own(program, place))
+        crash->frames[crash->frame_count++] = place;
+}
+
+void crash_finish(struct crash *crash)
+{
+    if (!crash_is(crash, KIND_STACK_OVERFLOW))
+        return;
+    crash->access = ACCESS_UNKNOWN;
+    crash->address = crash->size = 0;
+    AUTO(map_free) struct map repeats = {0};
+    size_t cycle = 0;
+    for (size_t i = 0; i < crash->frame_count; i++)
+        ++*map_at(&repeats, crash->frames[i]);
+    map_each (entry, &repeats)
+        if (entry->value >= CYCLE_REPEATS)
+            crash->frames[cycle++] = entry->key;
+    if (cycle)
+        crash->frame_count = cycle;
+    qsort(crash->frames, cycle, sizeof *crash->frames, compare_u64);
+}
+
+enum outcome crash_outcome(const struct crash *crash)
+{
+    return crash_is(crash, KIND_OOM) ? OUTCOME_OOM : crash_is(crash, KIND_LEAK) ? OUTCOME_LEAK : OUTCOME_CRASH;
+}
+
+uint64_t crash_hash(const struct crash *crash)
+{
+    uint64_t hash = hash_text(crash->access, crash->kind);
+    if (!crash->frame_count)
+        hash = hash_number(hash, crash->signal);
+    return hash_bytes(hash, crash->frames, crash->frame_count * sizeof *crash->frames);
+}
+
+uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth)
+{
+    uint64_t hash = crash->frame_count ? 0 : crash_hash(crash);
+    for (size_t i = 0; i < crash->frame_count && depth; i++) {
+        const source_frames_t *frames = program_source(program, crash->frames[i]);
+        vec_each (frame, frames)
+            if (depth && !frame->is_standard) {
+                hash = hash_number(hash, frame->id);
+                depth--;
+            }
+    }
+    return hash;
+}
+
+bool crash_confirms(const struct crash *plain, const struct crash *traced, struct program *program)
+{
+    bool overflows = crash_is(traced, KIND_STACK_OVERFLOW);
+    if (!plain->frame_count || !traced->frame_count)
+        return plain->signal == traced->signal || plain->signal == SIGABRT || overflows;
+    if (overflows || crash_is(plain, KIND_STACK_OVERFLOW))
+        return crash_is(plain, traced->kind);
+    const struct source_frame *a = program_own_frame(program, plain->frames[0]);
+    const struct source_frame *b = program_own_frame(program, traced->frames[0]);
+    return a && b && !strcmp(a->function, b->function);
+}

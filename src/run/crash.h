@@ -1,0 +1,67 @@
+/* How a run ended. */
+#pragma once
+
+#include "binary/program.h"
+
+/* The store holds these numbers: append only. */
+enum outcome {
+    OUTCOME_CRASH,
+    OUTCOME_FLAKY,
+    OUTCOME_LEAK,
+    OUTCOME_TIMEOUT,
+    OUTCOME_OOM,
+    OUTCOME_PASSED,
+    OUTCOME_ERROR,
+    OUTCOME_COUNT,
+};
+
+const char *outcome_name(enum outcome outcome);
+
+static inline bool outcome_is_bug(enum outcome outcome)
+{
+    return outcome <= OUTCOME_LEAK;
+}
+
+enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
+
+#define KIND_STACK_OVERFLOW "stack-overflow"
+#define KIND_NULL "null-dereference"
+#define KIND_SEGV "segv"
+#define KIND_DIVISION "division-by-zero"
+#define KIND_ABORT "abort"
+#define KIND_LEAK "memory-leak"
+#define KIND_OOM "out-of-memory"
+
+enum { CRASH_MAX_FRAMES = 256 };
+
+struct crash {
+    char kind[48];     /* the error, whoever found it: "heap-buffer-overflow", "segv"... */
+    char message[200]; /* what the target said of it; any bytes */
+    int signal;        /* 0 if a sanitizer found it */
+    enum access access;
+    uint64_t address, size; /* of the access, or 0 */
+    size_t frame_count;
+    place_t frames[CRASH_MAX_FRAMES]; /* own code only, innermost first */
+};
+
+void crash_clear(struct crash *crash);
+void crash_set_kind(struct crash *crash, const char *kind);
+bool crash_is(const struct crash *crash, const char *kind);
+/* Names the kind after a signal. `has_address` is false where the processor gives none. */
+void crash_set_signal(struct crash *crash, int signal, bool has_address);
+/* Whether a fault at `address` means that the stack has run out. */
+bool crash_is_near_stack(uint64_t address, uint64_t stack_pointer);
+/* Appends the frame if it is own code. */
+void crash_add_frame(struct crash *crash, struct program *program, place_t place);
+/* Call once the frames are in. A stack overflow keeps only its cycle of calls, in address order,
+ * since the frame where the stack happens to end says nothing. */
+void crash_finish(struct crash *crash);
+enum outcome crash_outcome(const struct crash *crash);
+
+/* Equal for crashes of one kind and access with the same frames. */
+uint64_t crash_hash(const struct crash *crash);
+/* A hash of the source positions of the top `depth` frames, inlined ones included. */
+uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth);
+/* Whether a plain run's crash is the one that the copy showed. Layout differs between the two, so
+ * a wild access may be caught in another way. */
+bool crash_confirms(const struct crash *plain, const struct crash *traced, struct program *program);

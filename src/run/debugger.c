@@ -1,0 +1,94 @@
+#include "run/debugger.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct unwinding {
+    Dwfl *session;
+    struct program *program;
+    struct crash *crash;
+    size_t depth;
+};
+
+static int add_frame(Dwfl_Frame *frame, void *context)
+{
+    struct unwinding *unwinding = context;
+    Dwarf_Addr address, bias;
+    bool is_exact;
+    if (!dwfl_frame_pc(frame, &address, &is_exact))
+        return DWARF_CB_ABORT;
+    address -= !is_exact;
+    Dwfl_Module *loaded = dwfl_addrmodule(unwinding->session, address);
+    if (loaded && dwfl_module_getelf(loaded, &bias)) {
+        const char *path = dwfl_module_info(loaded, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+        crash_add_frame(unwinding->crash, unwinding->program,
+                        program_module(unwinding->program, path)->tag | place_address(address - bias));
+    }
+    return ++unwinding->depth < CRASH_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                             const char *file, const char *link, GElf_Word checksum, char **ret)
+{
+    return -1; /* unwinding needs only .eh_frame */
+}
+
+static void capture(pid_t thread, struct program *program, struct crash *crash)
+{
+    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, find_no_debuginfo};
+    siginfo_t info;
+    struct user_regs_struct registers;
+    /* A handler that raises the signal again hides the first one's stack. */
+    if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) || ptrace(PTRACE_GETREGS, thread, 0, &registers) ||
+        (info.si_code <= 0 && crash->frame_count))
+        return;
+    bool has_address = info.si_signo == SIGSEGV && info.si_code > 0 && info.si_code != SI_KERNEL;
+    crash->address = has_address ? (uintptr_t)info.si_addr : 0;
+    crash_set_signal(crash, info.si_signo, has_address);
+    if (has_address && crash_is_near_stack(crash->address, registers.rsp))
+        crash_set_kind(crash, KIND_STACK_OVERFLOW);
+    crash->frame_count = 0;
+    struct unwinding unwinding = {dwfl_begin(&callbacks), program, crash};
+    if (!dwfl_linux_proc_report(unwinding.session, thread) &&
+        !dwfl_report_end(unwinding.session, NULL, NULL) &&
+        !dwfl_linux_proc_attach(unwinding.session, thread, true))
+        dwfl_getthread_frames(unwinding.session, thread, add_frame, &unwinding);
+    dwfl_end(unwinding.session);
+}
+
+static void resume(pid_t thread, int status, bool is_new, struct program *program, struct crash *crash)
+{
+    int signal = WSTOPSIG(status);
+    if (is_new)
+        ptrace(PTRACE_SETOPTIONS, thread, 0,
+               PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC);
+    bool is_ptrace_stop = is_new || status >> 16;
+    if (!is_ptrace_stop && signal == crash->signal)
+        capture(thread, program, crash);
+    ptrace(PTRACE_CONT, thread, 0, is_ptrace_stop ? 0 : signal);
+}
+
+void debugger_find_stack(struct process *process, struct limits limits, struct program *program,
+                         struct crash *crash)
+{
+    AUTO(map_free) struct map seen = {0};
+    AUTO_VEC bytes_t output = {0};
+    for (;;) {
+        /* Peek first: the leader is left for process_end() to reap. */
+        siginfo_t info = {0};
+        if (waitid(P_PGID, process->pid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
+            (info.si_pid == process->pid && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED))
+            return;
+        int status;
+        if (!info.si_pid)
+            usleep(100);
+        else if (waitpid(info.si_pid, &status, __WALL | WUNTRACED) > 0 && WIFSTOPPED(status))
+            resume(info.si_pid, status, map_add(&seen, info.si_pid), program, crash);
+        process_read_errors(process, &output);
+        if (limits_check(&limits, process->pid) != OUTCOME_PASSED)
+            kill(-process->pid, SIGKILL);
+    }
+}

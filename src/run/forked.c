@@ -1,0 +1,126 @@
+#include "run/forked.h"
+
+#include "run/run_limits.h"
+#include "run/sanitizer.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+enum { KILL_SECONDS = 10 };
+
+/* Waits for the child's end. A broken limit is left in run->outcome. */
+static struct error *supervise(struct server *server, struct lanes *lanes,
+                               const struct run_request *request, struct run *run)
+{
+    struct limits limits = limits_begin(request->timeout, server->spec.target->options.memory_limit);
+    pid_t child = 0;
+    for (;;) {
+        /* Most runs end before their output fills the pipe, and need not wake igor for it. */
+        struct pollfd waits[] = {{server->socket, POLLIN}, {child ? server->process.errors : -1, POLLIN}};
+        poll(waits, 2, LIMITS_POLL_MS);
+        struct agent_message message;
+        message.type = AGENT_READY;
+        if (waits[0].revents && !server_receive(server, &message))
+            return error_create("the fork server died");
+        if (waits[1].revents)
+            process_read_errors(&server->process, &run->output);
+        if (message.type == AGENT_NO_FORK)
+            return error_create("cannot fork the target: %s", strerror((int)message.a));
+        if (message.type == AGENT_ENDED) {
+            run->status = (int)message.a;
+            if (message.b << 10 > limits.memory)
+                run->outcome = OUTCOME_OOM;
+            return NULL;
+        }
+        child = message.type == AGENT_SLOW ? (pid_t)message.a : child;
+        if (message.type == AGENT_DRAIN)
+            lanes_drain(lanes, server, request, run);
+        if (run->outcome == OUTCOME_PASSED) {
+            bool too_long = request->block_limit && run->length > request->block_limit;
+            run->outcome = too_long ? OUTCOME_TIMEOUT : limits_check(&limits, child);
+            if (run->outcome != OUTCOME_PASSED)
+                server_send(server, AGENT_KILL);
+        } else if (clock_now() > limits.deadline + KILL_SECONDS) {
+            return error_create("the fork server stopped answering");
+        }
+    }
+}
+
+static void read_asan_error(const struct agent_crash *record, struct crash *crash)
+{
+    size_t length = 0;
+    while (length < sizeof crash->kind - 1 && isgraph((uint8_t)record->asan_kind[length]))
+        length++;
+    memcpy(crash->kind, record->asan_kind, length);
+    bool is_oom = crash_is(crash, "allocation-size-too-big") || crash_is(crash, "rss-limit-exceeded");
+    if (is_oom || !length)
+        crash_set_kind(crash, is_oom ? KIND_OOM : "unknown-crash");
+}
+
+static void read_signal(const struct agent_crash *record, struct run *run)
+{
+    struct crash *crash = &run->crash;
+    /* Other sanitizers than ASan print their report, and then abort. */
+    if (record->signal == SIGABRT && sanitizer_parse(&run->output, NULL, crash))
+        return;
+    crash_set_signal(crash, record->signal, record->knows_access);
+    if (record->signal == SIGSEGV && record->knows_access &&
+        crash_is_near_stack(record->address, record->stack_pointer))
+        crash_set_kind(crash, KIND_STACK_OVERFLOW);
+    sanitizer_explain_abort(&run->output, crash);
+}
+
+static void read_stack(const struct server *server, const struct agent_crash *record, struct crash *crash)
+{
+    AUTO_VEC loaded_modules_t late = {0};
+    if (server->shared->loaded_late)
+        server_read_modules(server, &server->shared->at_crash, &late);
+    for (size_t i = 0; i < MIN(record->frame_count, AGENT_MAX_FRAMES); i++) {
+        place_t place = loaded_modules_place(&server->modules, record->frames[i]) ?: loaded_modules_place(&late, record->frames[i]);
+        if (place)
+            crash_add_frame(crash, server->spec.target->program, place);
+    }
+}
+
+/* Tells whether the run crashed. */
+static bool read_crash(const struct server *server, struct run *run)
+{
+    const struct agent_crash record = server->shared->crash;
+    struct crash *crash = &run->crash;
+    bool by_asan = record.state == AGENT_CRASH_FATAL && !record.signal && server->spec.target->has_sanitizer;
+    /* A signal in a process that the target forked matters only if the target then fails too. */
+    bool by_signal = record.signal > 0 && record.signal < NSIG &&
+                     (WIFSIGNALED(run->status) || (record.state == AGENT_CRASH_FATAL && run->status));
+    if (!by_asan && !by_signal) {
+        if (WIFSIGNALED(run->status))
+            crash_set_signal(crash, WTERMSIG(run->status), false);
+        return WIFSIGNALED(run->status);
+    }
+    if (record.knows_access) {
+        crash->access = record.is_write ? ACCESS_WRITE : ACCESS_READ;
+        crash->size = by_asan ? record.access_size : 0;
+    }
+    crash->address = record.address;
+    if (by_asan)
+        read_asan_error(&record, crash);
+    else
+        read_signal(&record, run);
+    read_stack(server, &record, crash);
+    crash_finish(crash);
+    return true;
+}
+
+struct error *forked_run(struct server *server, struct lanes *lanes, const struct run_request *request,
+                         struct run *run)
+{
+    lanes_reset(lanes, server);
+    struct error *error = server_send(server, AGENT_RUN) ? supervise(server, lanes, request, run)
+                                                         : error_create("the fork server died");
+    process_read_errors(&server->process, &run->output);
+    if (!error && run->outcome == OUTCOME_PASSED && read_crash(server, run))
+        run->outcome = crash_outcome(&run->crash);
+    lanes_finish(lanes, server, request, run);
+    return error;
+}

@@ -1,0 +1,23 @@
+/* A small process that outlives igor by a moment. However igor ends, even by SIGKILL, the janitor
+ * kills the process groups that igor had running and removes its scratch folder. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum { JANITOR_SLOTS = 1024 };
+
+struct janitor {
+    char *scratch; /* a private folder under $TMPDIR */
+    /* Shared with the janitor. A slot holds the id of a group whose leader igor has not reaped,
+     * so the id cannot have passed to a stranger; or 0. */
+    volatile pid_t *groups;
+    pid_t pid;
+    int lifeline;
+};
+
+/* Call while igor has one thread. There is one janitor at a time. */
+struct error *janitor_create(struct janitor **ret);
+/* Also kills whatever the targets left behind as orphans. */
+void janitor_destroy(struct janitor *janitor);

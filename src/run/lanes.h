@@ -1,0 +1,25 @@
+/* Reads traces from the lanes in a server's shared memory. Nothing there is trusted. */
+#pragma once
+
+#include "run/run.h"
+#include "run/server.h"
+
+/* A zeroed one is ready for use. */
+struct lanes {
+    struct graph_builder builder;
+    u32s_t chunk;
+    u32s_t tails[AGENT_LANES];
+};
+
+void lanes_free(struct lanes *lanes);
+/* Before a run: forgets the last one. */
+void lanes_reset(struct lanes *lanes, struct server *server);
+/* During it: empties the full lanes, and lets their threads go on. */
+void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
+                 struct run *run);
+/* After it, once run->outcome is set: fills the run's graph, length and tail. */
+void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request,
+                  struct run *run);
+
+/* The instruction that ran `age` steps before the crash of a stepped run, if it is remembered. */
+bool lanes_step(const struct server *server, size_t age, struct step *ret);

@@ -1,0 +1,35 @@
+/* Starts a target in a session of its own, keeps the end of its standard error, and ends it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <sys/types.h>
+
+struct process_spec {
+    const char *path;
+    char *const *arguments, *const *environment;
+    const char *stdin_path;  /* NULL for /dev/null */
+    const int *agent_fds;    /* NULL, or the three descriptors that the agent expects */
+    bool fixed_layout;       /* turn ASLR off, where that is allowed */
+    bool under_ptrace;       /* where that is allowed; if not, it just runs */
+    volatile pid_t *watched; /* a slot of the janitor's */
+};
+
+struct process {
+    pid_t pid; /* 0 if there is none */
+    int errors; /* the pipe from its standard error; -1 once that has closed */
+    volatile pid_t *watched;
+};
+
+struct error *process_start(const struct process_spec *spec, struct process *ret);
+/* Appends what is waiting on standard error. Only the end of a flood is kept. */
+void process_read_errors(struct process *process, bytes_t *output);
+/* Kills its group, reaps it and returns its wait status. `output` may be NULL. */
+int process_end(struct process *process, bytes_t *output);
+/* The resident memory of a process in bytes, or 0. */
+uint64_t process_memory(pid_t pid);
+/* The same for a process and its descendants. */
+uint64_t process_tree_memory(pid_t pid);
+/* "exit status 1" or "signal SIGSEGV". The caller frees it. */
+char *process_describe_status(int status);

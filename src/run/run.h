@@ -1,0 +1,47 @@
+/* One run of the target: what to ask for, and what comes back. */
+#pragma once
+
+#include "graph/graph.h"
+#include "run/crash.h"
+
+enum run_mode {
+    RUN_TRACED,  /* a fork of the instrumented copy; RUN_PLAIN if the target is untraceable */
+    RUN_STEPPED, /* the same, and its last instructions are recorded too */
+    RUN_PLAIN,   /* the untouched binary, started afresh, with its full report */
+    RUN_LEAKS,   /* the same, looking for leaks too */
+};
+
+/* Gets the trace in pieces, in order within each thread. */
+typedef void trace_sink(void *context, const uint32_t *blocks, size_t count);
+
+struct run_request {
+    const bytes_t *input;
+    enum run_mode mode;
+    double timeout;       /* seconds; 0 for the target's */
+    uint64_t block_limit; /* a longer run counts as a timeout; 0 for none */
+    bool always_graph;    /* else only crashes get their graph */
+    trace_sink *sink;     /* or NULL */
+    void *sink_context;
+};
+
+enum { RUN_TAIL = 64 };
+
+struct run {
+    enum outcome outcome; /* never flaky; an error if the fork server died of it */
+    int status;           /* as from wait() */
+    double seconds;
+    struct crash crash;
+    bytes_t output; /* the end of standard error, then any report */
+    /* The rest is empty unless the run was traced. */
+    graph_t graph;
+    uint64_t length; /* in blocks */
+    u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */
+};
+
+/* One instruction of a stepped run. */
+struct step {
+    const struct module *module;
+    const struct instruction *instruction;
+    uint64_t bias;
+    const uint64_t *registers; /* before it ran, in encoding order */
+};

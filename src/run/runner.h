@@ -1,0 +1,20 @@
+/* One input in; outcome, stack and trace out. Each worker has a runner of its own. */
+#pragma once
+
+#include "run/run.h"
+#include "run/target.h"
+
+struct runner;
+
+/* `worker` is below TARGET_MAX_WORKERS. The target must outlive the runner. */
+struct runner *runner_create(struct target *target, unsigned worker);
+void runner_destroy(struct runner *runner);
+struct target *runner_target(const struct runner *runner);
+
+/* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
+ * go on, whatever the target does. */
+struct error *runner_run(struct runner *runner, const struct run_request *request, const struct run **ret);
+/* After a RUN_STEPPED that crashed: the instruction that ran `age` steps before the end. */
+bool runner_step(const struct runner *runner, size_t age, struct step *ret);
+/* The number of runs so far. */
+uint64_t runner_run_count(const struct runner *runner);

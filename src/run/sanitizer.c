@@ -1,0 +1,233 @@
+#include "run/sanitizer.h"
+
+#include "base/text.h"
+#include "binary/own_code.h"
+
+#include <ctype.h>
+#include <signal.h>
+
+enum { LAST_WORDS_SIZE = 16 << 10 };
+
+/* What follows `marker` in `text`, or NULL. */
+static char *after(const char *text, const char *marker)
+{
+    char *found = strstr(text, marker);
+    return found ? found + strlen(marker) : NULL;
+}
+
+/* A copy to cut into lines, with any NUL of the target's made harmless. */
+static char *as_string(const uint8_t *bytes, size_t size)
+{
+    char *text = xmemdup(bytes, size);
+    for (char *nul = text; (nul = memchr(nul, '\0', text + size - nul));)
+        *nul = ' ';
+    return text;
+}
+
+static void set_message(struct crash *crash, const char *text)
+{
+    snprintf(crash->message, sizeof crash->message, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
+/* Cuts ":12" off the end of `text`. */
+static int cut_number(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return 0;
+    *colon = '\0';
+    return (int)strtol(colon + 1, NULL, 10);
+}
+
+/* "parse(char const*) /src/a.cc:12:3" */
+static void parse_symbolized(char *text, struct report_frame *ret)
+{
+    ret->function = text;
+    int last = cut_number(text), before = cut_number(text);
+    char *space = strstr(text, " /") ?: strrchr(text, ' ');
+    if (last && space) {
+        *space = '\0';
+        ret->file = space + 1;
+        ret->line = before ?: last;
+        ret->column = before ? last : 0;
+    }
+}
+
+bool sanitizer_parse_frame(char *line, struct report_frame *ret)
+{
+    *ret = (struct report_frame){0};
+    line += strspn(line, " ");
+    if (line[0] != '#' || !isdigit((uint8_t)line[1]))
+        return false;
+    char *rest = line + strcspn(line, " "), *build_id = strstr(rest, " (BuildId: ");
+    if (build_id)
+        *build_id = '\0';
+    /* "#1 0x55d1 in main (/bin/a+0x1d4)", or the same without "in main" */
+    char *module = after(rest, " (/"), *offset = module ? strrchr(module, '+') : NULL;
+    if (offset && text_starts(offset, "+0x")) {
+        *offset = '\0';
+        ret->module = module - 1;
+        ret->offset = strtoull(offset + 1, NULL, 16);
+    } else if (strstr(rest, " in ")) {
+        parse_symbolized(after(rest, " in "), ret);
+    }
+    return true;
+}
+
+static void add_frame(const struct report_frame *frame, struct program *program, struct crash *crash)
+{
+    if (frame->module)
+        crash_add_frame(crash, program, program_module(program, frame->module)->tag | place_address(frame->offset));
+    else if (frame->function && !own_code_is_runtime(frame->function, frame->file))
+        crash_add_frame(crash, program,
+                        program_define_named(program, frame->function, frame->file, frame->line, frame->column));
+}
+
+/* What the line says went wrong, if it opens a report. */
+static const char *report_title(const char *line)
+{
+    /* "a.c:3:5: runtime error: signed integer overflow: ..." */
+    const char *title = after(line, ": runtime error: ");
+    if (title)
+        return title;
+    /* "==7==ERROR: AddressSanitizer: SEGV on ...", "WARNING: ThreadSanitizer: data race (pid=7)" */
+    const char *tool = after(line, "ERROR: ") ?: after(line, "WARNING: ");
+    if (!tool || (!text_starts(line, "==") && !text_starts(line, "WARNING: Thread") && !strstr(line, "==ERROR")))
+        return NULL;
+    tool += strspn(tool, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+    bool is_tool = (tool - line > 9 && text_starts(tool - 9, "Sanitizer: ")) || text_starts(tool - 9, "libFuzzer: ");
+    return is_tool ? tool + 2 : NULL;
+}
+
+static void set_kind_from_words(struct crash *crash, const char *words)
+{
+    static const char *const renamed[][2] = {
+        {"data race", "data-race"},
+        {"lock-order", "lock-order-inversion"},
+        {"thread leak", "thread-leak"},
+        {"detected memory leaks", KIND_LEAK},
+        {"integer-divide-by-zero", KIND_DIVISION},
+        {"null-pointer-use", KIND_NULL},
+        {"allocation-size-too-big", KIND_OOM},
+        {"requested allocation size", KIND_OOM},
+        {"rss-limit-exceeded", KIND_OOM},
+        {"allocator is out of memory", KIND_OOM},
+        {"deadly signal", KIND_ABORT},
+    };
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (text_starts(words, renamed[i][0]))
+            words = renamed[i][1];
+    snprintf(crash->kind, sizeof crash->kind, "%.*s", (int)strcspn(words, " :"), words);
+}
+
+static void name_signal(struct crash *crash, bool has_address)
+{
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        if (sigabbrev_np(signal) && crash_is(crash, sigabbrev_np(signal))) {
+            crash_set_signal(crash, signal, has_address && (signal == SIGSEGV || signal == SIGBUS));
+            return;
+        }
+}
+
+static void parse_access(const char *line, struct crash *crash)
+{
+    /* "READ of size 4 at 0x60", "  Write of size 4 at", "The signal is caused by a READ memory" */
+    const char *size = after(line, " of size "), *word = after(line, "caused by a ") ?: line;
+    word += strspn(word, " ");
+    bool reads = !strncasecmp(word, "read ", 5), writes = !strncasecmp(word, "write ", 6);
+    if (crash->access || !(reads || writes))
+        return;
+    crash->access = reads ? ACCESS_READ : ACCESS_WRITE;
+    crash->size = size ? strtoull(size, NULL, 10) : 0;
+}
+
+static void parse_report(const char *title, char **lines, size_t count, struct program *program,
+                         struct crash *crash)
+{
+    bool has_address = true, is_undefined = strstr(lines[0], ": runtime error: ");
+    const char *address = after(title, "address ");
+    crash->address = address ? strtoull(address, NULL, 16) : 0;
+    set_kind_from_words(crash, is_undefined ? "undefined-behavior" : title);
+    if (is_undefined)
+        set_message(crash, title);
+    enum { BEFORE_STACK, IN_STACK, AFTER_STACK } position = BEFORE_STACK;
+    for (size_t i = 1; i < count; i++) {
+        struct report_frame frame;
+        if (position != AFTER_STACK && sanitizer_parse_frame(lines[i], &frame)) {
+            position = IN_STACK;
+            if (program)
+                add_frame(&frame, program, crash);
+            continue;
+        }
+        position = position == BEFORE_STACK ? BEFORE_STACK : AFTER_STACK;
+        parse_access(lines[i], crash);
+        has_address &= !strstr(lines[i], "dereference of a high value address");
+        /* "SUMMARY: AddressSanitizer: double-free (...)" names the kind in one word. */
+        const char *summary = text_starts(lines[i], "SUMMARY: ") ? after(lines[i] + 9, ": ") : NULL;
+        if (summary && !crash_is(crash, KIND_LEAK))
+            set_kind_from_words(crash, summary);
+    }
+    name_signal(crash, has_address);
+}
+
+bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash *ret)
+{
+    AUTO_FREE char *copy = as_string(text->items, text->count);
+    AUTO_VEC strings_t lines = {0};
+    const char *title = NULL;
+    size_t start = 0;
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        const char *found = report_title(line);
+        if (found) {
+            title = found;
+            start = lines.count;
+        }
+        vec_push(&lines, line);
+    }
+    if (!title || text_starts(title, "fuzz target exited"))
+        return false;
+    parse_report(title, lines.items + start, lines.count - start, program, ret);
+    return true;
+}
+
+static const char *find_last(const char *text, const char *marker)
+{
+    const char *last = NULL;
+    for (const char *found = text; (found = strstr(found, marker)); found++)
+        last = found;
+    return last;
+}
+
+void sanitizer_explain_abort(const bytes_t *text, struct crash *crash)
+{
+    static const char *const last_words[][2] = {
+        {"has overflowed its stack", KIND_STACK_OVERFLOW},
+        {"memory allocation of ", KIND_OOM},
+        {"instance of 'std::bad_alloc'", KIND_OOM},
+        {"panicked at ", "rust-panic"},
+        {"terminate called ", "uncaught-exception"},
+        {"terminating with uncaught exception", "uncaught-exception"},
+        {"Assertion ", "assertion-failure"},
+        {"stack smashing detected", "stack-buffer-overflow"},
+        {"buffer overflow detected", "buffer-overflow"},
+        {"double free ", "double-free"},
+        {"free(): invalid pointer", "bad-free"},
+        {"free(): ", "heap-corruption"},
+        {"malloc(): ", "heap-corruption"},
+        {"corrupted size vs", "heap-corruption"},
+    };
+    if (!crash_is(crash, KIND_ABORT) || !text->count)
+        return;
+    size_t size = MIN(text->count, LAST_WORDS_SIZE);
+    AUTO_FREE char *end = as_string(text->items + text->count - size, size);
+    for (size_t i = 0; i < COUNT_OF(last_words); i++) {
+        const char *words = find_last(end, last_words[i][0]);
+        if (!words)
+            continue;
+        crash_set_kind(crash, last_words[i][1]);
+        /* Rust puts its message on the line after "panicked at src/main.rs:4:5:". */
+        const char *next_line = crash_is(crash, "rust-panic") ? after(words, ":\n") : NULL;
+        set_message(crash, next_line ?: words);
+        return;
+    }
+}

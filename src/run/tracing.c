@@ -1,0 +1,114 @@
+#include "run/tracing.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "run/server.h"
+
+#include <sys/mman.h>
+
+/* The agent travels inside igor, so that igor is one file to install. */
+__asm__(".pushsection .rodata\n"
+        "agent_start: .incbin \"" AGENT_FILE "\"\n"
+        "agent_end: .popsection");
+extern const char agent_start[], agent_end[];
+
+static struct error *unpack_agent(struct target *target)
+{
+    target->agent_library = memfd_create("igor-agent", MFD_CLOEXEC);
+    if (target->agent_library < 0 ||
+        !file_write_all(target->agent_library, agent_start, (uintptr_t)agent_end - (uintptr_t)agent_start))
+        return error_os("cannot unpack igor's agent");
+    return NULL;
+}
+
+/* libFuzzer's main() passes the test function as its third argument: "lea function(%rip), %rdx",
+ * or "mov $function, %edx" where addresses are fixed. */
+static uint64_t find_stripped_fuzz_entry(const struct image *image, uint64_t main)
+{
+    enum { MAIN_INSTRUCTIONS = 16 };
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    for (int i = 0; i < MAIN_INSTRUCTIONS && code_decode(image, main, &decoded, operands); i++) {
+        main += decoded.length;
+        if (decoded.operand_count < 2 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            (operands[0].reg.value != ZYDIS_REGISTER_RDX && operands[0].reg.value != ZYDIS_REGISTER_EDX))
+            continue;
+        if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA)
+            return main + operands[1].mem.disp.value;
+        if (operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            return operands[1].imm.value.u;
+    }
+    return 0;
+}
+
+static struct error *trace_module(struct target *target, struct module *module)
+{
+    if (module->code || !module->own_functions.count)
+        return NULL;
+    struct traced_module traced = {module};
+    TRY(program_decode(target->program, module));
+    struct copy_options options = {target->thread_offset, module->first_block};
+    TRY(copy_create(module->code, &options, &traced.copy));
+    vec_push(&target->traced, traced);
+    return NULL;
+}
+
+/* The system's libraries count as own code only once a crash's stack passes through them. */
+static bool is_system_library(const char *path)
+{
+    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", NULL};
+    return text_starts_any(path, folders);
+}
+
+static struct error *trace_modules(struct target *target, const struct server *server)
+{
+    AUTO(strings_free) strings_t loaded = {0};
+    vec_each (library, &server->modules) {
+        struct module *module = library->module;
+        vec_push(&loaded, xstrdup(module->path));
+        if (!module->tag || !is_system_library(module->path))
+            TRY(error_wrap(trace_module(target, module), "%s", module->path));
+    }
+    vec_each (path, &target->libraries) {
+        struct module *module = program_module(target->program, *path);
+        if (!strings_contain(&loaded, *path)) {
+            if (!module->image || module->image->is_dynamic) /* a program that the target runs */
+                continue;
+            vec_push(&target->late_libraries, xstrdup(*path));
+        }
+        TRY(error_wrap(trace_module(target, module), "%s", *path));
+    }
+    return target->traced.count ? NULL : error_create("none of its own functions were found");
+}
+
+static struct error *try_tracing(struct target *target)
+{
+    const struct image *image = program_executable(target->program)->image;
+    if (!image)
+        return error_create("it is a script, or not an x86-64 program; name the program that it "
+                            "runs as the target instead");
+    if (!image->is_dynamic)
+        return error_create("it is linked statically; link it without -static");
+    AUTO_FREE char *input = path_join(target->janitor->scratch, "empty");
+    TRY(file_write(input, "", 0));
+    struct server_spec spec = {target, input, &target->janitor->groups[0]};
+    AUTO(server_stop) struct server server = {0};
+    TRY(server_greet(&server, &spec));
+    target->thread_offset = server.thread_offset;
+    if (target->is_libfuzzer && !target->fuzz_entry &&
+        !(target->fuzz_entry = find_stripped_fuzz_entry(image, server.main_address)))
+        return error_create("its LLVMFuzzerTestOneInput was not found; build it with symbols");
+    TRY(trace_modules(target, &server));
+    return server_install(&server);
+}
+
+struct error *tracing_prepare(struct target *target)
+{
+    TRY(unpack_agent(target));
+    struct error *error = try_tracing(target);
+    if (!error || error->kind == ERROR_INTERRUPTED)
+        return error;
+    target->untraced_reason = TAKE(error->message);
+    error_destroy(error);
+    return NULL;
+}
