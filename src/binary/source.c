@@ -102,18 +102,28 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     return file[0] == '/' || !folder ? xstrdup(file) : path_join(folder, file);
 }
 
+/* Whether the address is in this function, and not in one that is inlined into it. */
+static bool lies_directly_in(Dwarf_Die *function, uint64_t address)
+{
+    Dwarf_Die scope = *function;
+    while (enter_child_at(&scope, address))
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            return false;
+    return dwarf_haspc(function, address) > 0;
+}
+
 /* Compilers give line 0 to code that serves several lines. The next numbered line is the best
  * guess, since a sanitizer's check comes before the access that it guards. */
-static uint64_t numbered_address(const struct image *image, Dwarf_Die *unit, uint64_t address)
+static uint64_t numbered_address(Dwarf_Die *unit, Dwarf_Die *function, uint64_t address)
 {
-    const struct symbol *function = image_function_at(image, address);
-    uint64_t start = function ? function->start : address, end = function ? function->end : address + 1;
+    Dwarf_Line *tried = NULL;
     for (uint64_t distance = 0; distance < 2UL * LINE_SEARCH_BYTES; distance++) {
-        uint64_t at = distance < LINE_SEARCH_BYTES ? address + distance
-                                                   : address + LINE_SEARCH_BYTES - distance;
+        uint64_t at = distance < LINE_SEARCH_BYTES ? address + distance : address + LINE_SEARCH_BYTES - distance;
+        Dwarf_Line *row = dwarf_getsrc_die(unit, at);
         int line = 0;
-        if (at >= start && at < end && !dwarf_lineno(dwarf_getsrc_die(unit, at), &line) && line)
+        if (row != tried && !dwarf_lineno(row, &line) && line && (at == address || lies_directly_in(function, at)))
             return at;
+        tried = row;
     }
     return address;
 }
@@ -159,10 +169,12 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
         return;
     }
     Dwarf_Die unit = holder->die;
-    address = numbered_address(index->image, &unit, address);
     AUTO_VEC dies_t scopes = {0};
     find_scopes(index, &unit, address, &scopes);
-    struct source_frame frame = line_at(&unit, address);
+    uint64_t numbered = scopes.count ? numbered_address(&unit, vec_last(&scopes), address) : address;
+    struct source_frame frame = line_at(&unit, numbered);
+    if (numbered != address)
+        frame.column = 0;
     if (!scopes.count)
         add_frame(frame, symbol_name, ret);
     for (size_t i = scopes.count; i-- > 0;) {

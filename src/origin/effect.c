@@ -21,6 +21,9 @@ static enum operation classify(const ZydisDecodedInstruction *decoded)
         return OPERATION_SUBTRACT;
     case ZYDIS_MNEMONIC_LEA:
         return OPERATION_ADDRESS;
+    case ZYDIS_MNEMONIC_MUL:
+    case ZYDIS_MNEMONIC_IMUL:
+        return OPERATION_MULTIPLY;
     case ZYDIS_MNEMONIC_DIV:
     case ZYDIS_MNEMONIC_IDIV:
         return OPERATION_DIVIDE;

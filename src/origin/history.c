@@ -68,3 +68,12 @@ size_t history_anchor(struct history *history, size_t age)
             return age;
     return 0;
 }
+
+bool history_is_untraced_call(struct history *history, size_t age)
+{
+    const struct moment *moment = history_at(history, age);
+    if (!age || !(instruction_is_call(moment->step.instruction) || moment->returns))
+        return false;
+    return moment->step.instruction->kind != INSTRUCTION_STOP &&
+           history_at(history, age - 1)->step.registers[RSP] >= moment->step.registers[RSP];
+}

@@ -28,6 +28,8 @@ const struct moment *history_at(struct history *history, size_t age);
 size_t history_caller(struct history *history, size_t age);
 /* The age of the latest moment, at `age` or before, that is not nested; or 0. */
 size_t history_anchor(struct history *history, size_t age);
+/* Whether the moment calls, or tail-calls, code that left no steps. */
+bool history_is_untraced_call(struct history *history, size_t age);
 
 static inline place_t moment_place(const struct moment *moment)
 {

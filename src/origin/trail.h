@@ -16,6 +16,9 @@ enum hop_kind {
     HOP_OBJECT,    /* the address of a global or local variable */
     HOP_LIBRARY,   /* the result of a call to untraced code */
     HOP_UNWRITTEN, /* read from memory that own code is not known to have written */
+    HOP_UNSET,     /* read from a local variable that was never set; `amount` is its place in its
+                      frame, and `age` that of the last call that was given its address, or else of
+                      the call that made the frame */
 };
 
 /* Where a value is held. */
@@ -35,10 +38,19 @@ struct hop {
 
 typedef VEC(struct hop) trail_t;
 
-/* Appends the trail of what `holder` held just before the moment at `age`. A pointer is followed
- * back to its object, and a number along its larger operand. */
-void trail_follow(struct history *history, size_t age, struct holder holder, trail_t *ret);
+/* A pointer is followed back to its object, and a number along its larger operand. */
+enum trail_type { TRAIL_NUMBER, TRAIL_POINTER };
+
+/* Appends the trail of what `holder` held just before the moment at `age`. */
+void trail_follow(struct history *history, size_t age, struct holder holder, enum trail_type type,
+                  trail_t *ret);
 /* The same for the address that the moment at `age` accesses. */
 void trail_follow_address(struct history *history, size_t age, trail_t *ret);
 struct holder trail_register(const struct moment *moment, uint8_t reg, uint8_t size);
+/* `value` is what a memory operand is taken to hold. */
+struct holder trail_operand(const struct moment *moment, struct operand operand, uint64_t value);
+/* The first hop of one of the `kinds`, a set of HOP() bits; or NULL. */
+const struct hop *trail_find(const trail_t *trail, unsigned kinds);
+#define HOP(kind) (1U << HOP_##kind)
+
 bool trail_is_pointer(const struct moment *moment, uint64_t value);
