@@ -4,6 +4,7 @@ project(igor VERSION 0.1.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by
 option(IGOR_WERROR "Treat warnings as errors" OFF)
 option(IGOR_SANITIZE "Build igor and its tests with ASan and UBSan" OFF)
 option(IGOR_TESTS "Build the tests" OFF)
+option(IGOR_FUZZ "Build the fuzzers in tests/fuzz; needs clang and IGOR_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -33,6 +34,12 @@ set_source_files_properties(src/run/tracing.c PROPERTIES
     COMPILE_DEFINITIONS AGENT_FILE="${CMAKE_BINARY_DIR}/libagent.so"
     OBJECT_DEPENDS ${CMAKE_BINARY_DIR}/libagent.so)
 
+# The HTML report's style and script are embedded by the assembler, unseen by dependency scanning.
+file(GLOB HTML_PARTS CONFIGURE_DEPENDS src/report/html/*)
+set_source_files_properties(src/report/html.c PROPERTIES
+    COMPILE_DEFINITIONS SOURCE_DIR="${PROJECT_SOURCE_DIR}/src"
+    OBJECT_DEPENDS "${HTML_PARTS}")
+
 # Everything but main(), so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(agent/[^/]*|cli/main.c)$")
@@ -51,3 +58,24 @@ if(IGOR_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+if(IGOR_FUZZ)
+    add_subdirectory(tests/fuzz)
+endif()
+
+include(GNUInstallDirs)
+install(TARGETS igor)
+install(FILES packaging/igor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/igor.bash RENAME igor
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The igor authors")
+set(CPACK_PACKAGE_DESCRIPTION
+    "igor replays crashing inputs on the binary that was fuzzed, and lists the bugs behind\nthem, each with a small reproducer and a stack.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
