@@ -1,5 +1,6 @@
 /* Each thread appends to a lane of its own. Marks and probes check no bounds: they store through
- * %rax, and fault on a guard page when the lane is full, or on NULL when the thread has none yet. */
+ * %rax, and fault on a guard page when the lane is full, or on NULL when the thread has none yet.
+ */
 #include "agent/agent.h"
 
 #include <linux/futex.h>
@@ -31,7 +32,8 @@ static void use_lane(uint32_t index)
 {
     size_t size = agent_lane_size(has_steps);
     lane_index = index;
-    lane = index < AGENT_LANES ? (char *)shared + AGENT_HEADER_SIZE + index * size : map_private(size);
+    lane =
+        index < AGENT_LANES ? (char *)shared + AGENT_HEADER_SIZE + index * size : map_private(size);
     SYS(mprotect, lane + AGENT_BLOCKS_SIZE, AGENT_PAGE, PROT_NONE);
     SYS(mprotect, lane + size - AGENT_PAGE, AGENT_PAGE, PROT_NONE);
     thread.block_cursor = (uint32_t *)lane;

@@ -22,7 +22,8 @@ static size_t installed_count;
 void modules_list(struct agent_modules *ret)
 {
     uint32_t count = 0;
-    for (struct link_map *map = _r_debug.r_map; map && count < AGENT_MAX_MODULES; map = map->l_next) {
+    for (struct link_map *map = _r_debug.r_map; map && count < AGENT_MAX_MODULES;
+         map = map->l_next) {
         struct agent_module *module = &ret->items[count++];
         module->bias = map->l_addr;
         copy_text(module->path, map->l_name, sizeof module->path);
@@ -103,7 +104,8 @@ static int redirect_text(const struct agent_copy *copy, long bias, const char *c
 
 int modules_install(struct agent_module *module, int copy_fd)
 {
-    long file = SYS(mmap, NULL, SYS(lseek, copy_fd, 0, SEEK_END), PROT_READ, MAP_SHARED, copy_fd, 0);
+    long file =
+        SYS(mmap, NULL, SYS(lseek, copy_fd, 0, SEEK_END), PROT_READ, MAP_SHARED, copy_fd, 0);
     if (file < 0)
         return (int)-file;
     const struct agent_copy *copy = (const struct agent_copy *)file;
@@ -139,7 +141,8 @@ static const struct agent_location *locate(const struct installed *module, uint6
 
 uint64_t modules_to_original(uint64_t address)
 {
-    for (const struct installed *module = installed; module < installed + installed_count; module++) {
+    for (const struct installed *module = installed; module < installed + installed_count;
+         module++) {
         if (address - module->code >= module->code_size)
             continue;
         /* The step recorder comes before the first instruction. */
@@ -151,7 +154,8 @@ uint64_t modules_to_original(uint64_t address)
 
 uint64_t modules_to_copy(uint64_t address)
 {
-    for (const struct installed *module = installed; module < installed + installed_count; module++) {
+    for (const struct installed *module = installed; module < installed + installed_count;
+         module++) {
         const struct agent_location *location = locate(module, address - module->bias, false);
         if (location && module->bias + location->original == address)
             return module->code + location->copy;

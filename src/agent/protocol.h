@@ -16,9 +16,9 @@ enum {
     AGENT_PATH_SIZE = 4096,
     AGENT_MAX_MODULES = 256,
     AGENT_MAX_FRAMES = 256,
-    AGENT_LANES = 32,             /* traced threads and processes in one run */
-    AGENT_LANE_BLOCKS = 1 << 16,  /* block ids in a lane before igor must drain it */
-    AGENT_LANE_STEPS = 1 << 17,   /* the latest instructions that a lane remembers */
+    AGENT_LANES = 32,            /* traced threads and processes in one run */
+    AGENT_LANE_BLOCKS = 1 << 16, /* block ids in a lane before igor must drain it */
+    AGENT_LANE_STEPS = 1 << 17,  /* the latest instructions that a lane remembers */
     AGENT_MODULE_PATH_SIZE = 1000,
 };
 
@@ -36,8 +36,8 @@ struct agent_step {
 };
 
 struct agent_module {
-    uint64_t bias; /* from an address in the file to the address in memory */
-    uint64_t copy; /* where its copy is mapped, or 0 */
+    uint64_t bias;                     /* from an address in the file to the address in memory */
+    uint64_t copy;                     /* where its copy is mapped, or 0 */
     char path[AGENT_MODULE_PATH_SIZE]; /* empty for the executable */
 };
 

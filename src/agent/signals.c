@@ -60,7 +60,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
         return;
-    if (number == SIGSEGV && info->si_code > 0 && lanes_serve_fault((uint64_t)info->si_addr, context))
+    if (number == SIGSEGV && info->si_code > 0 &&
+        lanes_serve_fault((uint64_t)info->si_addr, context))
         return;
     bool handled = has_handler(&wanted[number]);
     if (wanted[number].sa_handler == SIG_IGN && info->si_code <= 0 && number != SIGABRT)

@@ -59,7 +59,8 @@ struct error *file_print(const char *path, struct error *(*print)(FILE *out, voi
                          void *context)
 {
     /* Not named after the file, whose name may already be as long as names get. */
-    AUTO_FREE char *partial = xformat("%.*s.igor-%d", (int)(path_name(path) - path), path, gettid());
+    AUTO_FREE char *partial =
+        xformat("%.*s.igor-%d", (int)(path_name(path) - path), path, gettid());
     FILE *out = fopen(partial, "we");
     if (!out)
         return error_os("cannot write %s", path);

@@ -41,7 +41,8 @@ struct error *pool_run(const char *stage, unsigned workers, size_t count, pool_t
     AUTO_FREE pthread_t *threads = xcalloc(workers, sizeof *threads);
     size_t started = 0;
     /* The calling thread works too, so a refused thread only costs time. */
-    while (started + 1 < MIN(workers, count) && !pthread_create(&threads[started], NULL, work, &pool))
+    while (started + 1 < MIN(workers, count) &&
+           !pthread_create(&threads[started], NULL, work, &pool))
         started++;
     work(&pool);
     while (started)

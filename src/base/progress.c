@@ -30,7 +30,8 @@ static void show(const struct progress *progress, double seconds, const char *su
 {
     AUTO_FREE char *time = text_duration(seconds);
     fprintf(stderr, "%s%-9s %zu/%zu, %s%s%s", progress->terminal ? ERASE_LINE : "", progress->stage,
-            progress->done, progress->total, time, suffix, final || !progress->terminal ? "\n" : "");
+            progress->done, progress->total, time, suffix,
+            final || !progress->terminal ? "\n" : "");
 }
 
 struct progress *progress_begin(const char *stage, size_t total)

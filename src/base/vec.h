@@ -47,7 +47,7 @@ typedef VEC(char *) strings_t; /* owns its strings */
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 /* Loops with `item` pointing to each item. */
 #define vec_each(item, vec) \
-    for (__typeof__(&*(vec)->items)(item) = (vec)->items; \
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 static inline void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)

@@ -46,7 +46,9 @@ static void scan_function(struct code *code, struct instruction *first)
 {
     struct instruction *end = first;
     bool has_indirect_jump = false;
-    for (; end == first || (end <= vec_last(&code->instructions) && !(end->flags & STARTS_FUNCTION)); end++)
+    for (;
+         end == first || (end <= vec_last(&code->instructions) && !(end->flags & STARTS_FUNCTION));
+         end++)
         has_indirect_jump |= end->kind == INSTRUCTION_INDIRECT_JUMP;
     first->flags |= STARTS_BLOCK | IS_ENTRY;
     for (struct instruction *at = first; has_indirect_jump && at < end; at++)
@@ -79,7 +81,8 @@ static void mark_unreached(struct code *code)
     }
     bool reached = false;
     vec_each (instruction, &code->instructions) {
-        reached |= is_target[instruction - code->instructions.items] || instruction->flags & IS_ENTRY;
+        reached |=
+            is_target[instruction - code->instructions.items] || instruction->flags & IS_ENTRY;
         if (!reached && instruction->kind != INSTRUCTION_PADDING) {
             instruction->flags |= STARTS_BLOCK | IS_ENTRY;
             reached = true;

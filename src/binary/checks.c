@@ -29,20 +29,23 @@ static struct instruction *path_end(const struct code *code, struct instruction 
     return NULL;
 }
 
-static bool path_reaches(const struct code *code, struct instruction *at, const struct instruction *goal)
+static bool path_reaches(const struct code *code, struct instruction *at,
+                         const struct instruction *goal)
 {
     for (int i = 0; at && at != goal && i < MAX_PATH; i++)
         at = follow(code, at);
     return at && at == goal;
 }
 
-static void mark_path(const struct code *code, struct instruction *at, const struct instruction *end)
+static void mark_path(const struct code *code, struct instruction *at,
+                      const struct instruction *end)
 {
     for (; at != end; at = follow(code, at))
         at->flags |= IS_CHECK;
 }
 
-static struct instruction *side(const struct code *code, const struct instruction *branch, int taken)
+static struct instruction *side(const struct code *code, const struct instruction *branch,
+                                int taken)
 {
     return taken ? code_find(code, branch->target) : code_next(code, branch);
 }
@@ -65,7 +68,8 @@ static void recognize_slow_path(const struct code *code, struct instruction *bra
 {
     struct instruction *start = side(code, branch, taken), *fast = side(code, branch, !taken);
     struct instruction *check = path_end(code, start);
-    if (!check || check == branch || check->kind != INSTRUCTION_BRANCH || !(check->flags & IS_CHECK))
+    if (!check || check == branch || check->kind != INSTRUCTION_BRANCH ||
+        !(check->flags & IS_CHECK))
         return;
     for (int way = 0; way < 2; way++) {
         struct instruction *after = side(code, check, way);

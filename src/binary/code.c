@@ -18,8 +18,9 @@ bool code_decode(const struct image *image, uint64_t address, ZydisDecodedInstru
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     const uint8_t *bytes = section->bytes + (address - section->start);
     size_t size = section->end - address;
-    return ZYAN_SUCCESS(operands ? ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands)
-                                 : ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, decoded));
+    return ZYAN_SUCCESS(operands
+                            ? ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands)
+                            : ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, decoded));
 }
 
 static enum instruction_kind classify(const ZydisDecodedInstruction *decoded)
@@ -123,7 +124,8 @@ const char *code_callee_name(const struct code *code, const struct instruction *
 
 static void classify_call(const struct code *code, struct instruction *call)
 {
-    static const char *const reports[] = {"__asan_report_", "__msan_warning", "__ubsan_handle_", NULL};
+    static const char *const reports[] = {"__asan_report_", "__msan_warning", "__ubsan_handle_",
+                                          NULL};
     static const char *const hooks[] = {"__asan_", "__msan_", "__tsan_", "__sanitizer_", NULL};
     const char *name = code_callee_name(code, call) ?: "";
     if (text_starts(name, "__sanitizer_cov_trace_"))

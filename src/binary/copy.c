@@ -63,7 +63,8 @@ static void emit_push_return(struct builder *builder, const struct instruction *
 {
     vec_push(&builder->returns, call->address + call->length);
     EMIT(&builder->out, 0xff, 0x35); /* push slot(%rip) */
-    emit_u32(&builder->out, -(builder->returns.count * sizeof(uint64_t) + builder->out.bytes.count + 4));
+    emit_u32(&builder->out,
+             -(builder->returns.count * sizeof(uint64_t) + builder->out.bytes.count + 4));
 }
 
 /* The operand is read first, as the call would read it, and parked below the return address. */
@@ -116,7 +117,9 @@ static void emit_instruction(struct builder *builder, const struct instruction *
 static bool is_stepped(const struct code *code, const struct copy_options *options,
                        struct range function, uint32_t block)
 {
-    for (; options->stepped_blocks && block < code->blocks.count && code->blocks.items[block] < function.end; block++)
+    for (; options->stepped_blocks && block < code->blocks.count &&
+           code->blocks.items[block] < function.end;
+         block++)
         if (set_contains(options->stepped_blocks, options->first_block + block))
             return true;
     return false;
@@ -169,7 +172,8 @@ static bool write_part(struct copy *copy, const void *data, size_t size, struct 
     return pwrite(copy->fd, data, size, (off_t)ret->offset) == (ssize_t)size;
 }
 
-#define WRITE_PART(copy, vec, ret) write_part(copy, (vec)->items, (vec)->count * sizeof *(vec)->items, ret)
+#define WRITE_PART(copy, vec, ret) \
+    write_part(copy, (vec)->items, (vec)->count * sizeof *(vec)->items, ret)
 
 static struct error *write_copy(struct copy *copy, const struct builder *builder,
                                 const struct redirect *redirect)

@@ -1,4 +1,5 @@
-/* Apart from its caller, since libiberty's header declares allocators with the same names as ours. */
+/* Apart from its caller, since libiberty's header declares allocators with the same names as ours.
+ */
 #include "binary/demangle.h"
 
 #define HAVE_DECL_BASENAME 1

@@ -49,10 +49,9 @@ static void read_sections(struct image *image)
             read_imports(image, section, &header);
         Elf_Data *data = elf_rawdata(section, NULL);
         if (data && data->d_buf && header.sh_addr + data->d_size > header.sh_addr)
-            vec_push(&image->sections,
-                     {header.sh_addr, header.sh_addr + data->d_size, data->d_buf,
-                      elf_strptr(image->elf, names, header.sh_name) ?: "",
-                      header.sh_flags & SHF_EXECINSTR});
+            vec_push(&image->sections, {header.sh_addr, header.sh_addr + data->d_size, data->d_buf,
+                                        elf_strptr(image->elf, names, header.sh_name) ?: "",
+                                        header.sh_flags & SHF_EXECINSTR});
     }
     vec_sort(&image->sections, compare_u64);
 }
@@ -72,7 +71,8 @@ static void read_functions(struct image *image, Dwfl_Module *module)
         GElf_Sym symbol;
         GElf_Addr address;
         GElf_Word section;
-        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
+        const char *name =
+            dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
         if (name && section != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
             vec_push(&image->functions, {address, address + symbol.st_size, name});
     }
@@ -83,7 +83,8 @@ static void read_functions(struct image *image, Dwfl_Module *module)
 static void read_units(struct image *image)
 {
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; !dwarf_get_units(image->dwarf, unit, &unit, NULL, NULL, &die, NULL);) {
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(image->dwarf, unit, &unit, NULL, NULL, &die, NULL);) {
         Dwarf_Addr base, start, end;
         for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
             if (start > 1) /* linkers give discarded code the address 0 or 1 */
@@ -141,7 +142,8 @@ void image_destroy(struct image *image)
 #define FIND_HOLDER(vec, address) \
     ({ \
         size_t position = vec_count_at_most(vec, address); \
-        position && (address) < (vec)->items[position - 1].end ? &(vec)->items[position - 1] : NULL; \
+        position && (address) < (vec)->items[position - 1].end ? &(vec)->items[position - 1] \
+                                                               : NULL; \
     })
 
 const struct section *image_section_at(const struct image *image, uint64_t address)

@@ -41,7 +41,7 @@ struct image {
     VEC(struct section) sections; /* those that are loaded and have bytes */
     VEC(struct symbol) functions; /* these three are sorted by start */
     VEC(struct unit) units;
-    struct map imports;   /* a GOT slot's address to its symbol's name */
+    struct map imports;          /* a GOT slot's address to its symbol's name */
     VEC(const char *) undefined; /* the names of the symbols that it needs */
 };
 

@@ -6,14 +6,27 @@
 #include <dwarf.h>
 
 /* Only reserved names and the runtimes' namespaces: a project's free_node() is its own. */
-static const char *const RUNTIME_PREFIXES[] = {
-    "__asan_", "__ubsan_", "__msan_", "__tsan_", "__lsan_", "__sanitizer_", "__interceptor_",
-    "___interceptor_", "__afl_", "__cmplog_", "__libc_", "_ZN6__asan", "_ZN7__ubsan", "_ZN6__msan",
-    "_ZN6__tsan", "_ZN6__lsan", "_ZN11__sanitizer", "_ZN6fuzzer", "_ZNK6fuzzer", "asan.module_",
-    "sancov.module_", "__clang_call_terminate", "__cxa_", "_ZN10__cxxabiv1", "_Unwind_", NULL};
+static const char *const RUNTIME_PREFIXES[] = {"__asan_",          "__ubsan_",
+                                               "__msan_",          "__tsan_",
+                                               "__lsan_",          "__sanitizer_",
+                                               "__interceptor_",   "___interceptor_",
+                                               "__afl_",           "__cmplog_",
+                                               "__libc_",          "_ZN6__asan",
+                                               "_ZN7__ubsan",      "_ZN6__msan",
+                                               "_ZN6__tsan",       "_ZN6__lsan",
+                                               "_ZN11__sanitizer", "_ZN6fuzzer",
+                                               "_ZNK6fuzzer",      "asan.module_",
+                                               "sancov.module_",   "__clang_call_terminate",
+                                               "__cxa_",           "_ZN10__cxxabiv1",
+                                               "_Unwind_",         NULL};
 
-static const char *const RUNTIME_SOURCES[] = {"compiler-rt/lib/", "libsanitizer/", "afl-compiler-rt",
-                                              "aflpp_driver", "libhfuzz/", "sysdeps/", NULL};
+static const char *const RUNTIME_SOURCES[] = {"compiler-rt/lib/",
+                                              "libsanitizer/",
+                                              "afl-compiler-rt",
+                                              "aflpp_driver",
+                                              "libhfuzz/",
+                                              "sysdeps/",
+                                              NULL};
 
 static bool contains_any(const char *text, const char *const *parts)
 {
@@ -32,13 +45,15 @@ static bool has_usual_encoding(const Dwarf_CIE *cie)
 }
 
 /* Unwind tables survive stripping, and give nearly every function's bounds. */
-static void add_unwind_ranges(const struct image *image, const struct section *section, ranges_t *ret)
+static void add_unwind_ranges(const struct image *image, const struct section *section,
+                              ranges_t *ret)
 {
     Elf_Data data = {.d_buf = (void *)section->bytes, .d_size = section->end - section->start};
     const unsigned char *identity = (const unsigned char *)elf_getident(image->elf, NULL);
     AUTO(map_free) struct map usual = {0};
     Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next; !dwarf_next_cfi(identity, &data, true, at, &next, &entry); at = next) {
+    for (Dwarf_Off at = 0, next; !dwarf_next_cfi(identity, &data, true, at, &next, &entry);
+         at = next) {
         int32_t fields[2];
         if (dwarf_cfi_cie_p(&entry)) {
             *map_at(&usual, at) = has_usual_encoding(&entry.cie);
@@ -69,7 +84,8 @@ static bool is_own(const struct image *image, struct range function, uint64_t ru
         function.end <= function.start || function.end > section->end)
         return false;
     const struct symbol *symbol = image_function_at(image, function.start);
-    if (symbol && (text_starts_any(symbol->name, RUNTIME_PREFIXES) || !strcmp(symbol->name, "_start")))
+    if (symbol &&
+        (text_starts_any(symbol->name, RUNTIME_PREFIXES) || !strcmp(symbol->name, "_start")))
         return false;
     const struct unit *unit = image_unit_at(image, function.start);
     if (unit)
@@ -105,30 +121,35 @@ void own_code_functions(const struct image *image, ranges_t *ret)
 bool own_code_is_runtime_library(const char *path)
 {
     static const char *const names[] = {
-        "ld-linux", "linux-vdso", "libc.so", "libm.so", "libmvec.so", "libdl.so", "librt.so",
-        "libpthread.so", "libresolv.so", "libutil.so", "libnss_", "libgcc_s.so", "libstdc++.so",
-        "libc++.so", "libc++abi.so", "libunwind", "libatomic.so", "libgomp.so", "libomp.so",
-        "libasan.so", "libubsan.so", "libtsan.so", "liblsan.so", "libclang_rt.", "libstd-", NULL};
+        "ld-linux",    "linux-vdso",   "libc.so",       "libm.so",      "libmvec.so",
+        "libdl.so",    "librt.so",     "libpthread.so", "libresolv.so", "libutil.so",
+        "libnss_",     "libgcc_s.so",  "libstdc++.so",  "libc++.so",    "libc++abi.so",
+        "libunwind",   "libatomic.so", "libgomp.so",    "libomp.so",    "libasan.so",
+        "libubsan.so", "libtsan.so",   "liblsan.so",    "libclang_rt.", "libstd-",
+        NULL};
     return text_starts(path, "/proc/") || text_starts_any(path_name(path), names);
 }
 
 bool own_code_is_standard(const char *function, const char *file)
 {
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__rust", "rust_begin_unwind",
-                                             "rust_panic", "libfuzzer_sys::", NULL};
+    static const char *const namespaces[] = {
+        "std::",      "__gnu_cxx::",     "__rust", "rust_begin_unwind",
+        "rust_panic", "libfuzzer_sys::", NULL};
     static const char *const folders[] = {"/include/c++/", "-linux-gnu/bits/", "/usr/include/bits/",
-                                          "/rustc/", "/rustlib/src/", NULL};
+                                          "/rustc/",       "/rustlib/src/",    NULL};
     /* A C++ project may have a namespace `core` too, so these count only when there is no file. */
-    static const char *const crates[] = {"core::panicking", "core::result", "core::option",
-                                         "core::slice", "core::str", "<std::", "<core::", NULL};
+    static const char *const crates[] = {
+        "core::panicking", "core::result", "core::option", "core::slice",
+        "core::str",       "<std::",       "<core::",      NULL};
     return text_starts_any(function, namespaces) ||
            (file ? contains_any(file, folders) : text_starts_any(function, crates));
 }
 
 bool own_code_is_runtime(const char *function, const char *file)
 {
-    static const char *const namespaces[] = {"__asan::", "__sanitizer::", "__ubsan::", "fuzzer::",
-                                             "__GI_", "__pthread_", "__assert_fail", NULL};
+    static const char *const namespaces[] = {
+        "__asan::", "__sanitizer::", "__ubsan::",     "fuzzer::",
+        "__GI_",    "__pthread_",    "__assert_fail", NULL};
     /* Debian's libc names its sources like "stdlib/./stdlib/abort.c". */
     bool in_libc = file && file[0] != '/' && (strstr(file, "/./") || strstr(file, "/../"));
     return text_starts_any(function, RUNTIME_PREFIXES) || text_starts_any(function, namespaces) ||

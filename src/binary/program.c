@@ -136,7 +136,8 @@ static const struct range *own_function_at(const struct module *module, uint64_t
 }
 
 /* Needs the lock. */
-static const source_frames_t *define(struct program *program, place_t place, source_frames_t *frames)
+static const source_frames_t *define(struct program *program, place_t place,
+                                     source_frames_t *frames)
 {
     uint64_t *known = map_at(&program->sources, place);
     if (*known) {
@@ -144,7 +145,8 @@ static const source_frames_t *define(struct program *program, place_t place, sou
         return (const source_frames_t *)*known;
     }
     vec_each (frame, frames) {
-        uint64_t position = frame->line ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
+        uint64_t position =
+            frame->line ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
         frame->id = hash_text(hash_text(position, frame->function), frame->file ?: "");
     }
     *known = (uintptr_t)xmemdup(frames, sizeof *frames);
@@ -161,8 +163,8 @@ const source_frames_t *program_source(struct program *program, place_t place)
     if (!frames && module && module->image) {
         uint64_t address = place_address(place);
         const struct range *function = own_function_at(module, address);
-        AUTO_FREE char *unnamed = xformat("%s+0x%" PRIx64, path_name(module->path),
-                                          function ? function->start : address);
+        AUTO_FREE char *unnamed =
+            xformat("%s+0x%" PRIx64, path_name(module->path), function ? function->start : address);
         source_frames_t found = {0};
         source_lookup(module->source, address, unnamed, &found);
         frames = define(program, place, &found);
@@ -197,7 +199,8 @@ void program_define(struct program *program, place_t place, source_frames_t *fra
 place_t program_define_named(struct program *program, const char *function, const char *file,
                              int line, int column)
 {
-    uint64_t hash = hash_text(hash_text((uint64_t)line << 32 | (uint32_t)column, function), file ?: "");
+    uint64_t hash =
+        hash_text(hash_text((uint64_t)line << 32 | (uint32_t)column, function), file ?: "");
     place_t place = NAMED_TAG | place_address(hash);
     source_frames_t frames = {0};
     vec_push(&frames, {xstrdup(function), file ? xstrdup(file) : NULL, line, column,

@@ -75,7 +75,8 @@ void redirect_init(struct redirect *redirect, const struct code *code,
         const struct instruction *instruction = &code->instructions.items[i];
         size_t at = instruction->address - redirect->start;
         /* What follows a report is rarely run, and would use up the room that others need. */
-        bool follows_report = i && instruction[-1].flags & CALLS_REPORT && instruction->flags & IS_CHECK;
+        bool follows_report =
+            i && instruction[-1].flags & CALLS_REPORT && instruction->flags & IS_CHECK;
         if (!(instruction->flags & IS_ENTRY) || follows_report)
             continue;
         if (has_room(&layout, at + 1, at + LONG_JUMP)) {
@@ -86,7 +87,8 @@ void redirect_init(struct redirect *redirect, const struct code *code,
         }
     }
     vec_each (index, &cramped)
-        put_short_jump(&layout, locations[*index].original - redirect->start, locations[*index].copy);
+        put_short_jump(&layout, locations[*index].original - redirect->start,
+                       locations[*index].copy);
 }
 
 void redirect_deinit(struct redirect *redirect)

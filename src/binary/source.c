@@ -118,10 +118,12 @@ static uint64_t numbered_address(Dwarf_Die *unit, Dwarf_Die *function, uint64_t 
 {
     Dwarf_Line *tried = NULL;
     for (uint64_t distance = 0; distance < 2UL * LINE_SEARCH_BYTES; distance++) {
-        uint64_t at = distance < LINE_SEARCH_BYTES ? address + distance : address + LINE_SEARCH_BYTES - distance;
+        uint64_t at = distance < LINE_SEARCH_BYTES ? address + distance
+                                                   : address + LINE_SEARCH_BYTES - distance;
         Dwarf_Line *row = dwarf_getsrc_die(unit, at);
         int line = 0;
-        if (row != tried && !dwarf_lineno(row, &line) && line && (at == address || lies_directly_in(function, at)))
+        if (row != tried && !dwarf_lineno(row, &line) && line &&
+            (at == address || lies_directly_in(function, at)))
             return at;
         tried = row;
     }
@@ -171,7 +173,8 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
     Dwarf_Die unit = holder->die;
     AUTO_VEC dies_t scopes = {0};
     find_scopes(index, &unit, address, &scopes);
-    uint64_t numbered = scopes.count ? numbered_address(&unit, vec_last(&scopes), address) : address;
+    uint64_t numbered =
+        scopes.count ? numbered_address(&unit, vec_last(&scopes), address) : address;
     struct source_frame frame = line_at(&unit, numbered);
     if (numbered != address)
         frame.column = 0;
@@ -179,7 +182,8 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
         add_frame(frame, symbol_name, ret);
     for (size_t i = scopes.count; i-- > 0;) {
         Dwarf_Die *scope = &scopes.items[i];
-        const char *name = text_attribute(scope, DW_AT_linkage_name) ?: text_attribute(scope, DW_AT_name);
+        const char *name =
+            text_attribute(scope, DW_AT_linkage_name) ?: text_attribute(scope, DW_AT_name);
         add_frame(frame, name ?: symbol_name, ret);
         if (i)
             frame = inlined_call_site(&unit, scope);

@@ -11,7 +11,8 @@ struct source_frame {
     uint64_t id;      /* equal for equal source positions; set by program.c */
 };
 
-typedef VEC(struct source_frame) source_frames_t; /* innermost first: all but the last are inlined */
+typedef VEC(struct source_frame)
+    source_frames_t; /* innermost first: all but the last are inlined */
 
 struct source_index;
 

@@ -9,7 +9,8 @@ enum { NULL_PAGE_SIZE = 4096, CYCLE_REPEATS = 3 };
 
 const char *outcome_name(enum outcome outcome)
 {
-    static const char *const names[] = {"crash", "flaky", "leak", "timeout", "oom", "passed", "error"};
+    static const char *const names[] = {"crash", "flaky",  "leak", "timeout",
+                                        "oom",   "passed", "error"};
     return names[MIN(outcome, OUTCOME_ERROR)];
 }
 
@@ -89,7 +90,9 @@ void crash_finish(struct crash *crash)
 
 enum outcome crash_outcome(const struct crash *crash)
 {
-    return crash_is(crash, KIND_OOM) ? OUTCOME_OOM : crash_is(crash, KIND_LEAK) ? OUTCOME_LEAK : OUTCOME_CRASH;
+    return crash_is(crash, KIND_OOM)    ? OUTCOME_OOM
+           : crash_is(crash, KIND_LEAK) ? OUTCOME_LEAK
+                                        : OUTCOME_CRASH;
 }
 
 uint64_t crash_hash(const struct crash *crash)

@@ -25,7 +25,8 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     if (loaded && dwfl_module_getelf(loaded, &bias)) {
         const char *path = dwfl_module_info(loaded, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
         crash_add_frame(unwinding->crash, unwinding->program,
-                        program_module(unwinding->program, path)->tag | place_address(address - bias));
+                        program_module(unwinding->program, path)->tag |
+                            place_address(address - bias));
     }
     return ++unwinding->depth < CRASH_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
@@ -42,8 +43,8 @@ static void capture(pid_t thread, struct program *program, struct crash *crash)
     siginfo_t info;
     struct user_regs_struct registers;
     /* A handler that raises the signal again hides the first one's stack. */
-    if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) || ptrace(PTRACE_GETREGS, thread, 0, &registers) ||
-        (info.si_code <= 0 && crash->frame_count))
+    if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) ||
+        ptrace(PTRACE_GETREGS, thread, 0, &registers) || (info.si_code <= 0 && crash->frame_count))
         return;
     bool has_address = info.si_signo == SIGSEGV && info.si_code > 0 && info.si_code != SI_KERNEL;
     crash->address = has_address ? (uintptr_t)info.si_addr : 0;
@@ -59,12 +60,14 @@ static void capture(pid_t thread, struct program *program, struct crash *crash)
     dwfl_end(unwinding.session);
 }
 
-static void resume(pid_t thread, int status, bool is_new, struct program *program, struct crash *crash)
+static void resume(pid_t thread, int status, bool is_new, struct program *program,
+                   struct crash *crash)
 {
     int signal = WSTOPSIG(status);
     if (is_new)
         ptrace(PTRACE_SETOPTIONS, thread, 0,
-               PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC);
+               PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACEEXEC);
     bool is_ptrace_stop = is_new || status >> 16;
     if (!is_ptrace_stop && signal == crash->signal)
         capture(thread, program, crash);
@@ -80,7 +83,8 @@ void debugger_find_stack(struct process *process, struct limits limits, struct p
         /* Peek first: the leader is left for process_end() to reap. */
         siginfo_t info = {0};
         if (waitid(P_PGID, process->pid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
-            (info.si_pid == process->pid && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED))
+            (info.si_pid == process->pid && info.si_code != CLD_TRAPPED &&
+             info.si_code != CLD_STOPPED))
             return;
         int status;
         if (!info.si_pid)

@@ -28,12 +28,14 @@ static char *merge_options(const struct sanitizer *sanitizer, const struct envir
     text_append(&out, "%s=%s:%s:%s", sanitizer->variable, sanitizer->defaults,
                 spec->is_afl ? AFL_DEFAULT : "", getenv(sanitizer->variable) ?: "");
     /* igor symbolizes, and the agent catches signals and the abort that ends a report. */
-    text_append(&out, ":symbolize=0:color=never:print_summary=1:strip_path_prefix='':log_exe_name=0"
-                      ":log_suffix='':stack_trace_format='    #%%n %%p (%%m+%%o)':log_path='%s'",
+    text_append(&out,
+                ":symbolize=0:color=never:print_summary=1:strip_path_prefix='':log_exe_name=0"
+                ":log_suffix='':stack_trace_format='    #%%n %%p (%%m+%%o)':log_path='%s'",
                 spec->log_path ?: "stderr");
     int handled = !spec->with_agent;
-    text_append(&out, ":handle_segv=%d:handle_sigbus=%d:handle_sigfpe=%d:handle_sigill=%d"
-                      ":handle_abort=%d:handle_sigtrap=%d:abort_on_error=%d",
+    text_append(&out,
+                ":handle_segv=%d:handle_sigbus=%d:handle_sigfpe=%d:handle_sigill=%d"
+                ":handle_abort=%d:handle_sigtrap=%d:abort_on_error=%d",
                 handled, handled, handled, handled, handled, handled, spec->with_agent);
     if (!spec->finds_leaks)
         text_append(&out, ":detect_leaks=0");
@@ -46,7 +48,8 @@ static char *merge_options(const struct sanitizer *sanitizer, const struct envir
 static bool is_replaced(const char *entry)
 {
     for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
-        if (text_starts(entry, sanitizers[i].variable) && entry[strlen(sanitizers[i].variable)] == '=')
+        if (text_starts(entry, sanitizers[i].variable) &&
+            entry[strlen(sanitizers[i].variable)] == '=')
             return true;
     return text_starts_any(entry, DROPPED);
 }
@@ -60,7 +63,8 @@ void environment_build(const struct environment_spec *spec, strings_t *ret)
         vec_push(ret, merge_options(&sanitizers[i], spec));
     const char *preload = getenv("LD_PRELOAD");
     if (spec->with_agent) {
-        vec_push(ret, xformat("LD_PRELOAD=%s%s" AGENT_LIBRARY_PATH, preload ?: "", preload ? ":" : ""));
+        vec_push(ret,
+                 xformat("LD_PRELOAD=%s%s" AGENT_LIBRARY_PATH, preload ?: "", preload ? ":" : ""));
         vec_push(ret, xstrdup("LD_BIND_NOW=1")); /* or every child binds the same symbols again */
     } else if (preload) {
         vec_push(ret, xformat("LD_PRELOAD=%s", preload));

@@ -14,11 +14,13 @@ enum { KILL_SECONDS = 10 };
 static struct error *supervise(struct server *server, struct lanes *lanes,
                                const struct run_request *request, struct run *run)
 {
-    struct limits limits = limits_begin(request->timeout, server->spec.target->options.memory_limit);
+    struct limits limits =
+        limits_begin(request->timeout, server->spec.target->options.memory_limit);
     pid_t child = 0;
     for (;;) {
         /* Most runs end before their output fills the pipe, and need not wake igor for it. */
-        struct pollfd waits[] = {{server->socket, POLLIN}, {child ? server->process.errors : -1, POLLIN}};
+        struct pollfd waits[] = {{server->socket, POLLIN},
+                                 {child ? server->process.errors : -1, POLLIN}};
         poll(waits, 2, LIMITS_POLL_MS);
         struct agent_message message;
         message.type = AGENT_READY;
@@ -54,7 +56,8 @@ static void read_asan_error(const struct agent_crash *record, struct crash *cras
     while (length < sizeof crash->kind - 1 && isgraph((uint8_t)record->asan_kind[length]))
         length++;
     memcpy(crash->kind, record->asan_kind, length);
-    bool is_oom = crash_is(crash, "allocation-size-too-big") || crash_is(crash, "rss-limit-exceeded");
+    bool is_oom =
+        crash_is(crash, "allocation-size-too-big") || crash_is(crash, "rss-limit-exceeded");
     if (is_oom || !length)
         crash_set_kind(crash, is_oom ? KIND_OOM : "unknown-crash");
 }
@@ -72,13 +75,15 @@ static void read_signal(const struct agent_crash *record, struct run *run)
     sanitizer_explain_abort(&run->output, crash);
 }
 
-static void read_stack(const struct server *server, const struct agent_crash *record, struct crash *crash)
+static void read_stack(const struct server *server, const struct agent_crash *record,
+                       struct crash *crash)
 {
     AUTO_VEC loaded_modules_t late = {0};
     if (server->shared->loaded_late)
         server_read_modules(server, &server->shared->at_crash, &late);
     for (size_t i = 0; i < MIN(record->frame_count, AGENT_MAX_FRAMES); i++) {
-        place_t place = loaded_modules_place(&server->modules, record->frames[i]) ?: loaded_modules_place(&late, record->frames[i]);
+        place_t place = loaded_modules_place(&server->modules, record->frames[i])
+                            ?: loaded_modules_place(&late, record->frames[i]);
         if (place)
             crash_add_frame(crash, server->spec.target->program, place);
     }
@@ -89,10 +94,12 @@ static bool read_crash(const struct server *server, struct run *run)
 {
     const struct agent_crash record = server->shared->crash;
     struct crash *crash = &run->crash;
-    bool by_asan = record.state == AGENT_CRASH_FATAL && !record.signal && server->spec.target->has_sanitizer;
+    bool by_asan =
+        record.state == AGENT_CRASH_FATAL && !record.signal && server->spec.target->has_sanitizer;
     /* A signal in a process that the target forked matters only if the target then fails too. */
-    bool by_signal = record.signal > 0 && record.signal < NSIG &&
-                     (WIFSIGNALED(run->status) || (record.state == AGENT_CRASH_FATAL && run->status));
+    bool by_signal =
+        record.signal > 0 && record.signal < NSIG &&
+        (WIFSIGNALED(run->status) || (record.state == AGENT_CRASH_FATAL && run->status));
     if (!by_asan && !by_signal) {
         if (WIFSIGNALED(run->status))
             crash_set_signal(crash, WTERMSIG(run->status), false);
@@ -112,8 +119,8 @@ static bool read_crash(const struct server *server, struct run *run)
     return true;
 }
 
-struct error *forked_run(struct server *server, struct lanes *lanes, const struct run_request *request,
-                         struct run *run)
+struct error *forked_run(struct server *server, struct lanes *lanes,
+                         const struct run_request *request, struct run *run)
 {
     lanes_reset(lanes, server);
     struct error *error = server_send(server, AGENT_RUN) ? supervise(server, lanes, request, run)

@@ -31,7 +31,8 @@ static void take_blocks(uint32_t *lane, uint32_t block_count, u32s_t *ret)
     vec_reserve(ret, AGENT_LANE_BLOCKS);
     uint32_t *out = ret->items;
     size_t size = 0;
-    for (uint32_t block; size < AGENT_LANE_BLOCKS && (block = ((volatile uint32_t *)lane)[size]); size++) {
+    for (uint32_t block; size < AGENT_LANE_BLOCKS && (block = ((volatile uint32_t *)lane)[size]);
+         size++) {
         *out = block;
         out += block <= block_count;
     }
@@ -55,14 +56,16 @@ static void empty_lane(struct lanes *lanes, struct server *server, size_t lane,
     take_blocks((uint32_t *)((char *)server->shared + lane_offset(server, lane)),
                 program_block_count(server->spec.target->program), chunk);
     if (into_graph)
-        graph_builder_add(&lanes->builder, tail->count ? *vec_last(tail) : GRAPH_START, chunk->items, chunk->count);
+        graph_builder_add(&lanes->builder, tail->count ? *vec_last(tail) : GRAPH_START,
+                          chunk->items, chunk->count);
     if (request->sink)
         request->sink(request->sink_context, chunk->items, chunk->count);
     run->length += chunk->count;
     keep_tail(tail, chunk);
 }
 
-void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request, struct run *run)
+void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
+                 struct run *run)
 {
     for (size_t lane = 0; lane < AGENT_LANES; lane++) {
         uint32_t *full = &server->shared->lane_full[lane];
@@ -74,7 +77,8 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
     }
 }
 
-void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request, struct run *run)
+void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request,
+                  struct run *run)
 {
     bool wanted = request->always_graph || run->outcome == OUTCOME_CRASH;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
@@ -94,13 +98,17 @@ bool lanes_step(const struct server *server, size_t age, struct step *ret)
     uint32_t lane = server->shared->crash.lane % AGENT_LANES;
     size_t ring = lane_offset(server, lane) + AGENT_STEPS_OFFSET;
     size_t cursor = (server->shared->crash.step_cursor - ring) / sizeof(struct agent_step);
-    if (cursor > AGENT_LANE_STEPS || age >= (server->shared->steps_wrapped[lane] ? AGENT_LANE_STEPS - 1 : cursor))
+    if (cursor > AGENT_LANE_STEPS ||
+        age >= (server->shared->steps_wrapped[lane] ? AGENT_LANE_STEPS - 1 : cursor))
         return false;
-    const struct agent_step *step = (const struct agent_step *)((const char *)server->shared + ring) +
-                                    (cursor - 1 - age) % AGENT_LANE_STEPS;
+    const struct agent_step *step =
+        (const struct agent_step *)((const char *)server->shared + ring) +
+        (cursor - 1 - age) % AGENT_LANE_STEPS;
     vec_each (loaded, &server->modules) {
         const struct instruction *instruction =
-            loaded->copy ? copy_instruction_at(loaded->copy, loaded->module->code, step->resume - loaded->copy_address) : NULL;
+            loaded->copy ? copy_instruction_at(loaded->copy, loaded->module->code,
+                                               step->resume - loaded->copy_address)
+                         : NULL;
         if (instruction) {
             *ret = (struct step){loaded->module, instruction, loaded->bias, step->registers};
             return true;

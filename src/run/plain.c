@@ -21,10 +21,15 @@ static struct error *start(const struct plain_spec *spec, bool finds_leaks, bool
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
     target_arguments(target, spec->input_path, &arguments);
-    environment_build(&(struct environment_spec){false, finds_leaks, target->is_afl, log_path}, &environment);
-    struct process_spec process = {target->path, arguments.items, environment.items,
-                                   target->takes_path || target->is_libfuzzer ? NULL : spec->input_path,
-                                   .under_ptrace = under_ptrace, .watched = spec->watched};
+    environment_build(&(struct environment_spec){false, finds_leaks, target->is_afl, log_path},
+                      &environment);
+    struct process_spec process = {target->path,
+                                   arguments.items,
+                                   environment.items,
+                                   target->takes_path || target->is_libfuzzer ? NULL
+                                                                              : spec->input_path,
+                                   .under_ptrace = under_ptrace,
+                                   .watched = spec->watched};
     return process_start(&process, ret);
 }
 
@@ -71,7 +76,8 @@ static int fatal_signal(const struct target *target, int status)
     if (WIFSIGNALED(status))
         return WTERMSIG(status);
     int signal = WEXITSTATUS(status) - SHELL_SIGNAL_BASE;
-    bool is_fault = signal == SIGSEGV || signal == SIGABRT || signal == SIGFPE || signal == SIGILL || signal == SIGBUS;
+    bool is_fault = signal == SIGSEGV || signal == SIGABRT || signal == SIGFPE ||
+                    signal == SIGILL || signal == SIGBUS;
     return is_fault && !program_executable(target->program)->image ? signal : 0;
 }
 
@@ -108,18 +114,21 @@ static bool sanitizer_failed_to_start(const struct target *target, const struct 
 {
     static const char spinning[] = "DEADLYSIGNAL\nAddressSanitizer:DEADLYSIGNAL";
     if (!run->output.count)
-        return target->has_sanitizer && WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGSEGV;
+        return target->has_sanitizer && WIFSIGNALED(run->status) &&
+               WTERMSIG(run->status) == SIGSEGV;
     return memmem(run->output.items, run->output.count, spinning, strlen(spinning));
 }
 
-struct error *plain_run(const struct plain_spec *spec, const struct run_request *request, struct run *run)
+struct error *plain_run(const struct plain_spec *spec, const struct run_request *request,
+                        struct run *run)
 {
     for (int tries = 0; tries < START_TRIES; tries++) {
         struct process process;
         run->outcome = OUTCOME_PASSED;
         run->output.count = 0;
         TRY(start(spec, request->mode == RUN_LEAKS, false, &process));
-        supervise(&process, limits_begin(request->timeout, spec->target->options.memory_limit), run);
+        supervise(&process, limits_begin(request->timeout, spec->target->options.memory_limit),
+                  run);
         collect_logs(spec->log_folder, &run->output);
         if (!sanitizer_failed_to_start(spec->target, run))
             break;

@@ -11,4 +11,5 @@ struct plain_spec {
     volatile pid_t *watched;
 };
 
-struct error *plain_run(const struct plain_spec *spec, const struct run_request *request, struct run *run);
+struct error *plain_run(const struct plain_spec *spec, const struct run_request *request,
+                        struct run *run);

@@ -17,7 +17,7 @@ struct process_spec {
 };
 
 struct process {
-    pid_t pid; /* 0 if there is none */
+    pid_t pid;  /* 0 if there is none */
     int errors; /* the pipe from its standard error; -1 once that has closed */
     volatile pid_t *watched;
 };

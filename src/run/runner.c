@@ -68,7 +68,8 @@ static struct error *write_input(struct runner *runner, const bytes_t *input)
     AUTO_CLOSE int fd = open(runner->input_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0 && !unlink(runner->input_path))
         fd = open(runner->input_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_EXCL, 0600);
-    if (fd < 0 || !file_write_all(fd, input->items, input->count) || ftruncate(fd, (off_t)input->count))
+    if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
+        ftruncate(fd, (off_t)input->count))
         return error_os("cannot write %s", runner->input_path);
     return NULL;
 }
@@ -89,7 +90,8 @@ static struct error *begin_run(struct runner *runner, const bytes_t *input)
 static struct error *run_plain(struct runner *runner, const struct run_request *request)
 {
     TRY(begin_run(runner, request->input));
-    struct plain_spec spec = {runner->target, runner->input_path, runner->log_folder, runner->slots + SLOT_PLAIN};
+    struct plain_spec spec = {runner->target, runner->input_path, runner->log_folder,
+                              runner->slots + SLOT_PLAIN};
     return plain_run(&spec, request, &runner->run);
 }
 
@@ -98,8 +100,8 @@ static struct error *run_forked(struct runner *runner, const struct run_request 
     struct server *server = &runner->servers[request->mode];
     TRY(begin_run(runner, request->input));
     if (!server->shared) {
-        struct server_spec spec = {runner->target, runner->input_path, runner->slots + request->mode,
-                                   request->mode == RUN_STEPPED};
+        struct server_spec spec = {runner->target, runner->input_path,
+                                   runner->slots + request->mode, request->mode == RUN_STEPPED};
         struct error *error = server_greet(server, &spec) ?: server_install(server);
         if (error) {
             server_stop(server);
@@ -118,7 +120,8 @@ static struct error *run_forked(struct runner *runner, const struct run_request 
     return NULL;
 }
 
-struct error *runner_run(struct runner *runner, const struct run_request *request, const struct run **ret)
+struct error *runner_run(struct runner *runner, const struct run_request *request,
+                         const struct run **ret)
 {
     struct run_request complete = *request;
     complete.timeout = request->timeout ?: runner->target->options.timeout;
@@ -133,4 +136,9 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
 bool runner_step(const struct runner *runner, size_t age, struct step *ret)
 {
     return lanes_step(&runner->servers[RUN_STEPPED], age, ret);
+}
+
+void runner_forget_steps(struct runner *runner)
+{
+    server_stop(&runner->servers[RUN_STEPPED]);
 }

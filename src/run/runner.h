@@ -13,8 +13,11 @@ struct target *runner_target(const struct runner *runner);
 
 /* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
  * go on, whatever the target does. */
-struct error *runner_run(struct runner *runner, const struct run_request *request, const struct run **ret);
+struct error *runner_run(struct runner *runner, const struct run_request *request,
+                         const struct run **ret);
 /* After a RUN_STEPPED that crashed: the instruction that ran `age` steps before the end. */
 bool runner_step(const struct runner *runner, size_t age, struct step *ret);
 /* The number of runs so far. */
 uint64_t runner_run_count(const struct runner *runner);
+/* Call before the target's stepped copies are replaced. */
+void runner_forget_steps(struct runner *runner);

@@ -74,13 +74,16 @@ bool sanitizer_parse_frame(char *line, struct report_frame *ret)
     return true;
 }
 
-static void add_frame(const struct report_frame *frame, struct program *program, struct crash *crash)
+static void add_frame(const struct report_frame *frame, struct program *program,
+                      struct crash *crash)
 {
     if (frame->module)
-        crash_add_frame(crash, program, program_module(program, frame->module)->tag | place_address(frame->offset));
+        crash_add_frame(crash, program,
+                        program_module(program, frame->module)->tag | place_address(frame->offset));
     else if (frame->function && !own_code_is_runtime(frame->function, frame->file))
         crash_add_frame(crash, program,
-                        program_define_named(program, frame->function, frame->file, frame->line, frame->column));
+                        program_define_named(program, frame->function, frame->file, frame->line,
+                                             frame->column));
 }
 
 /* What the line says went wrong, if it opens a report. */
@@ -92,10 +95,12 @@ static const char *report_title(const char *line)
         return title;
     /* "==7==ERROR: AddressSanitizer: SEGV on ...", "WARNING: ThreadSanitizer: data race (pid=7)" */
     const char *tool = after(line, "ERROR: ") ?: after(line, "WARNING: ");
-    if (!tool || (!text_starts(line, "==") && !text_starts(line, "WARNING: Thread") && !strstr(line, "==ERROR")))
+    if (!tool || (!text_starts(line, "==") && !text_starts(line, "WARNING: Thread") &&
+                  !strstr(line, "==ERROR")))
         return NULL;
     tool += strspn(tool, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-    bool is_tool = (tool - line > 9 && text_starts(tool - 9, "Sanitizer: ")) || text_starts(tool - 9, "libFuzzer: ");
+    bool is_tool = (tool - line > 9 && text_starts(tool - 9, "Sanitizer: ")) ||
+                   text_starts(tool - 9, "libFuzzer: ");
     return is_tool ? tool + 2 : NULL;
 }
 

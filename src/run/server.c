@@ -101,10 +101,12 @@ static struct error *launch(struct server *server)
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
     target_arguments(target, server->spec.input_path, &arguments);
-    environment_build(&(struct environment_spec){.with_agent = true, .is_afl = target->is_afl}, &environment);
-    struct process_spec spec = {target->path, arguments.items, environment.items,
-                                .agent_fds = (int[]){target->agent_library, agent_end, memory},
-                                .fixed_layout = true, .watched = server->spec.watched};
+    environment_build(&(struct environment_spec){.with_agent = true, .is_afl = target->is_afl},
+                      &environment);
+    struct process_spec spec = {
+        target->path,         arguments.items,
+        environment.items,    .agent_fds = (int[]){target->agent_library, agent_end, memory},
+        .fixed_layout = true, .watched = server->spec.watched};
     return process_start(&spec, &server->process);
 }
 
@@ -128,7 +130,8 @@ struct error *server_greet(struct server *server, const struct server_spec *spec
     return NULL;
 }
 
-static struct module *listed_module(const struct server *server, const struct agent_modules *list, uint32_t index)
+static struct module *listed_module(const struct server *server, const struct agent_modules *list,
+                                    uint32_t index)
 {
     struct program *program = server->spec.target->program;
     AUTO_FREE char *path = xmemdup(list->items[index].path, sizeof list->items[index].path);
@@ -145,14 +148,16 @@ static const struct copy *copy_of(const struct server *server, const struct modu
     return NULL;
 }
 
-void server_read_modules(const struct server *server, const struct agent_modules *list, loaded_modules_t *ret)
+void server_read_modules(const struct server *server, const struct agent_modules *list,
+                         loaded_modules_t *ret)
 {
     ret->count = 0;
     uint32_t count = list->count;
     for (uint32_t i = 0; i < MIN(count, AGENT_MAX_MODULES); i++) {
         struct module *module = listed_module(server, list, i);
         if (module && module->image)
-            vec_push(ret, {list->items[i].bias, module, list->items[i].copy, copy_of(server, module)});
+            vec_push(ret,
+                     {list->items[i].bias, module, list->items[i].copy, copy_of(server, module)});
     }
 }
 
@@ -164,7 +169,8 @@ struct error *server_install(struct server *server)
         return error_create("the target changed while igor was running it");
     vec_each (path, &target->late_libraries)
         send_path(server, (struct agent_message){AGENT_LOAD}, *path);
-    send_path(server, (struct agent_message){AGENT_PREPARE, target->fuzz_entry, target->fuzz_initialize},
+    send_path(server,
+              (struct agent_message){AGENT_PREPARE, target->fuzz_entry, target->fuzz_initialize},
               server->spec.input_path);
     TRY(await_answer(server, &answer));
     const struct agent_modules *list = &server->shared->at_start;
@@ -174,7 +180,8 @@ struct error *server_install(struct server *server)
             send_message(server, &(struct agent_message){AGENT_INSTALL, i}, copy->fd);
     }
     bool on_stdin = !target->takes_path && !target->is_libfuzzer;
-    send_message(server, &(struct agent_message){AGENT_START, on_stdin, server->spec.with_steps}, -1);
+    send_message(server, &(struct agent_message){AGENT_START, on_stdin, server->spec.with_steps},
+                 -1);
     TRY(await_answer(server, &answer));
     errno = (int)answer.a;
     if (answer.a)

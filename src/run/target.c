@@ -19,7 +19,8 @@ static struct error *check_executable(const char *path)
     if (stat(path, &status))
         return error_os("no such target; give the path of the program after '--'. %s", path);
     if (!S_ISREG(status.st_mode))
-        return error_create("the target %s is not a file; give the program itself after '--'", path);
+        return error_create("the target %s is not a file; give the program itself after '--'",
+                            path);
     if (access(path, X_OK))
         return error_create("the target %s is not executable; try chmod +x", path);
     return NULL;
@@ -39,7 +40,8 @@ static struct error *find_executable(const char *name, char **ret)
             return NULL;
         }
     }
-    return error_create("no such target: %s is not on the PATH; give its path, as in ./%s", name, name);
+    return error_create("no such target: %s is not on the PATH; give its path, as in ./%s", name,
+                        name);
 }
 
 static void recognize_build(struct target *target)
@@ -48,12 +50,14 @@ static void recognize_build(struct target *target)
         target->takes_path |= strstr(*word, PLACEHOLDER) || strstr(*word, HONGGFUZZ_PLACEHOLDER);
     const struct image *image = program_executable(target->program)->image;
     /* Behind a script there may be anything. */
-    target->can_find_leaks = !image || image_mentions(image, "__asan_") || image_mentions(image, "__lsan_");
+    target->can_find_leaks =
+        !image || image_mentions(image, "__asan_") || image_mentions(image, "__lsan_");
     if (!image)
         return;
     target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");
     target->is_afl = image_has_string(image, "__AFL_SHM_ID");
-    target->has_sanitizer = image_mentions(image, "__asan_init") || image_mentions(image, "__msan_init") ||
+    target->has_sanitizer = image_mentions(image, "__asan_init") ||
+                            image_mentions(image, "__msan_init") ||
                             image_mentions(image, "__tsan_init");
     if (target->is_libfuzzer) {
         target->fuzz_entry = image_find_function(image, "LLVMFuzzerTestOneInput");
@@ -162,7 +166,8 @@ void target_note_libraries(struct target *target, const place_t *frames, size_t 
 bool target_found_libraries(struct target *target)
 {
     pthread_mutex_lock(&target->lock);
-    bool found = target->libraries.count > (target->options.libraries ? target->options.libraries->count : 0);
+    bool found = target->libraries.count >
+                 (target->options.libraries ? target->options.libraries->count : 0);
     pthread_mutex_unlock(&target->lock);
     return found;
 }

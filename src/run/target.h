@@ -10,10 +10,10 @@
 enum { TARGET_MAX_WORKERS = 256 };
 
 struct target_options {
-    char *const *command; /* NULL-terminated; must outlive the target */
-    const char *suffix;   /* for the input file's name, or NULL */
-    double timeout;       /* seconds */
-    uint64_t memory_limit; /* MiB */
+    char *const *command;       /* NULL-terminated; must outlive the target */
+    const char *suffix;         /* for the input file's name, or NULL */
+    double timeout;             /* seconds */
+    uint64_t memory_limit;      /* MiB */
     const strings_t *libraries; /* own code found in earlier crashes' stacks, or NULL */
 };
 

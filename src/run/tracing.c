@@ -15,8 +15,8 @@ extern const char agent_start[], agent_end[];
 static struct error *unpack_agent(struct target *target)
 {
     target->agent_library = memfd_create("igor-agent", MFD_CLOEXEC);
-    if (target->agent_library < 0 ||
-        !file_write_all(target->agent_library, agent_start, (uintptr_t)agent_end - (uintptr_t)agent_start))
+    if (target->agent_library < 0 || !file_write_all(target->agent_library, agent_start,
+                                                     (uintptr_t)agent_end - (uintptr_t)agent_start))
         return error_os("cannot unpack igor's agent");
     return NULL;
 }
@@ -31,7 +31,8 @@ static uint64_t find_stripped_fuzz_entry(const struct image *image, uint64_t mai
     for (int i = 0; i < MAIN_INSTRUCTIONS && code_decode(image, main, &decoded, operands); i++) {
         main += decoded.length;
         if (decoded.operand_count < 2 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            (operands[0].reg.value != ZYDIS_REGISTER_RDX && operands[0].reg.value != ZYDIS_REGISTER_EDX))
+            (operands[0].reg.value != ZYDIS_REGISTER_RDX &&
+             operands[0].reg.value != ZYDIS_REGISTER_EDX))
             continue;
         if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA)
             return main + operands[1].mem.disp.value;
