@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include "base/hash.h"
+#include "base/map.h"
 
 enum { FIRST_SLOT_COUNT = 4096 };
 
@@ -78,6 +79,14 @@ void graph_blocks(const graph_t *graph, u64s_t *ret)
     vec_each (edge, graph)
         vec_push(ret, edge_to(edge));
     set_normalize(ret);
+}
+
+size_t graph_block_count(const graph_t *graph)
+{
+    AUTO(map_free) struct map blocks = {0};
+    vec_each (edge, graph)
+        map_add(&blocks, edge_to(edge));
+    return blocks.count;
 }
 
 size_t graph_edge_count(const graph_t *graph)

@@ -46,6 +46,7 @@ void graph_builder_free(struct graph_builder *builder);
 
 /* Replaces `ret` with the set of blocks. */
 void graph_blocks(const graph_t *graph, u64s_t *ret);
+size_t graph_block_count(const graph_t *graph);
 size_t graph_edge_count(const graph_t *graph);
 /* Equal for graphs with the same edges, whatever their hits. */
 uint64_t graph_hash(const graph_t *graph);

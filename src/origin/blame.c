@@ -43,14 +43,16 @@ unsigned blame_depth(struct blame *blame, size_t age)
 
 static bool is_decision(const struct instruction *instruction)
 {
-    return !(instruction->flags & IS_CHECK) && (instruction_is_branch(instruction) || instruction->kind == INSTRUCTION_INDIRECT_JUMP);
+    return !(instruction->flags & IS_CHECK) &&
+           (instruction_is_branch(instruction) || instruction->kind == INSTRUCTION_INDIRECT_JUMP);
 }
 
 size_t blame_last_decision(struct blame *blame, unsigned depth)
 {
     const struct moment *moment;
     for (size_t age = 1; age < MAX_SEARCH && (moment = history_at(&blame->history, age)); age++)
-        if (!moment->is_nested && is_decision(moment->step.instruction) && blame_depth(blame, age) >= depth)
+        if (!moment->is_nested && is_decision(moment->step.instruction) &&
+            blame_depth(blame, age) >= depth)
             return age;
     return 0;
 }
@@ -58,9 +60,11 @@ size_t blame_last_decision(struct blame *blame, unsigned depth)
 static unsigned count_decisions(const struct step *step)
 {
     const struct code *code = step->module->code;
-    const struct range *function = &code->functions.items[vec_count_at_most(&code->functions, step->instruction->address) - 1];
+    const struct range *function =
+        &code->functions.items[vec_count_at_most(&code->functions, step->instruction->address) - 1];
     unsigned count = 0;
-    for (const struct instruction *at = code_find(code, function->start); at && at->address < function->end; at = code_next(code, at))
+    for (const struct instruction *at = code_find(code, function->start);
+         at && at->address < function->end; at = code_next(code, at))
         count += is_decision(at);
     return count;
 }

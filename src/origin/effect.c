@@ -49,7 +49,8 @@ static enum operation classify(const ZydisDecodedInstruction *decoded)
     }
 }
 
-static void set_memory(const ZydisDecodedOperand *operand, const struct step *step, struct effect *effect)
+static void set_memory(const ZydisDecodedOperand *operand, const struct step *step,
+                       struct effect *effect)
 {
     effect->base = register_number(operand->mem.base);
     effect->index = register_number(operand->mem.index);
@@ -58,20 +59,25 @@ static void set_memory(const ZydisDecodedOperand *operand, const struct step *st
     effect->scale = operand->mem.scale;
     effect->size = MAX(MIN(operand->size / 8, UINT8_MAX), 1);
     effect->is_relative = operand->mem.base == ZYDIS_REGISTER_RIP;
-    effect->displacement = effect->is_relative ? step->instruction->target : operand->mem.disp.value;
+    effect->displacement =
+        effect->is_relative ? step->instruction->target : operand->mem.disp.value;
     effect->writes_memory = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    if (effect->base == RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && effect->writes_memory)
+    if (effect->base == RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+        effect->writes_memory)
         effect->displacement = -effect->size; /* a push */
 }
 
 /* OPERAND_NONE for what carries no data of interest: flags, the stack pointer, a second memory. */
-static struct operand convert(const ZydisDecodedOperand *operand, const struct step *step, struct effect *effect)
+static struct operand convert(const ZydisDecodedOperand *operand, const struct step *step,
+                              struct effect *effect)
 {
     struct operand converted = {OPERAND_NONE, MIN(operand->size / 8, UINT8_MAX), NO_REGISTER};
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         converted.reg = register_number(operand->reg.value);
-        bool is_hidden_stack = converted.reg == RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
-        converted.kind = converted.reg == NO_REGISTER || is_hidden_stack ? OPERAND_NONE : OPERAND_REGISTER;
+        bool is_hidden_stack =
+            converted.reg == RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+        converted.kind =
+            converted.reg == NO_REGISTER || is_hidden_stack ? OPERAND_NONE : OPERAND_REGISTER;
     } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !effect->size) {
         set_memory(operand, step, effect);
         converted.kind = OPERAND_MEMORY;
@@ -102,7 +108,8 @@ void effect_decode(const struct step *step, struct effect *ret)
     for (size_t i = 0; i < decoded.operand_count; i++) {
         struct operand operand = convert(&operands[i], step, ret);
         bool is_written = operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-        bool is_read = operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ || ret->operation == OPERATION_SELECT;
+        bool is_read = operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ ||
+                       ret->operation == OPERATION_SELECT;
         if (!operand.kind)
             continue;
         if (is_written && operand.kind == OPERAND_REGISTER)
@@ -113,8 +120,8 @@ void effect_decode(const struct step *step, struct effect *ret)
             ret->sources[source_count++] = operand;
     }
     if (ignores_its_sources(&decoded, ret))
-        *ret = (struct effect){OPERATION_COPY, ret->target, {{OPERAND_CONSTANT}}, ret->written,
-                               .base = NO_REGISTER, .index = NO_REGISTER};
+        *ret = (struct effect){OPERATION_COPY, ret->target,         {{OPERAND_CONSTANT}},
+                               ret->written,   .base = NO_REGISTER, .index = NO_REGISTER};
 }
 
 uint64_t effect_address(const struct effect *effect, const struct step *step)

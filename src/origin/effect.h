@@ -15,7 +15,7 @@ struct operand {
 
 enum operation {
     OPERATION_COPY,
-    OPERATION_SELECT,  /* cmov */
+    OPERATION_SELECT, /* cmov */
     OPERATION_ADD,
     OPERATION_SUBTRACT,
     OPERATION_ADDRESS, /* lea */
@@ -29,7 +29,7 @@ enum operation {
 struct effect {
     enum operation operation;
     struct operand target, sources[2];
-    uint64_t written;   /* a bit for each register that it changes */
+    uint64_t written; /* a bit for each register that it changes */
     bool writes_memory;
     /* Its memory operand, if `size` is not 0. */
     uint8_t base, index, scale, size;

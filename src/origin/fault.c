@@ -13,7 +13,8 @@ static uint8_t faulting_argument(const struct moment *moment, const struct crash
 {
     static const uint8_t arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
     const uint64_t *registers = moment->step.registers;
-    if (moment->step.instruction->flags & CALLS_REPORT || crash_is(crash, "bad-free") || crash_is(crash, "double-free"))
+    if (moment->step.instruction->flags & CALLS_REPORT || crash_is(crash, "bad-free") ||
+        crash_is(crash, "double-free"))
         return RDI;
     uint8_t best = RDI;
     for (size_t i = 0; i < COUNT_OF(arguments); i++) {
@@ -28,9 +29,11 @@ static uint8_t faulting_argument(const struct moment *moment, const struct crash
 
 static void find_in_call(struct history *history, const struct crash *crash, struct fault *ret)
 {
-    static const char *const sized[] = {"memcpy", "memmove", "memset", "memcmp", "bcmp", "strncpy", "memchr"};
+    static const char *const sized[] = {"memcpy", "memmove", "memset", "memcmp",
+                                        "bcmp",   "strncpy", "memchr"};
     const struct moment *moment = history_at(history, 0);
-    trail_follow(history, 0, trail_register(moment, faulting_argument(moment, crash), 8), TRAIL_POINTER, &ret->value);
+    trail_follow(history, 0, trail_register(moment, faulting_argument(moment, crash), 8),
+                 TRAIL_POINTER, &ret->value);
     for (size_t i = 0; i < COUNT_OF(sized); i++)
         ret->has_length |= strstr(callee(moment), sized[i]) != NULL;
     struct holder length = trail_register(moment, RDX, 8);
@@ -45,11 +48,15 @@ void fault_find(struct history *history, const struct crash *crash, struct fault
     const struct instruction *instruction = moment->step.instruction;
     bool is_indirect = instruction->kind == INSTRUCTION_INDIRECT_CALL && !instruction->rip_offset;
     if (effect->operation == OPERATION_DIVIDE)
-        trail_follow(history, 0, trail_operand(moment, effect->sources[0], 0), TRAIL_NUMBER, &ret->value);
+        trail_follow(history, 0, trail_operand(moment, effect->sources[0], 0), TRAIL_NUMBER,
+                     &ret->value);
     else if (is_indirect && effect->sources[0].kind == OPERAND_REGISTER &&
-             !trail_is_pointer(moment, moment->step.registers[effect->sources[0].reg % FIRST_VECTOR]))
-        trail_follow(history, 0, trail_operand(moment, effect->sources[0], 0), TRAIL_POINTER, &ret->value);
-    else if ((instruction_is_call(instruction) && !(is_indirect && effect->base != RSP)) || instruction->kind == INSTRUCTION_JUMP)
+             !trail_is_pointer(moment,
+                               moment->step.registers[effect->sources[0].reg % FIRST_VECTOR]))
+        trail_follow(history, 0, trail_operand(moment, effect->sources[0], 0), TRAIL_POINTER,
+                     &ret->value);
+    else if ((instruction_is_call(instruction) && !(is_indirect && effect->base != RSP)) ||
+             instruction->kind == INSTRUCTION_JUMP)
         find_in_call(history, crash, ret);
     else if (effect->size)
         trail_follow_address(history, 0, &ret->value);
@@ -58,13 +65,15 @@ void fault_find(struct history *history, const struct crash *crash, struct fault
 size_t fault_find_free(struct history *history, uint64_t address)
 {
     enum { MAX_INTERIOR = 1 << 16 };
-    static const char *const names[] = {"free", "cfree", "realloc", "_Zdl", "_Zda", "__interceptor_free", NULL};
+    static const char *const names[] = {
+        "free", "cfree", "realloc", "_Zdl", "_Zda", "__interceptor_free", NULL};
     size_t best = 0;
     uint64_t nearest = MAX_INTERIOR;
     const struct moment *moment;
     for (size_t age = 1; nearest && (moment = history_at(history, age)); age++) {
         uint64_t distance = address - moment->step.registers[RDI];
-        if (distance < nearest && history_is_untraced_call(history, age) && text_starts_any(callee(moment), names)) {
+        if (distance < nearest && history_is_untraced_call(history, age) &&
+            text_starts_any(callee(moment), names)) {
             nearest = distance;
             best = age;
         }

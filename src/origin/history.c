@@ -21,7 +21,8 @@ static const struct effect *effect_of(struct history *history, const struct step
 
 /* Goes by the stack pointer, not by pairs of call and ret, which tail calls, callbacks and longjmp
  * would break. */
-static void place_in_calls(struct history *history, const struct moment *newer, struct moment *moment)
+static void place_in_calls(struct history *history, const struct moment *newer,
+                           struct moment *moment)
 {
     uint64_t stack = moment->step.registers[RSP], newer_stack = newer->step.registers[RSP];
     const struct instruction *instruction = moment->step.instruction;

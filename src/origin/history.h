@@ -7,9 +7,9 @@
 struct moment {
     struct step step;
     const struct effect *effect;
-    uint32_t level;  /* how many frames of the crash's stack had not been entered yet */
-    bool is_nested;  /* inside a call that returned before the crash */
-    bool returns;    /* it leaves its function */
+    uint32_t level;   /* how many frames of the crash's stack had not been entered yet */
+    bool is_nested;   /* inside a call that returned before the crash */
+    bool returns;     /* it leaves its function */
     bool opens_frame; /* a call that was still under way at the crash */
 };
 

@@ -9,7 +9,7 @@
 #include <signal.h>
 
 enum {
-    FAR_OFFSET = 4096,     /* bytes: past any redzone or record, so no cursor got there by walking */
+    FAR_OFFSET = 4096, /* bytes: past any redzone or record, so no cursor got there by walking */
     PENDING_STEPS = 16384, /* how far back an unchecked NULL is looked for */
 };
 
@@ -43,11 +43,18 @@ static void add_waypoint(struct finder *finder, enum waypoint_kind kind, size_t 
 /* Up to and including `last`, or the whole trail if that is NULL. */
 static void add_waypoints(struct finder *finder, const trail_t *trail, const struct hop *last)
 {
-    static const int8_t kinds[] = {
-        [HOP_ARGUMENT] = WAYPOINT_PASSED, [HOP_RETURN] = WAYPOINT_RETURNED, [HOP_LOAD] = WAYPOINT_LOADED,
-        [HOP_STORE] = WAYPOINT_STORED, [HOP_OFFSET] = -1, [HOP_STEP] = -1, [HOP_COMPUTE] = -1,
-        [HOP_CONSTANT] = WAYPOINT_SET, [HOP_OBJECT] = -1, [HOP_LIBRARY] = WAYPOINT_RETURNED,
-        [HOP_UNWRITTEN] = -1, [HOP_UNSET] = WAYPOINT_NOT_SET};
+    static const int8_t kinds[] = {[HOP_ARGUMENT] = WAYPOINT_PASSED,
+                                   [HOP_RETURN] = WAYPOINT_RETURNED,
+                                   [HOP_LOAD] = WAYPOINT_LOADED,
+                                   [HOP_STORE] = WAYPOINT_STORED,
+                                   [HOP_OFFSET] = -1,
+                                   [HOP_STEP] = -1,
+                                   [HOP_COMPUTE] = -1,
+                                   [HOP_CONSTANT] = WAYPOINT_SET,
+                                   [HOP_OBJECT] = -1,
+                                   [HOP_LIBRARY] = WAYPOINT_RETURNED,
+                                   [HOP_UNWRITTEN] = -1,
+                                   [HOP_UNSET] = WAYPOINT_NOT_SET};
     vec_each (hop, trail)
         if ((!last || hop <= last) && kinds[hop->kind] >= 0)
             add_waypoint(finder, kinds[hop->kind], hop->age);
@@ -59,7 +66,8 @@ static unsigned intake_depth(struct finder *finder, const trail_t *trail)
     return intake ? blame_depth(&finder->blame, intake->age) : 1;
 }
 
-/* A NULL or a zero divisor. If a call gave it to the function at fault, that call lacks its check. */
+/* A NULL or a zero divisor. If a call gave it to the function at fault, that call lacks its check.
+ */
 static void examine_zero(struct finder *finder, const trail_t *trail, enum flaw flaw)
 {
     struct origin *origin = finder->origin;
@@ -68,7 +76,8 @@ static void examine_zero(struct finder *finder, const trail_t *trail, enum flaw 
     add_waypoints(finder, trail, NULL);
     const struct hop *call = trail_find(trail, HOP(RETURN) | HOP(LIBRARY));
     if (call && !moment_at(finder, call->age)->is_nested &&
-        moment_at(finder, call->age)->level <= moment_at(finder, trail_find(trail, INTAKES)->age)->level) {
+        moment_at(finder, call->age)->level <=
+            moment_at(finder, trail_find(trail, INTAKES)->age)->level) {
         origin->source = blame_position_in_caller(&finder->blame, call->age);
         origin->is_conclusive = true;
     }
@@ -98,10 +107,12 @@ static void examine_freed(struct finder *finder, const trail_t *trail)
     add_waypoint(finder, WAYPOINT_FREED, age);
     /* Wrappers of free() only pass the pointer on; the one who fetched it decided. */
     AUTO_VEC trail_t freed = {0};
-    trail_follow(history, age, trail_register(moment_at(finder, age), RDI, 8), TRAIL_POINTER, &freed);
+    trail_follow(history, age, trail_register(moment_at(finder, age), RDI, 8), TRAIL_POINTER,
+                 &freed);
     const struct hop *intake = trail_find(&freed, INTAKES);
-    origin->source = hash_number(moment_place(moment_at(finder, age)),
-                                 intake ? blame_position_in_caller(&finder->blame, intake->age) : 0);
+    origin->source =
+        hash_number(moment_place(moment_at(finder, age)),
+                    intake ? blame_position_in_caller(&finder->blame, intake->age) : 0);
     origin->is_conclusive = true;
     add_waypoints(finder, trail, NULL);
 }
@@ -119,14 +130,16 @@ static void examine_condition(struct finder *finder)
     add_waypoint(finder, WAYPOINT_TESTED, decision);
     const struct moment *test = NULL;
     size_t age = decision;
-    while (++age < decision + COMPARE_DISTANCE && (test = moment_at(finder, age)) && test->effect->operation != OPERATION_COMPARE)
+    while (++age < decision + COMPARE_DISTANCE && (test = moment_at(finder, age)) &&
+           test->effect->operation != OPERATION_COMPARE)
         ;
     for (size_t i = 0; test && test->effect->operation == OPERATION_COMPARE && i < 2; i++) {
         struct operand operand = test->effect->sources[i];
         if (operand.kind != OPERAND_REGISTER && operand.kind != OPERAND_MEMORY)
             continue;
         AUTO_VEC trail_t trail = {0};
-        trail_follow(&finder->blame.history, age, trail_operand(test, operand, 0), TRAIL_NUMBER, &trail);
+        trail_follow(&finder->blame.history, age, trail_operand(test, operand, 0), TRAIL_NUMBER,
+                     &trail);
         origin->depth = MAX(origin->depth, intake_depth(finder, &trail));
         add_waypoints(finder, &trail, trail_find(&trail, INTAKES));
     }
@@ -147,26 +160,30 @@ static bool is_far(const struct finder *finder, const struct hop *offset)
 static bool is_error_code(const trail_t *number)
 {
     const struct hop *end = trail_find(number, ENDS);
-    return end && end->kind == HOP_CONSTANT && (int32_t)end->value < 0 && !trail_find(number, HOP(STEP));
+    return end && end->kind == HOP_CONSTANT && (int32_t)end->value < 0 &&
+           !trail_find(number, HOP(STEP));
 }
 
 /* A counter is made of constants alone. It walks a buffer, and is not what went wrong. */
 static bool is_counter(const trail_t *number)
 {
     const struct hop *end = trail_find(number, ENDS);
-    return end && end->kind == HOP_CONSTANT && !is_error_code(number) && !trail_find(number, HOP(RETURN));
+    return end && end->kind == HOP_CONSTANT && !is_error_code(number) &&
+           !trail_find(number, HOP(RETURN));
 }
 
 /* The offset that took the pointer far from its object, or else the last that came from data.
  * Fills `number` with its trail. */
-static const struct hop *find_culprit(struct finder *finder, const struct fault *fault, trail_t *number)
+static const struct hop *find_culprit(struct finder *finder, const struct fault *fault,
+                                      trail_t *number)
 {
     enum { MAX_CANDIDATES = 4 };
     struct history *history = &finder->blame.history;
     const struct hop *farthest = NULL, *candidates[MAX_CANDIDATES + 1];
     size_t count = 0;
     vec_each (hop, &fault->value)
-        if (hop->kind == HOP_OFFSET && is_far(finder, hop) && (!farthest || magnitude(hop->amount) > magnitude(farthest->amount)))
+        if (hop->kind == HOP_OFFSET && is_far(finder, hop) &&
+            (!farthest || magnitude(hop->amount) > magnitude(farthest->amount)))
             farthest = hop;
     if (farthest)
         candidates[count++] = farthest;
@@ -174,7 +191,9 @@ static const struct hop *find_culprit(struct finder *finder, const struct fault 
         candidates[count++] = &fault->length;
     const struct hop *intake = trail_find(&fault->value, INTAKES);
     vec_each (hop, &fault->value)
-        if (hop->kind == HOP_OFFSET && count < MAX_CANDIDATES && (!intake || hop < intake || moment_at(finder, intake->age)->is_nested || intake->kind == HOP_RETURN))
+        if (hop->kind == HOP_OFFSET && count < MAX_CANDIDATES &&
+            (!intake || hop < intake || moment_at(finder, intake->age)->is_nested ||
+             intake->kind == HOP_RETURN))
             candidates[count++] = hop;
     for (size_t i = 0; i < count; i++) {
         number->count = 0;
@@ -192,7 +211,8 @@ static bool fills_table(struct finder *finder, const struct hop *store)
     uint64_t address = effect_address(first->effect, &first->step);
     for (size_t age = store->age > PENDING_STEPS ? store->age - PENDING_STEPS : 0;
          age < store->age + PENDING_STEPS && (other = moment_at(finder, age)); age++)
-        if (other->effect == first->effect && effect_address(other->effect, &other->step) != address)
+        if (other->effect == first->effect &&
+            effect_address(other->effect, &other->step) != address)
             return true;
     return false;
 }
@@ -226,36 +246,42 @@ static uint64_t find_undersized(struct finder *finder, const trail_t *pointer)
         if (hop->kind == HOP_STEP || hop->kind == HOP_OFFSET) /* a cursor, not a sweep */
             return 0;
     AUTO_VEC trail_t size = {0};
-    trail_follow(history, end->age, trail_register(moment_at(finder, end->age), RDI, 8), TRAIL_NUMBER, &size);
+    trail_follow(history, end->age, trail_register(moment_at(finder, end->age), RDI, 8),
+                 TRAIL_NUMBER, &size);
     bool is_product = false;
     vec_each (hop, &size)
         is_product |= hop->kind == HOP_COMPUTE && hop < trail_find(&size, INTAKES) &&
                       moment_at(finder, hop->age)->effect->operation == OPERATION_MULTIPLY;
     uint64_t chain = 0;
-    for (size_t age = end->age; is_product && age; age = moment_at(finder, age)->is_nested ? history_caller(history, age) : 0)
+    for (size_t age = end->age; is_product && age;
+         age = moment_at(finder, age)->is_nested ? history_caller(history, age) : 0)
         chain = hash_number(chain, moment_place(moment_at(finder, age)));
     return chain;
 }
 
 /* A walk off the end of a buffer. It belongs to the code that drives the walk. */
-static void examine_overrun(struct finder *finder, const trail_t *pointer, unsigned depth, bool may_be_reader)
+static void examine_overrun(struct finder *finder, const trail_t *pointer, unsigned depth,
+                            bool may_be_reader)
 {
     struct origin *origin = finder->origin;
     origin->depth = may_be_reader ? blame_skip_helpers(&finder->blame, depth) : depth;
     origin->is_blind = depth > 1;
     size_t decision = blame_last_decision(&finder->blame, origin->depth);
     if (decision && origin->depth > 1 && blame_depth(&finder->blame, decision) == origin->depth)
-        origin->stretch = hash_number(moment_place(moment_at(finder, decision)), moment_place(moment_at(finder, decision - 1)));
+        origin->stretch = hash_number(moment_place(moment_at(finder, decision)),
+                                      moment_place(moment_at(finder, decision - 1)));
     if (!finder->crash->signal)
         origin->object = find_undersized(finder, pointer);
     add_waypoints(finder, pointer, NULL);
 }
 
-static void examine_offset(struct finder *finder, const struct fault *fault, const struct hop *culprit, const trail_t *number)
+static void examine_offset(struct finder *finder, const struct fault *fault,
+                           const struct hop *culprit, const trail_t *number)
 {
     struct origin *origin = finder->origin;
     struct blame *blame = &finder->blame;
-    const struct hop *store = trail_find(&fault->value, HOP(STORE)), *intake = trail_find(number, INTAKES);
+    const struct hop *store = trail_find(&fault->value, HOP(STORE)),
+                     *intake = trail_find(number, INTAKES);
     bool is_length = culprit == &fault->length;
     origin->flaw = culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
     origin->is_conclusive = !is_length && is_far(finder, culprit);
@@ -264,13 +290,18 @@ static void examine_offset(struct finder *finder, const struct fault *fault, con
     add_waypoint(finder, WAYPOINT_ADDED, culprit->age);
     add_waypoints(finder, number, NULL);
     /* Code that stores a bad pointer for others to use has broken its own invariant. */
-    if (!is_length && store && store < culprit && moment_at(finder, store->age)->level == moment_at(finder, culprit->age)->level && intake && intake->age > culprit->age &&
-        (moment_at(finder, store->age)->is_nested || blame_depth(blame, store->age) > 1) && origin->is_conclusive) {
+    if (!is_length && store && store < culprit &&
+        moment_at(finder, store->age)->level == moment_at(finder, culprit->age)->level && intake &&
+        intake->age > culprit->age &&
+        (moment_at(finder, store->age)->is_nested || blame_depth(blame, store->age) > 1) &&
+        origin->is_conclusive) {
         origin->source = origin->producer = blame_position(blame, culprit->age);
         return;
     }
-    origin->source = hash_number(blame_position_in_caller(blame, culprit->age), intake ? blame_position_in_caller(blame, intake->age) : 0);
-    size_t anchor = intake && intake->kind != HOP_CONSTANT ? history_anchor(&blame->history, intake->age) : 0;
+    origin->source = hash_number(blame_position_in_caller(blame, culprit->age),
+                                 intake ? blame_position_in_caller(blame, intake->age) : 0);
+    size_t anchor =
+        intake && intake->kind != HOP_CONSTANT ? history_anchor(&blame->history, intake->age) : 0;
     origin->intake = anchor ? moment_place(moment_at(finder, anchor)) : 0;
     origin->depth = MAX(blame_depth(blame, culprit->age), intake_depth(finder, number));
     origin->is_blind = blame_depth(blame, culprit->age) > 1;
@@ -287,14 +318,16 @@ static void examine_bounds(struct finder *finder, const struct fault *fault)
     size_t offsets = 0;
     vec_each (hop, &fault->value)
         offsets += hop->kind == HOP_OFFSET && hop->amount;
-    bool walks = culprit && !is_far(finder, culprit) && culprit != &fault->length && (is_cursor(&number) || offsets > 2);
+    bool walks = culprit && !is_far(finder, culprit) && culprit != &fault->length &&
+                 (is_cursor(&number) || offsets > 2);
     if (culprit && !walks) {
         examine_offset(finder, fault, culprit, &number);
     } else if (culprit && is_cursor(&number)) {
         examine_overrun(finder, &fault->value, intake_depth(finder, &number), true);
     } else {
         unsigned depth = intake_depth(finder, &fault->value);
-        examine_overrun(finder, &fault->value, culprit ? MIN(depth, blame_depth(&finder->blame, culprit->age)) : depth,
+        examine_overrun(finder, &fault->value,
+                        culprit ? MIN(depth, blame_depth(&finder->blame, culprit->age)) : depth,
                         intake && intake->kind == HOP_LOAD && !finder->crash->signal);
     }
 }
@@ -318,7 +351,8 @@ static void examine_pointer(struct finder *finder, const struct fault *fault)
         examine_unset(finder, end);
     else if (starts_from_null(finder, &fault->value))
         examine_zero(finder, &fault->value, FLAW_NULL);
-    else if (crash_is(finder->crash, "heap-use-after-free") || crash_is(finder->crash, "double-free"))
+    else if (crash_is(finder->crash, "heap-use-after-free") ||
+             crash_is(finder->crash, "double-free"))
         examine_freed(finder, &fault->value);
     else
         examine_bounds(finder, fault);
@@ -328,7 +362,8 @@ static bool tests_for_null(const struct moment *moment)
 {
     struct operand operand = moment->effect->sources[0];
     return moment->effect->operation == OPERATION_COMPARE && operand.size == 8 &&
-           (operand.kind == OPERAND_MEMORY || (operand.reg < FIRST_VECTOR && !moment->step.registers[operand.reg]));
+           (operand.kind == OPERAND_MEMORY ||
+            (operand.reg < FIRST_VECTOR && !moment->step.registers[operand.reg]));
 }
 
 /* Calls, in the frames of the crash's stack, that returned 0 with no test of it since. */
@@ -337,11 +372,15 @@ static void find_unchecked(struct finder *finder)
     size_t count = 0;
     bool tested = false;
     const struct moment *moment;
-    for (size_t age = 1; age < PENDING_STEPS && count < ORIGIN_UNCHECKED && (moment = moment_at(finder, age)); age++) {
+    for (size_t age = 1;
+         age < PENDING_STEPS && count < ORIGIN_UNCHECKED && (moment = moment_at(finder, age));
+         age++) {
         const struct moment *next = moment_at(finder, age - 1);
         tested = !moment->opens_frame && (tested || (!moment->is_nested && tests_for_null(moment)));
-        size_t call = moment->returns && !next->is_nested && !tested && !next->step.registers[RAX] && moment->level
-                          ? history_anchor(&finder->blame.history, age) : 0;
+        size_t call = moment->returns && !next->is_nested && !tested &&
+                              !next->step.registers[RAX] && moment->level
+                          ? history_anchor(&finder->blame.history, age)
+                          : 0;
         if (call)
             finder->origin->unchecked[count++] = blame_position_in_caller(&finder->blame, call);
     }
@@ -364,12 +403,24 @@ static void examine(struct finder *finder)
     find_unchecked(finder);
 }
 
-void origin_find(struct runner *runner, const struct crash *crash, struct origin *ret)
+struct error *origin_trace(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                           struct origin *ret)
 {
+    enum { STEPPING_MARGIN = 4 }; /* on the timeout */
     memset(ret, 0, sizeof *ret);
     ret->depth = 1;
-    struct finder finder = {{{runner}, runner_target(runner)->program}, crash, ret};
-    if (moment_at(&finder, 0) && !crash_is(crash, KIND_STACK_OVERFLOW))
+    if (crash_is(crash, KIND_STACK_OVERFLOW))
+        return NULL;
+    struct target *target = runner_target(runner);
+    const struct run *run;
+    TRY(runner_run(
+        runner,
+        &(struct run_request){input, RUN_STEPPED, target->options.timeout * STEPPING_MARGIN},
+        &run));
+    struct finder finder = {{{runner}, target->program}, &run->crash, ret};
+    if (run->outcome == OUTCOME_CRASH && crash_confirms(&run->crash, crash, target->program) &&
+        moment_at(&finder, 0))
         examine(&finder);
     history_free(&finder.blame.history);
+    return NULL;
 }

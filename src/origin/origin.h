@@ -12,7 +12,7 @@ enum flaw {
     FLAW_UNSET,      /* a pointer variable that was never set */
     FLAW_FREED,
     FLAW_DIVISOR,
-    FLAW_CONDITION,  /* the program stopped itself */
+    FLAW_CONDITION, /* the program stopped itself */
     FLAW_COUNT,
 };
 
@@ -39,18 +39,20 @@ enum { ORIGIN_WAYPOINTS = 8, ORIGIN_UNCHECKED = 8 };
 /* Plain data. The hashes identify source positions, and are 0 where there is none. */
 struct origin {
     enum flaw flaw;
-    unsigned depth;       /* how many source frames of the stack the value came down through, >= 1 */
-    bool is_blind;        /* the crashing routine was handed a bare pointer: it could not check */
-    bool is_conclusive;   /* `source` alone names the bug, wherever the crash then happens */
+    unsigned depth;     /* how many source frames of the stack the value came down through, >= 1 */
+    bool is_blind;      /* the crashing routine was handed a bare pointer: it could not check */
+    bool is_conclusive; /* `source` alone names the bug, wherever the crash then happens */
     bool producer_fills_table;
-    uint64_t source;      /* where the value went wrong */
-    uint64_t intake;      /* the very instruction that fetched the offending offset */
-    uint64_t producer;    /* where the offending number entered the crashing code */
-    uint64_t stretch;     /* the straight run of code in which a cursor left its buffer */
-    uint64_t object;      /* where that buffer was allocated */
-    uint64_t unchecked[ORIGIN_UNCHECKED]; /* calls whose NULL result was still pending */
+    uint64_t source;   /* where the value went wrong */
+    uint64_t intake;   /* the very instruction that fetched the offending offset */
+    uint64_t producer; /* where the offending number entered the crashing code */
+    uint64_t stretch;  /* the straight run of code in which a cursor left its buffer */
+    uint64_t object;   /* where that buffer was allocated */
+    uint64_t unchecked[ORIGIN_UNCHECKED];        /* calls whose NULL result was still pending */
     struct waypoint waypoints[ORIGIN_WAYPOINTS]; /* for people: latest first, until place 0 */
 };
 
-/* Examines the runner's last run, a RUN_STEPPED that ended in `crash`. */
-void origin_find(struct runner *runner, const struct crash *crash, struct origin *ret);
+/* Runs the input stepped, and examines the run if it ends in `crash` again. Otherwise, or if the
+ * steps do not tell, the flaw is FLAW_UNKNOWN. */
+struct error *origin_trace(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                           struct origin *ret);

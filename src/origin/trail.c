@@ -8,10 +8,10 @@ struct walk {
     struct history *history;
     trail_t *trail;
     struct holder holder;
-    size_t age;       /* of the moment under examination */
-    size_t load_age;  /* of the load that led into memory */
-    bool is_local;    /* that load was of a local variable */
-    size_t lent_age;  /* of the last call before that load which was given the address, or 0 */
+    size_t age;      /* of the moment under examination */
+    size_t load_age; /* of the load that led into memory */
+    bool is_local;   /* that load was of a local variable */
+    size_t lent_age; /* of the last call before that load which was given the address, or 0 */
     enum trail_type type;
 };
 
@@ -26,7 +26,8 @@ static uint64_t magnitude(int64_t value)
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
-/* Linux maps programs, heaps and stacks high, except for a fixed executable and the heap above it. */
+/* Linux maps programs, heaps and stacks high, except for a fixed executable and the heap above it.
+ */
 bool trail_is_pointer(const struct moment *moment, uint64_t value)
 {
     struct range extent = moment->step.module->image->extent;
@@ -37,7 +38,8 @@ bool trail_is_pointer(const struct moment *moment, uint64_t value)
 struct holder trail_register(const struct moment *moment, uint8_t reg, uint8_t size)
 {
     uint64_t value = reg < FIRST_VECTOR ? moment->step.registers[reg] : 0;
-    return (struct holder){reg, 0, size < 4 ? value & ~(~0UL << 8 * size) : (uint64_t)as_signed(value, size)};
+    return (struct holder){
+        reg, 0, size < 4 ? value & ~(~0UL << 8 * size) : (uint64_t)as_signed(value, size)};
 }
 
 static struct hop *add_hop(struct walk *walk, enum hop_kind kind, size_t age)
@@ -55,7 +57,8 @@ static bool end_with(struct walk *walk, enum hop_kind kind)
 static bool is_local_variable(const struct moment *moment)
 {
     const struct effect *effect = moment->effect;
-    uint64_t above_stack = effect_address(effect, &moment->step) - moment->step.registers[RSP] + 128;
+    uint64_t above_stack =
+        effect_address(effect, &moment->step) - moment->step.registers[RSP] + 128;
     /* As a frame pointer rbp has the locals below it. clang bases a realigned frame on rbx. */
     const uint64_t *registers = moment->step.registers;
     bool in_frame = effect->base == RSP || (effect->base == RBP && effect->displacement < 0) ||
@@ -74,7 +77,8 @@ struct holder trail_operand(const struct moment *moment, struct operand operand,
 static bool move_to(struct walk *walk, const struct moment *moment, struct holder holder)
 {
     walk->holder = holder;
-    if (holder.reg == RSP || (holder.reg == RBP && holder.value - moment->step.registers[RSP] < MAX_DISPLACEMENT))
+    if (holder.reg == RSP ||
+        (holder.reg == RBP && holder.value - moment->step.registers[RSP] < MAX_DISPLACEMENT))
         return end_with(walk, HOP_OBJECT);
     if (holder.reg == NO_REGISTER) {
         walk->load_age = walk->age;
@@ -90,13 +94,16 @@ static bool move_to(struct walk *walk, const struct moment *moment, struct holde
 static bool holds_narrow_value(struct walk *walk, struct holder holder)
 {
     const struct moment *moment;
-    for (size_t age = walk->age + 1; holder.reg < FIRST_VECTOR && age < walk->age + NEARBY_STEPS && (moment = history_at(walk->history, age)); age++) {
+    for (size_t age = walk->age + 1; holder.reg < FIRST_VECTOR && age < walk->age + NEARBY_STEPS &&
+                                     (moment = history_at(walk->history, age));
+         age++) {
         const struct effect *effect = moment->effect;
         if (!(effect->written >> holder.reg & 1))
             continue;
         if (effect->target.size < 8 || effect->operation == OPERATION_SHIFT)
             return true;
-        if (effect->operation != OPERATION_COPY || effect->sources[0].kind != OPERAND_REGISTER || effect->sources[0].size < 8)
+        if (effect->operation != OPERATION_COPY || effect->sources[0].kind != OPERAND_REGISTER ||
+            effect->sources[0].size < 8)
             return effect->operation == OPERATION_COPY && effect->sources[0].size < 8;
         holder.reg = effect->sources[0].reg;
     }
@@ -114,11 +121,12 @@ static int pointer_likeness(struct walk *walk, const struct moment *moment, stru
 }
 
 /* a + b * scale */
-static bool follow_sum(struct walk *walk, const struct moment *moment, struct holder a, struct holder b,
-                       int64_t scale)
+static bool follow_sum(struct walk *walk, const struct moment *moment, struct holder a,
+                       struct holder b, int64_t scale)
 {
     if (walk->type == TRAIL_POINTER) {
-        bool swaps = scale == 1 && pointer_likeness(walk, moment, b) > pointer_likeness(walk, moment, a);
+        bool swaps =
+            scale == 1 && pointer_likeness(walk, moment, b) > pointer_likeness(walk, moment, a);
         struct hop *hop = add_hop(walk, HOP_OFFSET, walk->age);
         hop->offset = swaps ? a : b;
         hop->amount = (int64_t)(hop->offset.value * scale);
@@ -155,10 +163,13 @@ static bool follow_address(struct walk *walk, const struct moment *moment, uint8
 static bool follow_copy(struct walk *walk, const struct moment *moment, struct operand source)
 {
     if (source.kind != OPERAND_REGISTER && source.kind != OPERAND_MEMORY)
-        return end_with(walk, trail_is_pointer(moment, walk->holder.value) ? HOP_OBJECT : HOP_CONSTANT);
+        return end_with(walk,
+                        trail_is_pointer(moment, walk->holder.value) ? HOP_OBJECT : HOP_CONSTANT);
     /* A vector carries the value among others, at some distance from its start. */
     const struct effect *effect = moment->effect;
-    uint64_t distance = walk->holder.address - (effect->target.kind == OPERAND_MEMORY ? effect_address(effect, &moment->step) : 0);
+    uint64_t distance =
+        walk->holder.address -
+        (effect->target.kind == OPERAND_MEMORY ? effect_address(effect, &moment->step) : 0);
     struct holder holder = trail_operand(moment, source, walk->holder.value);
     if (holder.reg >= FIRST_VECTOR) {
         holder.address += distance < source.size ? distance : 0;
@@ -182,7 +193,8 @@ static bool follow_addition(struct walk *walk, const struct moment *moment)
         add_hop(walk, HOP_STEP, walk->age)->amount = (int64_t)(result - a.value);
         return move_to(walk, moment, a);
     }
-    struct holder b = trail_operand(moment, sources[1], as_signed((result - a.value) * sign, sources[1].size));
+    struct holder b =
+        trail_operand(moment, sources[1], as_signed((result - a.value) * sign, sources[1].size));
     if (sources[0].kind == OPERAND_MEMORY)
         a.value = as_signed(result - b.value * sign, sources[0].size);
     return follow_sum(walk, moment, a, b, sign);
@@ -203,13 +215,15 @@ static bool follow_arithmetic(struct walk *walk, const struct moment *moment)
     uint64_t result = walk->holder.value;
     struct holder a = trail_operand(moment, effect->sources[0], result);
     /* ASan's check shifts the address to find its shadow, and may be what faults. */
-    if (walk->type == TRAIL_NUMBER || effect->operation != OPERATION_SHIFT || result != a.value >> 3)
+    if (walk->type == TRAIL_NUMBER || effect->operation != OPERATION_SHIFT ||
+        result != a.value >> 3)
         add_hop(walk, HOP_COMPUTE, walk->age);
     if (!is_variable(effect->sources[1]) || effect->operation == OPERATION_SHIFT)
         return move_to(walk, moment, a);
     struct holder b = trail_operand(moment, effect->sources[1], result);
     bool first_is_larger = magnitude((int64_t)a.value) >= magnitude((int64_t)b.value);
-    bool takes_first = effect->operation != OPERATION_DIVIDE && (result ? first_is_larger : !a.value);
+    bool takes_first =
+        effect->operation != OPERATION_DIVIDE && (result ? first_is_larger : !a.value);
     if (effect->operation == OPERATION_OTHER && is_mask(a.value) != is_mask(b.value))
         takes_first = is_mask(b.value);
     return move_to(walk, moment, takes_first ? a : b);
@@ -225,7 +239,8 @@ static bool follow_definition(struct walk *walk, const struct moment *moment)
     case OPERATION_COPY:
         return follow_copy(walk, moment, effect->sources[0]);
     case OPERATION_SELECT: {
-        bool kept = (uint32_t)trail_operand(moment, effect->sources[0], 0).value == (uint32_t)walk->holder.value;
+        bool kept = (uint32_t)trail_operand(moment, effect->sources[0], 0).value ==
+                    (uint32_t)walk->holder.value;
         return follow_copy(walk, moment, effect->sources[!kept]);
     }
     case OPERATION_ADDRESS:
@@ -243,7 +258,8 @@ static bool stored_other_value(const struct walk *walk, const struct moment *mom
 {
     const struct effect *effect = moment->effect;
     struct operand source = effect->sources[0];
-    return effect->operation == OPERATION_COPY && source.kind == OPERAND_REGISTER && source.reg < FIRST_VECTOR &&
+    return effect->operation == OPERATION_COPY && source.kind == OPERAND_REGISTER &&
+           source.reg < FIRST_VECTOR &&
            effect_address(effect, &moment->step) == walk->holder.address &&
            history_at(walk->history, walk->load_age)->effect->operation == OPERATION_COPY &&
            (uint8_t)moment->step.registers[source.reg] != (uint8_t)walk->holder.value;
@@ -273,15 +289,18 @@ static bool follow_stack_call(struct walk *walk, const struct moment *moment)
     const uint64_t *registers = moment->step.registers;
     uint64_t address = walk->holder.address, depth = registers[RSP] - address;
     const struct moment *load = history_at(walk->history, walk->load_age);
-    if (address < load->step.registers[RSP] || load->is_nested || moment->level > load->level + moment->opens_frame)
+    if (address < load->step.registers[RSP] || load->is_nested ||
+        moment->level > load->level + moment->opens_frame)
         return true;
     if (moment->opens_frame && address < registers[RSP]) { /* the variable's frame starts here */
         bool is_library = walk->lent_age && history_is_untraced_call(walk->history, walk->lent_age);
-        struct hop *hop = add_hop(walk, is_library ? HOP_LIBRARY : HOP_UNSET, walk->lent_age ?: walk->age);
+        struct hop *hop =
+            add_hop(walk, is_library ? HOP_LIBRARY : HOP_UNSET, walk->lent_age ?: walk->age);
         hop->amount = (int64_t)depth;
         return false;
     }
-    bool is_plain_call = !moment->is_nested && !moment->opens_frame && !(moment->step.instruction->flags & CALLS_RUNTIME);
+    bool is_plain_call = !moment->is_nested && !moment->opens_frame &&
+                         !(moment->step.instruction->flags & CALLS_RUNTIME);
     for (size_t i = 0; i < COUNT_OF(arguments) && is_plain_call && !walk->lent_age; i++)
         if (registers[arguments[i]] == address)
             walk->lent_age = walk->age;
@@ -296,7 +315,8 @@ static bool examine_for_memory(struct walk *walk, const struct moment *moment)
         return false;
     if (is_call && !moment->opens_frame)
         return follow_memory_call(walk, moment);
-    if (!effect->writes_memory || walk->holder.address - effect_address(effect, &moment->step) >= effect->size)
+    if (!effect->writes_memory ||
+        walk->holder.address - effect_address(effect, &moment->step) >= effect->size)
         return true;
     if (is_call || stored_other_value(walk, moment)) {
         add_hop(walk, HOP_UNWRITTEN, walk->load_age);
@@ -319,14 +339,17 @@ static bool examine_for_register(struct walk *walk, const struct moment *moment)
 
 static void walk_back(struct walk *walk)
 {
-    for (const struct moment *moment; walk->trail->count < MAX_HOPS && (moment = history_at(walk->history, ++walk->age));)
-        if (!(walk->holder.reg == NO_REGISTER ? examine_for_memory : examine_for_register)(walk, moment))
+    for (const struct moment *moment;
+         walk->trail->count < MAX_HOPS && (moment = history_at(walk->history, ++walk->age));)
+        if (!(walk->holder.reg == NO_REGISTER ? examine_for_memory : examine_for_register)(walk,
+                                                                                           moment))
             return;
     if (walk->holder.reg == NO_REGISTER)
         add_hop(walk, HOP_UNWRITTEN, walk->load_age);
 }
 
-void trail_follow(struct history *history, size_t age, struct holder holder, enum trail_type type, trail_t *ret)
+void trail_follow(struct history *history, size_t age, struct holder holder, enum trail_type type,
+                  trail_t *ret)
 {
     struct walk walk = {history, ret, holder, age, .type = type};
     if (move_to(&walk, history_at(history, age), holder))
@@ -336,7 +359,11 @@ void trail_follow(struct history *history, size_t age, struct holder holder, enu
 void trail_follow_address(struct history *history, size_t age, trail_t *ret)
 {
     const struct moment *moment = history_at(history, age);
-    struct walk walk = {history, ret, {.value = effect_address(moment->effect, &moment->step)}, age, .type = TRAIL_POINTER};
+    struct walk walk = {history,
+                        ret,
+                        {.value = effect_address(moment->effect, &moment->step)},
+                        age,
+                        .type = TRAIL_POINTER};
     if (follow_address(&walk, moment, 8))
         walk_back(&walk);
 }

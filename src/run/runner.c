@@ -60,16 +60,21 @@ uint64_t runner_run_count(const struct runner *runner)
     return runner->run_count;
 }
 
-/* Opened anew each time, since the target may have removed or replaced it. */
+static int open_input(const struct runner *runner)
+{
+    return open(runner->input_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+/* Opened anew each time, since the target may have removed or replaced it, or its folder. */
 static struct error *write_input(struct runner *runner, const bytes_t *input)
 {
-    if (!runner->run_count)
+    AUTO_CLOSE int fd = open_input(runner);
+    if (fd < 0) {
+        folder_remove(runner->input_path);
         TRY(folder_create(runner->log_folder));
-    AUTO_CLOSE int fd = open(runner->input_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0 && !unlink(runner->input_path))
-        fd = open(runner->input_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_EXCL, 0600);
-    if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
-        ftruncate(fd, (off_t)input->count))
+        fd = open_input(runner);
+    }
+    if (fd < 0 || !file_write_all(fd, input->items, input->count) || ftruncate(fd, (off_t)input->count))
         return error_os("cannot write %s", runner->input_path);
     return NULL;
 }
@@ -125,6 +130,8 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
 {
     struct run_request complete = *request;
     complete.timeout = request->timeout ?: runner->target->options.timeout;
+    if (runner->target->deadline)
+        complete.timeout = MIN(complete.timeout, runner->target->deadline - clock_now());
     bool forks = request->mode <= RUN_STEPPED && !runner->target->untraced_reason;
     TRY(forks ? run_forked(runner, &complete) : run_plain(runner, &complete));
     struct run *run = &runner->run;

@@ -28,7 +28,8 @@ struct target {
     struct program *program;
     struct janitor *janitor;
     bool is_libfuzzer, is_afl, has_sanitizer, can_find_leaks, takes_path;
-    uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 */
+    bool is_wrapper; /* a script, or a program such as sh or env: what crashes is something else */
+uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 */
     char *untraced_reason;                /* NULL if runs are traced */
     int agent_library;
     int32_t thread_offset;
@@ -36,9 +37,12 @@ struct target {
     strings_t late_libraries; /* traced, though the target loads them only as it runs */
     pthread_mutex_t lock;
     strings_t libraries; /* options.libraries, and those met since */
+    double deadline; /* by clock_now(): no run goes on past it. 0 for none */
     uint64_t identity;   /* changes with anything that could change a run's result */
 };
 
+/* Fails as target_create() would if the command names no program. */
+struct error *target_check(char *const *command);
 /* Starts the target once, and makes its copies. Call while igor has one thread. */
 struct error *target_create(const struct target_options *options, struct target **ret);
 void target_destroy(struct target *target);

@@ -1,0 +1,14 @@
+/* Edits to an input. They know no format. */
+#pragma once
+
+#include "base/random.h"
+#include "base/vec.h"
+
+void mutate_delete(bytes_t *bytes, size_t at, size_t size);
+/* Deletes, and lowers each aligned 32-bit number that looks like the offset of a later byte.
+ * Tells whether there was one. */
+bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size);
+/* The byte that stands for "nothing" in this input: '0' in text, else 0. */
+uint8_t mutate_blank(const bytes_t *bytes);
+/* One to three random edits, most of which delete or simplify. The input does not grow. */
+void mutate_randomly(bytes_t *bytes, struct random *random);

@@ -1,0 +1,107 @@
+#include "reduce/shrink.h"
+
+#include "reduce/mutate.h"
+
+enum pass { PASS_DELETE, PASS_DELETE_WITH_OFFSETS, PASS_BLANK, PASS_COUNT };
+
+enum {
+    /* A pass that has failed this often in a row sits out most of its turns. */
+    PATIENCE = 12,
+    MIN_OFFSET_PIECE = 16,
+};
+
+struct shrinker {
+    struct trial *trial;
+    bytes_t mutant;
+    uint8_t blank;
+    unsigned misses[PASS_COUNT];
+};
+
+static bool is_kept(struct shrinker *shrinker)
+{
+    struct trial *trial = shrinker->trial;
+    return trial_run(trial, &shrinker->mutant) &&
+           trial->run->graph.count <= trial->last.graph.count + trial->last.graph.count / 64 + 2 &&
+           trial_confirm(trial);
+}
+
+static bytes_t *fresh_mutant(struct shrinker *shrinker)
+{
+    const bytes_t *best = &shrinker->trial->last.bytes;
+    vec_assign(&shrinker->mutant, best->items, best->count);
+    return &shrinker->mutant;
+}
+
+static void cut_end(struct shrinker *shrinker)
+{
+    const bytes_t *best = &shrinker->trial->last.bytes;
+    for (size_t too_short = 0; too_short < best->count && trial_can_go_on(shrinker->trial);) {
+        size_t size = too_short + (best->count - too_short) / 2;
+        fresh_mutant(shrinker)->count = size;
+        if (!is_kept(shrinker))
+            too_short = size + 1;
+    }
+}
+
+static bool try_piece(struct shrinker *shrinker, enum pass pass, size_t at, size_t size)
+{
+    unsigned *misses = &shrinker->misses[pass];
+    if (pass != PASS_BLANK && *misses > PATIENCE &&
+        random_below(&shrinker->trial->random, *misses / PATIENCE + 1))
+        return false;
+    bytes_t *mutant = fresh_mutant(shrinker);
+    if (pass == PASS_BLANK)
+        memset(mutant->items + at, shrinker->blank, size);
+    else if (pass == PASS_DELETE)
+        mutate_delete(mutant, at, size);
+    else if (size < MIN_OFFSET_PIECE || size % 8 || !mutate_delete_with_offsets(mutant, at, size))
+        return false;
+    uint64_t runs = shrinker->trial->runs;
+    bool kept = is_kept(shrinker);
+    *misses = kept ? 0 : *misses + (shrinker->trial->runs > runs);
+    return kept;
+}
+
+/* Blanking first is the cheaper question: a piece that matters cannot be deleted either, unless it
+ * is small enough to be one token among others. */
+static void try_pieces(struct shrinker *shrinker, size_t piece, bool blanks)
+{
+    const bytes_t *best = &shrinker->trial->last.bytes;
+    for (size_t end = best->count; end && trial_can_go_on(shrinker->trial);) {
+        size_t at = (end - 1) / piece * piece, size = end - at;
+        bool is_blank = best->items[at] == shrinker->blank &&
+                        !memcmp(best->items + at, best->items + at + 1, size - 1);
+        bool is_text = shrinker->blank;
+        if (blanks && !is_text && !is_blank)
+            is_blank = try_piece(shrinker, PASS_BLANK, at, size);
+        bool deleted = (is_blank || is_text || !blanks) &&
+                       (try_piece(shrinker, PASS_DELETE, at, size) ||
+                        (is_blank && try_piece(shrinker, PASS_DELETE_WITH_OFFSETS, at, size)));
+        if (blanks && is_text && !is_blank && !deleted)
+            try_piece(shrinker, PASS_BLANK, at, size);
+        end = at;
+    }
+}
+
+static void shrink(struct trial *trial, bool blanks)
+{
+    struct shrinker shrinker = {trial, .blank = mutate_blank(&trial->last.bytes)};
+    cut_end(&shrinker);
+    size_t piece = 1;
+    while (piece * 4 <= trial->last.bytes.count)
+        piece *= 2;
+    for (; piece; piece /= 2)
+        try_pieces(&shrinker, piece, blanks);
+    cut_end(&shrinker);
+    vec_free(&shrinker.mutant);
+}
+
+void shrink_file(struct trial *trial)
+{
+    shrink(trial, true);
+}
+
+void shrink_size(struct trial *trial)
+{
+    shrink(trial, false);
+}

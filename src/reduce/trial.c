@@ -1,0 +1,108 @@
+#include "reduce/trial.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum {
+    /* A mutant is stopped by its count of blocks, which is the same on any machine. The time limit
+     * is only for one that hangs in a library. */
+    LENGTH_FACTOR = 2,
+    LENGTH_SLACK = 100000,
+    TIME_FACTOR = 20,
+    /* What a run counts against the effort, by what it costs. */
+    PLAIN_RUN_COST = 4,
+    LIMIT_COST = 50,
+};
+
+static const double TIME_SLACK = 0.5;
+
+void specimen_copy(struct specimen *to, const struct specimen *from)
+{
+    vec_assign(&to->bytes, from->bytes.items, from->bytes.count);
+    vec_assign(&to->graph, from->graph.items, from->graph.count);
+}
+
+void specimen_free(struct specimen *specimen)
+{
+    vec_free(&specimen->bytes);
+    vec_free(&specimen->graph);
+}
+
+struct error *trial_init(struct trial *trial, struct runner *runner, const bytes_t *input,
+                         const struct reduce_options *options, bool *crashed)
+{
+    uint64_t hash = hash_bytes(0, input->items, input->count);
+    *trial = (struct trial){runner,
+                            options,
+                            {input, options->mode},
+                            .random = {hash_number(options->seed, hash)},
+                            .limit = options->effort};
+    map_add(&trial->tried, hash);
+    const struct run *run;
+    TRY(runner_run(runner, &trial->request, &run));
+    specimen_copy(&trial->last, &(struct specimen){*input, run->graph});
+    *crashed = outcome_is_bug(run->outcome);
+    trial->request.timeout =
+        MIN(run->seconds * TIME_FACTOR + TIME_SLACK, runner_target(runner)->options.timeout);
+    trial->request.block_limit = run->length * LENGTH_FACTOR + LENGTH_SLACK;
+    return *crashed && options->effort ? same_crash_init(&trial->same, runner, &trial->request, run)
+                                       : NULL;
+}
+
+struct error *trial_deinit(struct trial *trial)
+{
+    same_crash_deinit(&trial->same);
+    map_free(&trial->tried);
+    specimen_free(&trial->last);
+    return trial->error;
+}
+
+bool trial_can_go_on(struct trial *trial)
+{
+    if (trial->error || trial->runs >= trial->limit)
+        return false;
+    trial->was_cut |= trial->options->deadline && clock_now() > trial->options->deadline;
+    return !trial->was_cut;
+}
+
+static uint64_t cost(const struct trial *trial)
+{
+    const struct run *run = trial->run;
+    bool hit_limit = run->outcome == OUTCOME_TIMEOUT && run->length <= trial->request.block_limit;
+    return hit_limit ? LIMIT_COST : trial->same.blocks.count ? 1 : PLAIN_RUN_COST;
+}
+
+bool trial_run(struct trial *trial, const bytes_t *mutant)
+{
+    trial->run = NULL;
+    if (!trial_can_go_on(trial) ||
+        !map_add(&trial->tried, hash_bytes(0, mutant->items, mutant->count)))
+        return false;
+    trial->request.input = mutant;
+    const struct run *run;
+    if ((trial->error = runner_run(trial->runner, &trial->request, &run)))
+        return false;
+    trial->run = run;
+    trial->runs += cost(trial);
+    struct program *program = runner_target(trial->runner)->program;
+    if (same_crash_site(&trial->same, program, run))
+        return true;
+    const struct reduce_options *options = trial->options;
+    if (options->side && run->outcome == OUTCOME_CRASH && run->crash.frame_count &&
+        crash_stack_hash(&run->crash, program, 1) !=
+            crash_stack_hash(&trial->same.crash, program, 1))
+        trial->error = options->side(options->side_context, mutant, &run->crash);
+    return false;
+}
+
+bool trial_confirm(struct trial *trial)
+{
+    AUTO_VEC graph_t graph = {0};
+    vec_assign(&graph, trial->run->graph.items, trial->run->graph.count);
+    bool is_same = false;
+    trial->error =
+        same_crash_check(&trial->same, trial->runner, &trial->request, TAKE(trial->run), &is_same);
+    if (is_same && !trial->error)
+        specimen_copy(&trial->last, &(struct specimen){*trial->request.input, graph});
+    return is_same && !trial->error;
+}

@@ -1,0 +1,93 @@
+#include "run/crew.h"
+
+#include "base/clock.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+static void dismiss_runners(struct crew *crew)
+{
+    for (unsigned i = 0; i < crew->workers; i++)
+        runner_destroy(TAKE(crew->runners[i]));
+}
+
+static struct error *start(struct crew *crew)
+{
+    TRY(target_create(&crew->options, &crew->target));
+    vec_each (library, &crew->libraries)
+        program_module(crew->target->program, *library);
+    for (unsigned i = 0; i < crew->workers; i++)
+        crew->runners[i] = runner_create(crew->target, i);
+    return NULL;
+}
+
+struct error *crew_init(struct crew *crew, const struct target_options *options, unsigned workers)
+{
+    crew->options = *options;
+    crew->options.libraries = &crew->libraries;
+    crew->workers = MIN(workers, TARGET_MAX_WORKERS);
+    return start(crew);
+}
+
+void crew_deinit(struct crew *crew)
+{
+    dismiss_runners(crew);
+    target_destroy(TAKE(crew->target));
+    strings_free(&crew->libraries);
+}
+
+struct job {
+    struct crew *crew;
+    crew_task *task;
+    void *context;
+};
+
+static struct error *run_task(void *context, size_t index, unsigned worker)
+{
+    struct job *job = context;
+    return job->task(job->context, index, job->crew->runners[worker]);
+}
+
+struct error *crew_run(struct crew *crew, const char *stage, size_t count, crew_task *task,
+                       void *context)
+{
+    return pool_run(stage, crew->workers, count, run_task, &(struct job){crew, task, context});
+}
+
+struct error *crew_adopt_libraries(struct crew *crew)
+{
+    dismiss_runners(crew);
+    strings_free(&crew->libraries);
+    vec_each (library, &crew->target->libraries)
+        vec_push(&crew->libraries, xstrdup(*library));
+    target_destroy(TAKE(crew->target));
+    return start(crew);
+}
+
+bool crew_can_step_all(const struct crew *crew)
+{
+    enum { SMALL_PROGRAM_BLOCKS = 100000 };
+    return program_block_count(crew->target->program) <= SMALL_PROGRAM_BLOCKS;
+}
+
+struct error *crew_prepare_steps(struct crew *crew, const u64s_t *blocks)
+{
+    if (crew->target->untraced_reason)
+        return NULL;
+    for (unsigned i = 0; i < crew->workers; i++)
+        runner_forget_steps(crew->runners[i]);
+    AUTO_VEC u64s_t all = {0};
+    for (uint32_t block = 1; !blocks && block <= program_block_count(crew->target->program);
+         block++)
+        vec_push(&all, block);
+    return target_prepare_steps(crew->target, blocks ?: &all);
+}
+
+void crew_say_runs(const struct crew *crew, double started)
+{
+    size_t count = 0;
+    for (unsigned i = 0; i < crew->workers; i++)
+        count += runner_run_count(crew->runners[i]);
+    AUTO_FREE char *time = text_duration(clock_now() - started);
+    progress_say("%zu run%s of the target in %s", count, text_plural(count), time);
+}

@@ -1,0 +1,35 @@
+/* Settles an input's outcome, with as many runs as that takes. Where the copy and the untouched
+ * binary disagree, the untouched binary wins. */
+#pragma once
+
+#include "run/runner.h"
+
+struct judge_options {
+    unsigned retries;  /* runs spent on finding out whether the first one's outcome always holds */
+    bool doubts_crash; /* spend them on a crash too, and confirm it with a plain run */
+    bool finds_leaks;
+};
+
+/* A zeroed one is ready for use, and can be used again. */
+struct judgement {
+    enum outcome outcome;
+    double rate;        /* the share of runs that crashed */
+    enum run_mode mode; /* the kind of run that shows the crash */
+    bool disagreed;     /* the copy said otherwise */
+    struct crash crash;
+    graph_t graph; /* these three as in struct run */
+    uint64_t length;
+    u32s_t tail;
+};
+
+struct error *judge_input(struct runner *runner, const bytes_t *input, struct judge_options options,
+                          struct judgement *ret);
+void judgement_free(struct judgement *judgement);
+
+/* Repeats a request up to `tries` times, until it shows a bug. *ret is the last run. */
+struct error *judge_until_bug(struct runner *runner, const struct run_request *request,
+                              unsigned tries, const struct run **ret);
+/* How many tries make it near certain to see a crash that comes at this rate. */
+unsigned judge_tries_for(double rate);
+/* The time that a plain run gets: more than the copy, so that a timeout holds with a margin. */
+double judge_plain_timeout(const struct target *target);
