@@ -8,5 +8,5 @@ enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_GATE };
 /* A command that succeeds may set *status to EXIT_GATE. */
 typedef struct error *command(int argc, char **argv, enum exit_status *status);
 
-command command_cluster;
-command command_score;
+command command_triage, command_report, command_show, command_verify, command_group, command_merge;
+command command_reduce, command_trace, command_cluster, command_score;

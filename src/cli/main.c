@@ -12,6 +12,14 @@ static const struct {
     command *run;
     const char *summary;
 } commands[] = {
+    {"triage", command_triage, "group a fuzzer's crashes into bugs"},
+    {"report", command_report, "print the result of a triage"},
+    {"show", command_show, "show one bug in full"},
+    {"verify", command_verify, "replay the inputs on a new build, and say what is fixed"},
+    {"group", command_group, "merge, split or ignore groups"},
+    {"merge", command_merge, "join the shards of a triage"},
+    {"reduce", command_reduce, "shrink crashing inputs, keeping their bugs"},
+    {"trace", command_trace, "write each input's trace of blocks"},
     {"cluster", command_cluster, "group trace files from any tracer"},
     {"score", command_score, "score a grouping against labels"},
 };

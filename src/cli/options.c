@@ -17,7 +17,8 @@ static struct error *parse_number(const struct option_spec *spec, const char *te
     char *end;
     errno = 0;
     uint64_t number = strtoull(text, &end, 10), maximum = spec->maximum ?: UINT64_MAX;
-    if (isdigit((uint8_t)*text) && !*end && !errno && number >= spec->minimum && number <= maximum) {
+    if (isdigit((uint8_t)*text) && !*end && !errno && number >= spec->minimum &&
+        number <= maximum) {
         *(uint64_t *)spec->value = number;
         return NULL;
     }

@@ -22,9 +22,9 @@ struct option_spec {
 };
 
 struct usage {
-    const char *synopsis;    /* "igor score LABELS GROUPS" */
-    const char *description; /* lines of at most 80 columns */
-    const char *examples;    /* indented by two spaces */
+    const char *synopsis;                             /* "igor score LABELS GROUPS" */
+    const char *description;                          /* lines of at most 80 columns */
+    const char *examples;                             /* indented by two spaces */
     const struct option_spec *options, *more_options; /* either may be NULL */
     bool takes_target;                                /* words after "--" are a command */
 };

@@ -48,13 +48,15 @@ static uint64_t site_key(const struct grouping *grouping, const struct suspect *
 
 static uint64_t context_key(const struct grouping *grouping, const struct suspect *suspect)
 {
-    return hash_number(site_key(grouping, suspect), uses(grouping, SIGNAL_CALLER) ? suspect->context : 0);
+    return hash_number(site_key(grouping, suspect),
+                       uses(grouping, SIGNAL_CALLER) ? suspect->context : 0);
 }
 
 /* What tells apart the causes under one stack, or 0. */
 static uint64_t producer_of(const struct origin *origin)
 {
-    return origin->flaw == FLAW_UNSET || origin->flaw == FLAW_FREED ? origin->source : origin->producer;
+    return origin->flaw == FLAW_UNSET || origin->flaw == FLAW_FREED ? origin->source
+                                                                    : origin->producer;
 }
 
 uint64_t root_cause_signature(const struct suspect *suspect)
@@ -65,11 +67,13 @@ uint64_t root_cause_signature(const struct suspect *suspect)
 }
 
 /* The suspect that names the earlier failure which this one ran past, or SIZE_MAX. */
-static size_t find_earlier_failure(const struct grouping *grouping, const struct map *nulls, size_t index)
+static size_t find_earlier_failure(const struct grouping *grouping, const struct map *nulls,
+                                   size_t index)
 {
     const struct origin *origin = &grouping->suspects[index].origin;
     for (size_t i = ORIGIN_UNCHECKED; uses(grouping, SIGNAL_UNCHECKED) && i-- > 0;)
-        if (origin->unchecked[i] && origin->unchecked[i] != origin->source && map_find(nulls, origin->unchecked[i]))
+        if (origin->unchecked[i] && origin->unchecked[i] != origin->source &&
+            map_find(nulls, origin->unchecked[i]))
             return map_get(nulls, origin->unchecked[i]);
     return SIZE_MAX;
 }
@@ -80,7 +84,8 @@ static void join_consequences(struct grouping *grouping, bool *is_consequence)
     AUTO(map_free) struct map nulls = {0};
     for (size_t i = 0; i < grouping->count; i++) {
         const struct origin *origin = &grouping->suspects[i].origin;
-        if (origin->flaw == FLAW_NULL && origin->source && (!map_find(&nulls, origin->source) || !origin->unchecked[0]))
+        if (origin->flaw == FLAW_NULL && origin->source &&
+            (!map_find(&nulls, origin->source) || !origin->unchecked[0]))
             *map_at(&nulls, origin->source) = i;
     }
     for (size_t i = 0; i < grouping->count; i++) {
@@ -91,13 +96,29 @@ static void join_consequences(struct grouping *grouping, bool *is_consequence)
     }
 }
 
+/* A crash with no trail joins one that has a trail and the same kind and site, if there is one. */
+static void join_unknowns(struct grouping *grouping, const sizes_t *members)
+{
+    AUTO(map_free) struct map known = {0};
+    for (int pass = 0; pass < 2; pass++)
+        vec_each (i, members) {
+            const struct suspect *suspect = &grouping->suspects[*i];
+            uint64_t key = hash_text(suspect->site, suspect->crash->kind);
+            if (!pass && suspect->origin.flaw && suspect->origin.depth == 1 && map_add(&known, key))
+                *map_at(&known, key) = *i;
+            if (pass && !suspect->origin.flaw && map_find(&known, key))
+                join(grouping, *i, map_get(&known, key), 0);
+        }
+}
+
 static void join_contexts(struct grouping *grouping, const sizes_t *members)
 {
     AUTO(map_free) struct map tables = {0};
     AUTO(map_free) struct map first_producers = {0};
     vec_each (i, members) {
         const struct suspect *suspect = &grouping->suspects[*i];
-        uint64_t context = context_key(grouping, suspect), *first = map_at(&first_producers, context);
+        uint64_t context = context_key(grouping, suspect),
+                 *first = map_at(&first_producers, context);
         *first = *first ?: producer_of(&suspect->origin);
         if (suspect->origin.producer_fills_table)
             map_add(&tables, context);
@@ -123,11 +144,16 @@ static void join_sources(struct grouping *grouping, const sizes_t *members)
     vec_each (i, members) {
         const struct suspect *suspect = &grouping->suspects[*i];
         const struct origin *origin = &suspect->origin;
-        bool has_own_producer = uses(grouping, SIGNAL_PRODUCER) && origin->producer && !origin->producer_fills_table;
+        bool has_own_producer =
+            uses(grouping, SIGNAL_PRODUCER) && origin->producer && !origin->producer_fills_table;
         if (uses(grouping, SIGNAL_SOURCE) && map_find(&conclusive, source_key(origin)))
-            join_by(grouping, *i, SIGNAL_SOURCE, hash_number(source_key(origin), has_own_producer ? origin->producer : 0));
-        if (uses(grouping, SIGNAL_SOURCE) && origin->intake && map_find(&conclusive, origin->intake))
-            join_by(grouping, *i, SIGNAL_SOURCE, hash_number(origin->intake ^ origin->flaw, has_own_producer ? origin->producer : 0));
+            join_by(grouping, *i, SIGNAL_SOURCE,
+                    hash_number(source_key(origin), has_own_producer ? origin->producer : 0));
+        if (uses(grouping, SIGNAL_SOURCE) && origin->intake &&
+            map_find(&conclusive, origin->intake))
+            join_by(grouping, *i, SIGNAL_SOURCE,
+                    hash_number(origin->intake ^ origin->flaw,
+                                has_own_producer ? origin->producer : 0));
         if (uses(grouping, SIGNAL_SOURCE) && origin->producer && origin->is_conclusive)
             join_by(grouping, *i, SIGNAL_SOURCE, hash_number(suspect->site, origin->producer));
         if (uses(grouping, SIGNAL_STRETCH) && origin->stretch)
@@ -147,18 +173,20 @@ static void join_crowds(struct grouping *grouping, const sizes_t *members)
     AUTO(map_free) struct map causes = {0};
     vec_each (i, members) {
         uint64_t site = site_key(grouping, &grouping->suspects[*i]);
-        if (!grouping->suspects[*i].origin.is_blind && map_add(&seen, hash_number(site, sets_find(grouping->sets, *i))))
+        if (!grouping->suspects[*i].origin.is_blind &&
+            map_add(&seen, hash_number(site, sets_find(grouping->sets, *i))))
             ++*map_at(&causes, site);
     }
     vec_each (i, members) {
         uint64_t site = site_key(grouping, &grouping->suspects[*i]);
-        if (!grouping->suspects[*i].origin.is_blind && map_get(&causes, site) > grouping->options.crowd)
+        if (!grouping->suspects[*i].origin.is_blind &&
+            map_get(&causes, site) > grouping->options.crowd)
             join_by(grouping, *i, SIGNAL_CROWD, site);
     }
 }
 
-void root_cause_group(const struct suspect *suspects, size_t count, struct root_cause_options options,
-                      size_t *labels, unsigned *joins)
+void root_cause_group(const struct suspect *suspects, size_t count,
+                      struct root_cause_options options, size_t *labels, unsigned *joins)
 {
     AUTO_FREE size_t *sets = sets_create(count);
     AUTO_FREE bool *is_consequence = xcalloc(count, sizeof *is_consequence);
@@ -170,6 +198,7 @@ void root_cause_group(const struct suspect *suspects, size_t count, struct root_
         if (!is_consequence[i])
             vec_push(&members, i);
     join_contexts(&grouping, &members);
+    join_unknowns(&grouping, &members);
     join_sources(&grouping, &members);
     if (uses(&grouping, SIGNAL_CROWD))
         join_crowds(&grouping, &members);

@@ -33,5 +33,5 @@ struct root_cause_options {
 /* Equal for suspects that the evidence does not tell apart. */
 uint64_t root_cause_signature(const struct suspect *suspect);
 /* Gives each suspect a label below `count`, and in `joins` the signals that joined it to others. */
-void root_cause_group(const struct suspect *suspects, size_t count, struct root_cause_options options,
-                      size_t *labels, unsigned *joins);
+void root_cause_group(const struct suspect *suspects, size_t count,
+                      struct root_cause_options options, size_t *labels, unsigned *joins);

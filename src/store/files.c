@@ -8,16 +8,18 @@
 struct error *files_add(struct store *store, const struct stored_file *file)
 {
     if (file->bytes)
-        TRY(sql_write(store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
-                      SQL_VALUES(SQL_INT(file->hash), SQL_BLOB(file->bytes->items, file->bytes->count))));
+        TRY(sql_write(
+            store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
+            SQL_VALUES(SQL_INT(file->hash), SQL_BLOB(file->bytes->items, file->bytes->count))));
     return sql_write(store, "INSERT OR REPLACE INTO file VALUES (?, ?, ?, ?, ?)",
                      SQL_VALUES(sql_text(file->location), sql_text(file->path),
-                                file->bytes ? SQL_INT(file->hash) : SQL_NULL, sql_text(file->problem),
+                                file->bytes ? SQL_INT(file->hash) : SQL_NULL,
+                                sql_text(file->problem),
                                 file->found_after < 0 ? SQL_NULL : SQL_REAL(file->found_after)));
 }
 
 struct census {
-    struct map present; /* contents that some file still holds */
+    struct map present;         /* contents that some file still holds */
     VEC(struct map_entry) gone; /* row and content */
 };
 
@@ -36,13 +38,15 @@ static struct error *count_file(sqlite3_stmt *row, void *context)
 struct error *files_drop_moved(struct store *store)
 {
     struct census census = {0};
-    struct error *error = sql_read(store,
-                                   "SELECT rowid, location, hash FROM file WHERE hash IS NULL OR hash IN"
-                                   " (SELECT hash FROM file GROUP BY hash HAVING count(*) > 1)",
-                                   NULL, count_file, &census);
+    struct error *error =
+        sql_read(store,
+                 "SELECT rowid, location, hash FROM file WHERE hash IS NULL OR hash IN"
+                 " (SELECT hash FROM file GROUP BY hash HAVING count(*) > 1)",
+                 NULL, count_file, &census);
     vec_each (file, &census.gone)
         if (!error && (!file->value || map_find(&census.present, file->value)))
-            error = sql_write(store, "DELETE FROM file WHERE rowid = ?", SQL_VALUES(SQL_INT(file->key)));
+            error = sql_write(store, "DELETE FROM file WHERE rowid = ?",
+                              SQL_VALUES(SQL_INT(file->key)));
     map_free(&census.present);
     vec_free(&census.gone);
     return error;
@@ -69,13 +73,15 @@ struct error *files_list_contents(struct store *store, contents_t *ret)
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
 {
     ret->count = 0;
-    return sql_read(store, "SELECT bytes FROM content WHERE hash = ?", SQL_VALUES(SQL_INT(hash)), sql_into_bytes, ret);
+    return sql_read(store, "SELECT bytes FROM content WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
+                    sql_into_bytes, ret);
 }
 
 struct error *files_find(struct store *store, const char *location, const char *path, uint64_t *ret)
 {
     *ret = 0;
-    return sql_read(store, "SELECT hash FROM file WHERE location = ?1 OR path = ?2 ORDER BY location = ?1",
+    return sql_read(store,
+                    "SELECT hash FROM file WHERE location = ?1 OR path = ?2 ORDER BY location = ?1",
                     SQL_VALUES(sql_text(location), sql_text(path)), sql_into_integer, ret);
 }
 
@@ -93,5 +99,6 @@ struct error *files_list_passing(struct store *store, contents_t *ret)
 struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *ret)
 {
     ret->count = 0;
-    return sql_read(store, "SELECT bytes FROM passing WHERE hash = ?", SQL_VALUES(SQL_INT(hash)), sql_into_bytes, ret);
+    return sql_read(store, "SELECT bytes FROM passing WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
+                    sql_into_bytes, ret);
 }

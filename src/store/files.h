@@ -24,7 +24,8 @@ struct error *files_drop_moved(struct store *store);
 struct error *files_list_contents(struct store *store, contents_t *ret);
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret);
 /* The content of the file at a location or path. *ret is 0 if there is no such input. */
-struct error *files_find(struct store *store, const char *location, const char *path, uint64_t *ret);
+struct error *files_find(struct store *store, const char *location, const char *path,
+                         uint64_t *ret);
 
 /* Passing inputs are kept apart: they only serve as a contrast. */
 struct error *files_add_passing(struct store *store, uint64_t hash, const bytes_t *bytes);

@@ -20,37 +20,45 @@ static struct sql_value id_value(const struct bug_id *id)
 static enum outcome outcome_column(sqlite3_stmt *row, int column)
 {
     unsigned outcome = sqlite3_column_int(row, column);
-    return sqlite3_column_type(row, column) == SQLITE_NULL ? OUTCOME_ERROR : MIN(outcome, OUTCOME_ERROR);
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? OUTCOME_ERROR
+                                                           : MIN(outcome, OUTCOME_ERROR);
 }
 
 static struct error *add_verdict(sqlite3_stmt *row, void *context)
 {
-    vec_push((verdicts_t *)context,
-             {sqlite3_column_int64(row, 0), outcome_column(row, 1), sqlite3_column_double(row, 2),
-              sqlite3_column_int64(row, 3), id_column(row, 4), id_column(row, 5), id_column(row, 6)});
+    vec_push((verdicts_t *)context, {sqlite3_column_int64(row, 0), outcome_column(row, 1),
+                                     sqlite3_column_double(row, 2), sqlite3_column_int64(row, 3),
+                                     id_column(row, 4), id_column(row, 5), id_column(row, 6)});
     return NULL;
 }
 
 struct error *results_list_verdicts(struct store *store, verdicts_t *ret)
 {
-    TRY(sql_read(store, "SELECT hash, outcome, rate, crash, bug, settled_bug, pinned_bug FROM verdict", NULL, add_verdict, ret));
+    TRY(sql_read(store,
+                 "SELECT hash, outcome, rate, crash, bug, settled_bug, pinned_bug FROM verdict",
+                 NULL, add_verdict, ret));
     vec_sort(ret, compare_u64);
     return NULL;
 }
 
 struct error *results_set_verdict(struct store *store, const struct verdict *verdict)
 {
-    return sql_write(store, "INSERT OR REPLACE INTO verdict VALUES (?, ?, ?, ?, ?, ?, ?)",
-                     SQL_VALUES(SQL_INT(verdict->hash), SQL_INT(verdict->outcome), SQL_REAL(verdict->rate),
-                                SQL_INT(verdict->crash), id_value(&verdict->bug),
-                                id_value(&verdict->settled), id_value(&verdict->pinned)));
+    return sql_write(
+        store,
+        "INSERT INTO verdict VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (hash) DO UPDATE SET"
+        " outcome = ?2, rate = ?3, crash = ?4, bug = ?5, settled_bug = ifnull(?6, settled_bug), "
+        "pinned_bug = ifnull(?7, pinned_bug)",
+        SQL_VALUES(SQL_INT(verdict->hash), SQL_INT(verdict->outcome), SQL_REAL(verdict->rate),
+                   SQL_INT(verdict->crash), id_value(&verdict->bug), id_value(&verdict->settled),
+                   id_value(&verdict->pinned)));
 }
 
 static struct error *add_row(sqlite3_stmt *row, void *context)
 {
     vec_push((rows_t *)context,
-             {sql_copy_text(row, 0) ?: xstrdup(""), sql_copy_text(row, 1), sqlite3_column_int64(row, 2),
-              outcome_column(row, 3), sqlite3_column_double(row, 4), sqlite3_column_double(row, 5), id_column(row, 6)});
+             {sql_copy_text(row, 0) ?: xstrdup(""), sql_copy_text(row, 1),
+              sqlite3_column_int64(row, 2), outcome_column(row, 3), sqlite3_column_double(row, 4),
+              sqlite3_column_double(row, 5), id_column(row, 6)});
     return NULL;
 }
 
@@ -62,10 +70,11 @@ static int compare_rows(const void *a, const void *b)
 
 struct error *results_list_rows(struct store *store, rows_t *ret)
 {
-    TRY(sql_read(store,
-                 "SELECT path, coalesce(problem, iif(ifnull(outcome, ?1) = ?1, 'not run yet', NULL)), hash,"
-                 " outcome, rate, ifnull(found_after, -1), bug FROM file LEFT JOIN verdict USING (hash)",
-                 SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));
+    TRY(sql_read(
+        store,
+        "SELECT path, coalesce(problem, iif(ifnull(outcome, ?1) = ?1, 'not run yet', NULL)), hash,"
+        " outcome, rate, ifnull(found_after, -1), bug FROM file LEFT JOIN verdict USING (hash)",
+        SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));
     vec_sort(ret, compare_rows);
     return NULL;
 }
@@ -82,13 +91,15 @@ void rows_free(rows_t *rows)
 struct error *results_add_crash(struct store *store, uint64_t key, const json_t *document)
 {
     AUTO_FREE char *text = json_dumps(document, JSON_COMPACT);
-    return sql_write(store, "INSERT OR IGNORE INTO crash VALUES (?, ?)", SQL_VALUES(SQL_INT(key), sql_text(text)));
+    return sql_write(store, "INSERT OR IGNORE INTO crash VALUES (?, ?)",
+                     SQL_VALUES(SQL_INT(key), sql_text(text)));
 }
 
 struct error *results_get_crash(struct store *store, uint64_t key, json_t **ret)
 {
     *ret = NULL;
-    return sql_read(store, "SELECT document FROM crash WHERE key = ?", SQL_VALUES(SQL_INT(key)), sql_into_json, ret);
+    return sql_read(store, "SELECT document FROM crash WHERE key = ?", SQL_VALUES(SQL_INT(key)),
+                    sql_into_json, ret);
 }
 
 struct error *results_retire_bugs(struct store *store)
@@ -103,7 +114,8 @@ struct error *results_set_bug(struct store *store, const json_t *document, size_
     return sql_write(store,
                      "INSERT INTO bug (id, position, document) VALUES (?1, ?2, ?3)"
                      " ON CONFLICT (id) DO UPDATE SET position = ?2, document = ?3",
-                     SQL_VALUES(sql_text(json_string_value(json_object_get(document, "id"))), SQL_INT(position), sql_text(text)));
+                     SQL_VALUES(sql_text(json_string_value(json_object_get(document, "id"))),
+                                SQL_INT(position), sql_text(text)));
 }
 
 struct error *results_list_bugs(struct store *store, bool with_retired, json_t **ret)
@@ -115,17 +127,23 @@ struct error *results_list_bugs(struct store *store, bool with_retired, json_t *
                     SQL_VALUES(SQL_INT(with_retired)), sql_append_json, *ret);
 }
 
-struct error *results_mark_known(struct store *store)
+struct error *results_settle(struct store *store)
 {
+    TRY(sql_write(
+        store,
+        "UPDATE verdict SET settled_bug = bug WHERE bug IS NOT NULL AND bug IS NOT settled_bug",
+        NULL));
     return sql_write(store, "UPDATE bug SET is_known = 1 WHERE position IS NOT NULL", NULL);
 }
 
 struct error *results_set_ignored(struct store *store, const char *id, bool is_ignored)
 {
-    return sql_write(store, "UPDATE bug SET is_ignored = ? WHERE id = ?", SQL_VALUES(SQL_INT(is_ignored), sql_text(id)));
+    return sql_write(store, "UPDATE bug SET is_ignored = ? WHERE id = ?",
+                     SQL_VALUES(SQL_INT(is_ignored), sql_text(id)));
 }
 
 struct error *results_list_known(struct store *store, json_t **ret)
 {
-    return sql_read(store, "SELECT json_group_object(id, 1) FROM bug WHERE is_known OR is_ignored", NULL, sql_into_json, ret);
+    return sql_read(store, "SELECT json_group_object(id, 1) FROM bug WHERE is_known OR is_ignored",
+                    NULL, sql_into_json, ret);
 }

@@ -34,6 +34,7 @@ struct row {
 typedef VEC(struct row) rows_t; /* sorted by path */
 
 struct error *results_list_verdicts(struct store *store, verdicts_t *ret);
+/* An empty `settled` or `pinned` leaves the stored one as it is. */
 struct error *results_set_verdict(struct store *store, const struct verdict *verdict);
 struct error *results_list_rows(struct store *store, rows_t *ret);
 void rows_free(rows_t *rows);
@@ -49,8 +50,8 @@ struct error *results_set_bug(struct store *store, const json_t *document, size_
 /* The documents of the current bugs, or of all, with "ignored" filled in. The caller
  * releases *ret. */
 struct error *results_list_bugs(struct store *store, bool with_retired, json_t **ret);
-/* From now on the current bugs do not count as new to a later triage. */
-struct error *results_mark_known(struct store *store);
+/* From now on the current bugs are not new, and later triages inherit their ids. */
+struct error *results_settle(struct store *store);
 struct error *results_set_ignored(struct store *store, const char *id, bool is_ignored);
 /* An object with a member for each bug that an earlier triage reported. */
 struct error *results_list_known(struct store *store, json_t **ret);

@@ -10,12 +10,15 @@ struct error *sql_error(const struct store *store)
     switch (sqlite3_errcode(store->database)) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        return error_create("%s is damaged (%s). It was left as it is: restore it from a backup, or "
-                            "triage into a new folder", store->path, cause);
+        return error_create(
+            "%s is damaged (%s). It was left as it is: restore it from a backup, or "
+            "triage into a new folder",
+            store->path, cause);
     case SQLITE_FULL:
     case SQLITE_IOERR:
         return error_create("cannot write %s: %s. If the disk is full, free some space and run the "
-                            "same command again; the work saved so far is kept", store->path, cause);
+                            "same command again; the work saved so far is kept",
+                            store->path, cause);
     default:
         return error_create("cannot use %s: %s", store->path, cause);
     }
@@ -34,7 +37,8 @@ static int bind(sqlite3_stmt *statement, int index, const struct sql_value *valu
     case SQLITE_FLOAT:
         return sqlite3_bind_double(statement, index, value->real);
     case SQLITE_TEXT:
-        return sqlite3_bind_text64(statement, index, value->data, value->size, SQLITE_STATIC, SQLITE_UTF8);
+        return sqlite3_bind_text64(statement, index, value->data, value->size, SQLITE_STATIC,
+                                   SQLITE_UTF8);
     case SQLITE_BLOB:
         return sqlite3_bind_blob64(statement, index, value->data ?: "", value->size, SQLITE_STATIC);
     default:
@@ -72,7 +76,8 @@ struct error *sql_read(struct store *store, const char *sql, const struct sql_va
     return error;
 }
 
-static struct error *write_locked(struct store *store, const char *sql, const struct sql_value *values)
+static struct error *write_locked(struct store *store, const char *sql,
+                                  const struct sql_value *values)
 {
     if (sqlite3_get_autocommit(store->database)) {
         TRY(sql_execute(store, "BEGIN IMMEDIATE"));

@@ -9,7 +9,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A change to the schema or to a stored document needs a new version, and a migration in check(). */
+/* A change to the schema or to a stored document needs a new version, and a migration in check().
+ */
 enum { STORE_VERSION = 1, APPLICATION_ID = 0x49474f52 /* "IGOR" */, BUSY_MS = 60000 };
 
 static const char SCHEMA[] =
@@ -23,12 +24,14 @@ static const char SCHEMA[] =
     "                      crash INTEGER, bug TEXT, settled_bug TEXT, pinned_bug TEXT);"
     "CREATE TABLE bug (id TEXT PRIMARY KEY, position INTEGER, document TEXT NOT NULL,"
     "                  is_known INTEGER NOT NULL DEFAULT 0, is_ignored INTEGER NOT NULL DEFAULT 0);"
-    "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, result BLOB NOT NULL);";
+    "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, result BLOB NOT "
+    "NULL);";
 
 static struct error *create_schema(struct store *store)
 {
-    AUTO_FREE char *sql = xformat("BEGIN IMMEDIATE; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-                                  SCHEMA, APPLICATION_ID, STORE_VERSION);
+    AUTO_FREE char *sql =
+        xformat("BEGIN IMMEDIATE; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+                SCHEMA, APPLICATION_ID, STORE_VERSION);
     return sql_execute(store, sql);
 }
 
@@ -39,7 +42,8 @@ static struct error *check_integrity(struct store *store)
     if (answer.count == 2 && !memcmp(answer.items, "ok", 2))
         return NULL;
     return error_create("%s is damaged. It was left as it is: restore it from a backup, or triage "
-                        "into a new folder", store->path);
+                        "into a new folder",
+                        store->path);
 }
 
 static struct error *check(struct store *store, enum store_mode mode)
@@ -48,13 +52,16 @@ static struct error *check(struct store *store, enum store_mode mode)
     TRY(sql_read(store, "PRAGMA application_id", NULL, sql_into_integer, &application));
     TRY(sql_read(store, "PRAGMA user_version", NULL, sql_into_integer, &version));
     if (version > STORE_VERSION)
-        return error_create("%s was written by a newer igor (store version %" PRId64 "; this one reads "
-                            "up to %d). Upgrade igor, or use another folder", store->path, version, STORE_VERSION);
+        return error_create("%s was written by a newer igor (store version %" PRId64
+                            "; this one reads "
+                            "up to %d). Upgrade igor, or use another folder",
+                            store->path, version, STORE_VERSION);
     TRY(sql_read(store, "SELECT count(*) FROM sqlite_master", NULL, sql_into_integer, &tables));
     if (!tables && mode == STORE_CREATE)
         return create_schema(store);
     if (application != APPLICATION_ID || version < 1)
-        return error_create(tables ? "%s is not igor's store" : "%s is empty; run igor triage again", store->path);
+        return error_create(
+            tables ? "%s is not igor's store" : "%s is empty; run igor triage again", store->path);
     return mode == STORE_READ ? NULL : check_integrity(store);
 }
 
@@ -67,7 +74,8 @@ static struct error *lock(struct store *store)
     if (store->lock_fd >= 0 && !flock(store->lock_fd, LOCK_EX | LOCK_NB))
         return NULL;
     if (errno == EWOULDBLOCK)
-        return error_create("another igor is already using %s. Wait for it, or use another folder", store->path);
+        return error_create("another igor is already using %s. Wait for it, or use another folder",
+                            store->path);
     return error_os("cannot lock %s", store->path);
 }
 
@@ -78,7 +86,8 @@ static struct error *connect_to(struct store *store, enum store_mode mode)
     if (mode != STORE_READ)
         TRY(lock(store));
     /* Even a reader may have to roll back what a killed writer left. */
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+                (mode == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
     /* Debian's SQLite would take a name that starts with "file:" for a URI. */
     AUTO_FREE char *name = path_join(store->path[0] == '/' ? "" : ".", store->path);
     if (sqlite3_open_v2(name, &store->database, flags, NULL))
@@ -152,22 +161,26 @@ struct error *store_import(struct store *store, const char *path)
 struct error *store_get(struct store *store, const char *name, json_t **ret)
 {
     *ret = NULL;
-    return sql_read(store, "SELECT value FROM setting WHERE name = ?", SQL_VALUES(sql_text(name)), sql_into_json, ret);
+    return sql_read(store, "SELECT value FROM setting WHERE name = ?", SQL_VALUES(sql_text(name)),
+                    sql_into_json, ret);
 }
 
 struct error *store_set(struct store *store, const char *name, const json_t *value)
 {
     AUTO_FREE char *text = json_dumps(value, JSON_COMPACT);
-    return sql_write(store, "INSERT OR REPLACE INTO setting VALUES (?, ?)", SQL_VALUES(sql_text(name), sql_text(text)));
+    return sql_write(store, "INSERT OR REPLACE INTO setting VALUES (?, ?)",
+                     SQL_VALUES(sql_text(name), sql_text(text)));
 }
 
 struct error *store_recall(struct store *store, uint64_t key, bytes_t *ret)
 {
     ret->count = 0;
-    return sql_read(store, "SELECT result FROM work WHERE key = ?", SQL_VALUES(SQL_INT(key)), sql_into_bytes, ret);
+    return sql_read(store, "SELECT result FROM work WHERE key = ?", SQL_VALUES(SQL_INT(key)),
+                    sql_into_bytes, ret);
 }
 
-struct error *store_remember(struct store *store, uint64_t build, uint64_t key, const void *data, size_t size)
+struct error *store_remember(struct store *store, uint64_t build, uint64_t key, const void *data,
+                             size_t size)
 {
     return sql_write(store, "INSERT OR REPLACE INTO work VALUES (?, ?, ?)",
                      SQL_VALUES(SQL_INT(key), SQL_INT(build), SQL_BLOB(data, size)));

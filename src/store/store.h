@@ -38,5 +38,6 @@ struct error *store_set(struct store *store, const char *name, const json_t *val
 /* Finished work, under a key that covers all that it depends on. `ret` is left empty if there is
  * none. Work on other builds than the latest is dropped by store_forget(). */
 struct error *store_recall(struct store *store, uint64_t key, bytes_t *ret);
-struct error *store_remember(struct store *store, uint64_t build, uint64_t key, const void *data, size_t size);
+struct error *store_remember(struct store *store, uint64_t build, uint64_t key, const void *data,
+                             size_t size);
 struct error *store_forget(struct store *store, uint64_t latest_build);

@@ -1,0 +1,30 @@
+#include "cli/triaging.h"
+#include "triage/parts.h"
+
+struct error *command_merge(int argc, char **argv, enum exit_status *status)
+{
+    struct triaging triaging;
+    triaging_init(&triaging);
+    const struct usage usage = {
+        "igor merge [OPTION...] PART... -- TARGET [ARG...]",
+        "Joins the files of 'igor triage --shard I/N', makes the runs that depend on the\n"
+        "whole grouping, and writes the output folder. A PART is a shard's file, or a\n"
+        "folder of them. Give the options that the shards had, or their work is redone.",
+        "  parallel igor triage --shard {}/8 -o parts findings/ -- ./target @@ ::: $(seq 8)\n"
+        "  igor merge parts -- ./target @@",
+        triaging.options,
+        NULL,
+        true};
+    struct arguments arguments;
+    TRY(options_parse(&usage, argc, argv, &arguments));
+    if (arguments.helped)
+        return NULL;
+    TRY(triaging_check(&triaging));
+    if (!arguments.operand_count)
+        return error_usage("no part was given; name the shards' files, or their folder");
+    TRY(running_set_target(&triaging.running, &arguments, NULL));
+    AUTO(strings_free) strings_t parts = {0};
+    TRY(parts_find(arguments.operands, arguments.operand_count, &parts));
+    triaging.triage.parts = &parts;
+    return triaging_run(&triaging, &(struct findings){0}, status);
+}

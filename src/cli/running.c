@@ -1,0 +1,100 @@
+#include "cli/running.h"
+
+#include "base/pool.h"
+#include "base/text.h"
+
+void running_init(struct running *running)
+{
+    *running = (struct running){
+        {.timeout = DEFAULT_TIMEOUT_SECONDS, .memory_limit = DEFAULT_MEMORY_MIB},
+        MIN(pool_default_workers(), TARGET_MAX_WORKERS),
+        {
+            {'j', "jobs", OPTION_NUMBER, &running->workers, "N",
+             "workers (default: one a processor)", 1, TARGET_MAX_WORKERS},
+            {0, "timeout", OPTION_TIME, &running->target.timeout, "TIME",
+             "for one run of the target (default: 3s)"},
+            {0, "memory-limit", OPTION_NUMBER, &running->target.memory_limit, "MIB",
+             "for one run of the target (default: 2048)", 1, UINT32_MAX},
+            {0, "suffix", OPTION_TEXT, &running->target.suffix, "EXT",
+             "end the input file's name with this, as in .png"},
+        },
+    };
+}
+
+struct error *running_set_target(struct running *running, const struct arguments *arguments,
+                                 const struct findings *findings)
+{
+    if (running->target.suffix && strchr(running->target.suffix, '/'))
+        return error_usage("--suffix takes the end of a file name, such as .png, not '%s'",
+                           running->target.suffix);
+    running->target.command = arguments->target;
+    if (arguments->target && *arguments->target)
+        return target_check(arguments->target);
+    AUTO_FREE char *recorded = findings ? findings_recorded_command(findings) : NULL;
+    if (recorded)
+        return error_usage(
+            "no target was given. The fuzzer recorded this command; if you trust it, add:\n  -- %s",
+            recorded);
+    return error_usage("no target was given; add its command after '--', as in: -- ./target @@");
+}
+
+struct error *running_find_inputs(struct running *running, const struct arguments *arguments,
+                                  struct findings *ret)
+{
+    if (!arguments->operand_count)
+        return error_usage(
+            "no input was given; name a file, a folder of files, or a fuzzer's output folder");
+    struct error *error = findings_add(ret, arguments->operands, arguments->operand_count);
+    /* Without "--", the target's words were taken for inputs. */
+    if (error && arguments->target)
+        return error;
+    error_destroy(error);
+    return running_set_target(running, arguments, ret);
+}
+
+struct error *running_no_inputs(const struct arguments *arguments, const struct findings *findings)
+{
+    bytes_t places = {0};
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        text_append(&places, "%s%s", i ? ", " : "", arguments->operands[i]);
+    vec_each (instance, &findings->instances)
+        text_append(&places, "%s%s/crashes*",
+                    instance == findings->instances.items ? "; there, in " : ", ", *instance);
+    AUTO_FREE char *text = text_finish(&places);
+    return error_create(
+        "no inputs were found. igor looked in %s. It leaves out queue/, corpus/, hangs/ and hidden "
+        "files, unless you name them",
+        text);
+}
+
+void running_inherit(struct running *running, const json_t *summary)
+{
+    struct target_options *target = &running->target;
+    target->suffix = target->suffix ?: json_string_value(json_object_get(summary, "suffix"));
+    if (target->timeout == DEFAULT_TIMEOUT_SECONDS)
+        target->timeout =
+            MAX(json_number_value(json_object_get(summary, "timeout")), target->timeout);
+}
+
+struct error *running_batch(struct usage usage, int argc, char **argv, struct batch_options *batch,
+                            struct error *(*work)(const struct batch_options *,
+                                                  const struct findings *))
+{
+    struct running running;
+    running_init(&running);
+    usage.more_options = running.options;
+    usage.takes_target = true;
+    struct arguments arguments;
+    TRY(options_parse(&usage, argc, argv, &arguments));
+    if (arguments.helped)
+        return NULL;
+    if (!batch->folder)
+        return error_usage("give the folder for the output with -o DIR");
+    AUTO(findings_free) struct findings findings = {0};
+    TRY(running_find_inputs(&running, &arguments, &findings));
+    if (!findings.inputs.count)
+        return running_no_inputs(&arguments, &findings);
+    batch->target = running.target;
+    batch->workers = running.workers;
+    return work(batch, &findings);
+}

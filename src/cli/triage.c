@@ -1,0 +1,91 @@
+#include "base/file.h"
+#include "cli/triaging.h"
+#include "store/store.h"
+#include "triage/slurm.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+enum { MAX_SHARDS = 10000 };
+
+/* Shards count from 1, and 0/N stands for N/N, so that counting from 0 works too. */
+static struct error *parse_shard(const char *text, struct triage_options *ret)
+{
+    char *end;
+    ret->shard = strtoull(text, &end, 10);
+    ret->shard_count = isdigit((uint8_t)*text) && *end == '/' ? strtoull(end + 1, &end, 10) : 0;
+    if (*end || !ret->shard_count || ret->shard_count > MAX_SHARDS || ret->shard > ret->shard_count)
+        return error_usage(
+            "--shard takes I/N, such as 2/8, with I up to N and N up to %d, not '%s'", MAX_SHARDS,
+            text);
+    ret->shard = ret->shard ?: ret->shard_count;
+    return NULL;
+}
+
+static bool has_store(const char *folder)
+{
+    AUTO_FREE char *path = path_join(folder, STORE_FILE);
+    return !access(path, F_OK);
+}
+
+static struct error *run_on_slurm(struct triaging *triaging, const struct arguments *arguments,
+                                  const char *passing, uint64_t shards, enum exit_status *status)
+{
+    triaging->triage.target = triaging->running.target;
+    struct slurm_request request = {&triaging->triage, arguments->operands,
+                                    arguments->operand_count, passing, shards};
+    AUTO(strings_free) strings_t parts = {0};
+    TRY(slurm_run_shards(&request, &parts));
+    triaging->triage.parts = &parts;
+    TRY(triaging_run(triaging, &(struct findings){0}, status));
+    slurm_remove_parts(&request);
+    return NULL;
+}
+
+struct error *command_triage(int argc, char **argv, enum exit_status *status)
+{
+    struct triaging triaging;
+    triaging_init(&triaging);
+    const char *passing = NULL, *shard = NULL;
+    uint64_t slurm = 0;
+    const struct option_spec options[] = {
+        {0, "passing", OPTION_TEXT, &passing, "DIR",
+         "inputs that do not crash, beside a fuzzer's queue/"},
+        {0, "shard", OPTION_TEXT, &shard, "I/N",
+         "work on one part of the inputs, for 'igor merge'"},
+        {0, "slurm", OPTION_NUMBER, &slurm, "N",
+         "run N shards as a Slurm job array, and merge them", 1, MAX_SHARDS},
+        {0},
+    };
+    const struct usage usage = {
+        "igor triage [OPTION...] INPUT... -- TARGET [ARG...]",
+        "Groups crashing inputs by root cause, and reduces one reproducer for each bug.\n"
+        "An INPUT is a file, a folder of files, or a fuzzer's output folder. @@ stands\n"
+        "for the input's path; without it the input goes to standard input, and a\n"
+        "libFuzzer binary needs neither. Run again, it resumes and adds what is new.",
+        "  igor triage findings/ -- ./target @@\n"
+        "  igor triage -o nightly --fail-on-new --budget 10m artifacts/ -- ./fuzzer",
+        triaging.options,
+        options,
+        true};
+    struct arguments arguments;
+    TRY(options_parse(&usage, argc, argv, &arguments));
+    if (arguments.helped)
+        return NULL;
+    TRY(triaging_check(&triaging));
+    if (shard && slurm)
+        return error_usage("--slurm makes its own shards, so it cannot go with --shard");
+    if (shard)
+        TRY(parse_shard(shard, &triaging.triage));
+    AUTO(findings_free) struct findings findings = {0};
+    TRY(running_find_inputs(&triaging.running, &arguments, &findings));
+    if (passing)
+        TRY(findings_add_passing(&findings, passing));
+    triaging.triage.expects_quiet =
+        !findings.inputs.count && (triaging.fails_on_new || has_store(triaging.triage.folder));
+    if (!findings.inputs.count && !triaging.triage.expects_quiet)
+        return running_no_inputs(&arguments, &findings);
+    if (slurm && findings.inputs.count)
+        return run_on_slurm(&triaging, &arguments, passing, slurm, status);
+    return triaging_run(&triaging, &findings, status);
+}

@@ -1,0 +1,50 @@
+#include "cli/triaging.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+
+void triaging_init(struct triaging *triaging)
+{
+    struct triage_options *triage = &triaging->triage;
+    *triaging = (struct triaging){
+        .triage = {DEFAULT_FOLDER, .effort = DEFAULT_EFFORT},
+        .method = "root-cause",
+        .options =
+            {
+                {'o', "output", OPTION_TEXT, &triage->folder, "DIR",
+                 "the output folder (default: " DEFAULT_FOLDER ")"},
+                {0, "method", OPTION_TEXT, &triaging->method, "M",
+                 "root-cause (default), igor, site, coverage, stack:N, stack:full"},
+                {0, "effort", OPTION_NUMBER, &triage->effort, "RUNS",
+                 "to reduce one input; 0 for no mutation (default: 500)", 0, UINT32_MAX},
+                {0, "budget", OPTION_TIME, &triage->budget, "TIME",
+                 "give the best answer within this time"},
+                {0, "seed", OPTION_NUMBER, &triage->seed, "N",
+                 "for all random choices (default: 0)", 0, INT64_MAX},
+                {0, "fail-on-new", OPTION_FLAG, &triaging->fails_on_new, NULL,
+                 "exit with 3 if a bug was not seen before"},
+            },
+    };
+    running_init(&triaging->running);
+    memcpy(&triaging->options[COUNT_OF(triaging->options) - COUNT_OF(triaging->running.options)],
+           triaging->running.options, sizeof triaging->running.options);
+}
+
+struct error *triaging_check(struct triaging *triaging)
+{
+    return method_parse(triaging->method, &triaging->triage.method);
+}
+
+struct error *triaging_run(struct triaging *triaging, const struct findings *findings,
+                           enum exit_status *status)
+{
+    triaging->triage.target = triaging->running.target;
+    triaging->triage.workers = triaging->running.workers;
+    size_t new_bugs = 0;
+    TRY(triage_run(&triaging->triage, findings, &new_bugs));
+    if (triaging->fails_on_new && new_bugs) {
+        progress_say("%zu new bug%s", new_bugs, text_plural(new_bugs));
+        *status = EXIT_GATE;
+    }
+    return NULL;
+}

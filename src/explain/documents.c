@@ -1,0 +1,185 @@
+#include "explain/documents.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "explain/severity.h"
+
+enum { MAX_SOURCE_SIZE = 32 << 20, MAX_LINE_SIZE = 200, SHOWN_FRAMES = 64 };
+
+json_t *document_text(const char *text)
+{
+    AUTO_FREE char *inert = text ? text_line(text) : NULL;
+    return inert ? json_string(inert) : json_null();
+}
+
+const char *document_string(const json_t *object, const char *name)
+{
+    return json_string_value(json_object_get(object, name)) ?: "";
+}
+
+static json_t *describe_frame(const source_frames_t *frames, const struct source_frame *frame)
+{
+    return json_pack("{so so si si sb}", "function", document_text(frame->function), "file",
+                     document_text(frame->file), "line", frame->line, "column", frame->column,
+                     "inlined", frame != vec_last(frames));
+}
+
+void document_add_frames(json_t *array, struct program *program, place_t place)
+{
+    const source_frames_t *frames = program_source(program, place);
+    vec_each (frame, frames)
+        if (!frame->is_standard)
+            json_array_append_new(array, describe_frame(frames, frame));
+}
+
+json_t *document_frame(struct program *program, place_t place)
+{
+    const struct source_frame *frame = program_own_frame(program, place);
+    return frame ? describe_frame(program_source(program, place), frame) : NULL;
+}
+
+json_t *document_crash(const struct crash *crash, struct program *program)
+{
+    json_t *places = json_array(), *stack = json_array();
+    for (size_t i = 0; i < crash->frame_count; i++) {
+        json_array_append_new(places, json_integer((json_int_t)crash->frames[i]));
+        if (json_array_size(stack) < SHOWN_FRAMES || !program_module_at(program, crash->frames[i]))
+            document_add_frames(stack, program, crash->frames[i]);
+    }
+    return json_pack("{so so si si sI so so}", "kind", document_text(crash->kind), "message",
+                     document_text(crash->message), "signal", crash->signal, "access",
+                     crash->access, "size", (json_int_t)crash->size, "places", places, "stack",
+                     stack);
+}
+
+static int number(const json_t *object, const char *name)
+{
+    return (int)json_integer_value(json_object_get(object, name));
+}
+
+void document_read_crash(const json_t *document, struct program *program, struct crash *ret)
+{
+    crash_clear(ret);
+    crash_set_kind(ret, document_string(document, "kind"));
+    ret->signal = number(document, "signal");
+    ret->access = number(document, "access");
+    const json_t *places = json_object_get(document, "places");
+    ret->frame_count = MIN(json_array_size(places), CRASH_MAX_FRAMES);
+    for (size_t i = 0; i < ret->frame_count; i++) {
+        ret->frames[i] = json_integer_value(json_array_get(places, i));
+        if (program_module_at(program, ret->frames[i]))
+            continue;
+        /* In a symbolized report each place is one frame. */
+        const json_t *frame = json_array_get(json_object_get(document, "stack"), i);
+        const char *file = json_string_value(json_object_get(frame, "file"));
+        source_frames_t frames = {0};
+        vec_push(&frames, {xstrdup(document_string(frame, "function")), file ? xstrdup(file) : NULL,
+                           number(frame, "line"), number(frame, "column")});
+        program_define(program, ret->frames[i], &frames);
+    }
+}
+
+uint64_t document_hash_stack(const json_t *stack, size_t depth)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < MIN(json_array_size(stack), depth); i++) {
+        const json_t *frame = json_array_get(stack, i);
+        hash =
+            hash_text(hash_number(hash, number(frame, "line")), document_string(frame, "function"));
+    }
+    return hash;
+}
+
+static json_t *describe_title(const char *kind, const char *access, const json_t *stack,
+                              unsigned depth)
+{
+    const char *site = document_string(json_array_get(stack, 0), "function");
+    const char *owner = document_string(json_array_get(stack, depth - 1), "function");
+    bool has_owner = *owner && strcmp(owner, site) != 0;
+    return json_sprintf("%s%s%s%s%s%s%s", kind, access ? " " : "", access ?: "",
+                        *site ? " in " : "", site, has_owner ? " from " : "",
+                        has_owner ? owner : "");
+}
+
+json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
+{
+    enum access direction = number(crash, "access");
+    const char *kind = document_string(crash, "kind"),
+               *signal = sigabbrev_np(number(crash, "signal"));
+    const char *access = direction == ACCESS_READ    ? "read"
+                         : direction == ACCESS_WRITE ? "write"
+                                                     : NULL;
+    json_t *stack = json_deep_copy(json_object_get(crash, "stack")) ?: json_array();
+    depth = MAX(MIN(depth, json_array_size(stack)), 1);
+    struct severity severity = severity_of(kind, direction);
+    return json_pack(
+        "{so ss ss? sO? so ss ss s{ss ss} si so}", "title",
+        describe_title(kind, access, stack, depth), "kind", kind, "access", access, "size",
+        json_object_get(crash, "size"), "signal",
+        signal && number(crash, "signal") ? json_sprintf("SIG%s", signal) : json_null(), "message",
+        document_string(crash, "message"), "outcome", outcome_name(outcome), "severity", "level",
+        severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
+}
+
+struct source_file {
+    char *path;
+    bytes_t text;
+    sizes_t lines; /* where each starts, and where the text ends */
+};
+
+typedef VEC(struct source_file) source_files_t;
+
+static const struct source_file *open_source(source_files_t *files, const char *path)
+{
+    vec_each (file, files)
+        if (!strcmp(file->path, path))
+            return file;
+    struct source_file file = {xstrdup(path)};
+    error_destroy(file_read(path, MAX_SOURCE_SIZE, &file.text));
+    for (size_t at = 0; at <= file.text.count; at++)
+        if (!at || at == file.text.count || file.text.items[at - 1] == '\n')
+            vec_push(&file.lines, at);
+    vec_push(files, file);
+    return vec_last(files);
+}
+
+static json_t *source_line(source_files_t *files, const char *path, size_t line)
+{
+    const struct source_file *file = open_source(files, path);
+    if (line >= file->lines.count)
+        return json_null();
+    size_t start = file->lines.items[line - 1];
+    AUTO_FREE char *text =
+        xmemdup(file->text.items + start, MIN(file->lines.items[line] - start, MAX_LINE_SIZE));
+    text[strcspn(text, "\r\n")] = '\0';
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return document_text(text + strspn(text, " "));
+}
+
+static void add_sources(json_t *value, source_files_t *files)
+{
+    const char *name;
+    size_t index;
+    json_t *member;
+    json_array_foreach (value, index, member)
+        add_sources(member, files);
+    json_object_foreach (value, name, member)
+        add_sources(member, files);
+    if (*document_string(value, "file") && number(value, "line") > 0)
+        json_object_set_new(
+            value, "source",
+            source_line(files, document_string(value, "file"), number(value, "line")));
+}
+
+void document_add_sources(json_t *document)
+{
+    AUTO_VEC source_files_t files = {0};
+    add_sources(document, &files);
+    vec_each (file, &files) {
+        free(file->path);
+        vec_free(&file->text);
+        vec_free(&file->lines);
+    }
+}

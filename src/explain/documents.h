@@ -1,0 +1,28 @@
+/* Frames and crashes as the JSON that the store keeps. The caller releases what is returned. */
+#pragma once
+
+#include "run/crash.h"
+
+#include <jansson.h>
+
+/* A string that is safe to store and show, whatever bytes `text` holds; null for NULL. */
+json_t *document_text(const char *text);
+/* A member of an object as a string, or "". It belongs to the object. */
+const char *document_string(const json_t *object, const char *name);
+
+/* Appends the own frames at a place to an array. */
+void document_add_frames(json_t *array, struct program *program, place_t place);
+/* The innermost own frame at a place, or NULL. */
+json_t *document_frame(struct program *program, place_t place);
+
+json_t *document_crash(const struct crash *crash, struct program *program);
+/* Also teaches the program the frames that are known by name only. */
+void document_read_crash(const json_t *document, struct program *program, struct crash *ret);
+
+/* A hash of the functions and lines of the top `depth` frames in an array. */
+uint64_t document_hash_stack(const json_t *stack, size_t depth);
+
+/* What can be said of a bug from one crash's document: title, kind, severity and stack. */
+json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth);
+/* Gives every frame in a document its line of source, where the file can be read. */
+void document_add_sources(json_t *document);

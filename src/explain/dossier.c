@@ -1,0 +1,208 @@
+#include "explain/dossier.h"
+
+#include "base/text.h"
+#include "explain/documents.h"
+#include "explain/full_report.h"
+#include "reduce/probe.h"
+#include "run/judge.h"
+
+enum { GRAPH_NODES = 24, EXCERPT_ROW = 16, EXCERPT_BYTES = 512, SHOWN_RANGES = 256 };
+
+struct compiler {
+    struct runner *runner;
+    struct program *program;
+    const struct dossier_request *request;
+    const bytes_t *reproducer;
+    json_t *dossier;
+    struct crash crash;
+    struct origin origin;
+    u32s_t blocks; /* the last to run first */
+};
+
+static void set(struct compiler *compiler, const char *name, json_t *value)
+{
+    json_object_set_new(compiler->dossier, name, value);
+}
+
+static struct error *confirm(struct compiler *compiler, const bytes_t *input, bool *ret)
+{
+    const struct dossier_request *request = compiler->request;
+    struct run_request plain = {input, MAX(request->probing.mode, RUN_PLAIN),
+                                judge_plain_timeout(runner_target(compiler->runner))};
+    const struct run *run;
+    TRY(judge_until_bug(compiler->runner, &plain, judge_tries_for(request->rate), &run));
+    *ret = outcome_is_bug(run->outcome) &&
+           crash_confirms(&run->crash, request->crash, compiler->program);
+    compiler->reproducer = input;
+    compiler->crash = *ret ? run->crash : *request->crash;
+    full_report_add(compiler->dossier, run, compiler->program);
+    return NULL;
+}
+
+static struct error *choose_reproducer(struct compiler *compiler)
+{
+    const struct dossier_request *request = compiler->request;
+    bool confirmed = false;
+    TRY(confirm(compiler, request->reduced, &confirmed));
+    set(compiler, "is_reduced", json_boolean(confirmed));
+    if (!confirmed)
+        TRY(confirm(compiler, request->original, &confirmed));
+    set(compiler, "confirmed", json_boolean(confirmed));
+    return NULL;
+}
+
+struct recency {
+    uint64_t *last; /* by block */
+    uint64_t now;
+};
+
+static void note_blocks(void *context, const uint32_t *blocks, size_t count)
+{
+    struct recency *recency = context;
+    for (size_t i = 0; i < count; i++)
+        recency->last[blocks[i]] = ++recency->now;
+}
+
+static void order_blocks(const struct run *run, struct recency *recency, u32s_t *ret)
+{
+    note_blocks(recency, run->tail.items, run->tail.count); /* the crashing thread's come last */
+    AUTO_VEC u64s_t blocks = {0};
+    AUTO_VEC VEC(struct map_entry) times = {0};
+    graph_blocks(&run->graph, &blocks);
+    vec_each (block, &blocks)
+        vec_push(&times, {~recency->last[*block], *block});
+    vec_sort(&times, compare_u64);
+    vec_each (time, &times)
+        vec_push(ret, time->value);
+}
+
+static json_t *describe_graph(const struct compiler *compiler, const graph_t *graph)
+{
+    json_t *nodes = json_array(), *edges = json_array();
+    AUTO(map_free) struct map numbers = {0};
+    for (size_t i = MIN(compiler->blocks.count, GRAPH_NODES); i-- > 0;) {
+        json_t *frame = document_frame(
+            compiler->program, program_block_place(compiler->program, compiler->blocks.items[i]));
+        if (frame) {
+            *map_at(&numbers, compiler->blocks.items[i]) = json_array_size(nodes);
+            json_array_append_new(nodes, json_pack("{so}", "frame", frame));
+        }
+    }
+    vec_each (edge, graph) {
+        const uint64_t *from = map_find(&numbers, edge_from(edge)),
+                       *to = map_find(&numbers, edge_to(edge));
+        if (from && to)
+            json_array_append_new(edges, json_pack("[III]", (json_int_t)*from, (json_int_t)*to,
+                                                   (json_int_t)edge->hits));
+    }
+    return json_pack("{so so si}", "nodes", nodes, "edges", edges, "fault", (int)numbers.count - 1);
+}
+
+static struct error *trace(struct compiler *compiler)
+{
+    const struct dossier_request *request = compiler->request;
+    AUTO_FREE uint64_t *last = xcalloc(program_block_count(compiler->program) + 1UL, sizeof *last);
+    struct recency recency = {last};
+    struct run_request traced = {compiler->reproducer, RUN_TRACED, .sink = note_blocks,
+                                 .sink_context = &recency};
+    const struct run *run;
+    TRY(judge_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
+    if (run->outcome != OUTCOME_CRASH)
+        return NULL;
+    compiler->crash = run->crash;
+    order_blocks(run, &recency, &compiler->blocks);
+    set(compiler, "blocks", json_integer((json_int_t)compiler->blocks.count));
+    set(compiler, "graph", describe_graph(compiler, &run->graph));
+    return request->origin ? NULL
+                           : origin_trace(compiler->runner, compiler->reproducer, &compiler->crash,
+                                          &compiler->origin);
+}
+
+static json_t *describe_trail(const struct compiler *compiler)
+{
+    static const char *const names[WAYPOINT_KIND_COUNT] = {"passed",     "returned",     "loaded",
+                                                           "stored",     "offset added", "set",
+                                                           "left unset", "freed",        "tested"};
+    json_t *trail = json_array();
+    const struct waypoint *waypoints = compiler->origin.waypoints;
+    for (size_t i = 0; i < ORIGIN_WAYPOINTS && waypoints[i].place; i++)
+        json_array_append_new(
+            trail, json_pack("{ss so}", "what", names[waypoints[i].kind % WAYPOINT_KIND_COUNT],
+                             "frame", document_frame(compiler->program, waypoints[i].place)));
+    return trail;
+}
+
+static void add_excerpt(json_t *excerpts, const bytes_t *input, size_t start, size_t end)
+{
+    bytes_t hex = {0};
+    for (size_t at = start; at < end; at++)
+        text_append(&hex, "%02x", input->items[at]);
+    AUTO_FREE char *text = text_finish(&hex);
+    json_array_append_new(excerpts, json_pack("{sI ss}", "offset", (json_int_t)start, "hex", text));
+}
+
+/* All of a small input; of a large one, the rows that hold deciding bytes, or else its start. */
+static json_t *describe_excerpts(const bytes_t *input, const ranges_t *deciding)
+{
+    json_t *excerpts = json_array();
+    if (input->count <= EXCERPT_BYTES || !deciding->count) {
+        add_excerpt(excerpts, input, 0, MIN(input->count, EXCERPT_BYTES));
+        return excerpts;
+    }
+    size_t shown = 0, covered = 0;
+    vec_each (range, deciding) {
+        size_t start = MAX(range->start / EXCERPT_ROW * EXCERPT_ROW, covered);
+        size_t end = MIN((range->end + EXCERPT_ROW - 1) / EXCERPT_ROW * EXCERPT_ROW, input->count);
+        end = MIN(end, start + EXCERPT_BYTES - shown);
+        if (start >= end)
+            continue;
+        add_excerpt(excerpts, input, start, end);
+        shown += end - start;
+        covered = end;
+    }
+    return excerpts;
+}
+
+static void describe(struct compiler *compiler, const struct probe *probe)
+{
+    json_t *deciding = json_array();
+    vec_each (range, &probe->deciding)
+        if (json_array_size(deciding) < SHOWN_RANGES)
+            json_array_append_new(deciding, json_pack("[II]", (json_int_t)range->start,
+                                                      (json_int_t)(range->end - range->start)));
+    set(compiler, "deciding", deciding);
+    set(compiler, "excerpts", describe_excerpts(compiler->reproducer, &probe->deciding));
+    set(compiler, "crash", document_crash(&compiler->crash, compiler->program));
+    set(compiler, "trail", describe_trail(compiler));
+    struct suspect_evidence evidence = {&compiler->crash,
+                                        &compiler->origin,
+                                        &compiler->blocks,
+                                        {&probe->passing, probe->passing_count},
+                                        compiler->request->corpus};
+    set(compiler, "suspects", suspects_rank(&evidence, compiler->program));
+}
+
+static struct error *compile(struct compiler *compiler)
+{
+    const struct dossier_request *request = compiler->request;
+    TRY(choose_reproducer(compiler));
+    if (request->probing.mode == RUN_TRACED)
+        TRY(trace(compiler));
+    AUTO(probe_free) struct probe probe = {0};
+    if (request->probing.effort)
+        TRY(probe_input(compiler->runner, compiler->reproducer, &request->probing, &probe));
+    describe(compiler, &probe);
+    return NULL;
+}
+
+struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
+                              json_t **ret)
+{
+    struct compiler compiler = {
+        runner, runner_target(runner)->program, request, .dossier = json_object(),
+        .origin = request->origin ? *request->origin : (struct origin){.depth = 1}};
+    *ret = compiler.dossier;
+    struct error *error = compile(&compiler);
+    vec_free(&compiler.blocks);
+    return error;
+}

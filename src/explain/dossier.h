@@ -1,0 +1,20 @@
+/* All that runs of one reproducer can tell about its bug. */
+#pragma once
+
+#include "explain/suspects.h"
+#include "reduce/reduce.h"
+
+struct dossier_request {
+    const bytes_t *original, *reduced;
+    const struct crash *crash; /* the original's */
+    double rate;
+    const struct origin *origin; /* NULL if it has not been traced yet */
+    struct reduce_options probing;
+    struct contrast corpus;
+};
+
+/* The members of *ret, which the caller releases: "is_reduced" (false if only the original holds
+ * up in a plain run), "confirmed", "crash", "report", "allocation_stack", "free_stack", "blocks",
+ * "deciding", "excerpts", "suspects", "trail" and "graph". */
+struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
+                              json_t **ret);

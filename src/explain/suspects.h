@@ -1,0 +1,22 @@
+/* Ranks the source lines of a crashing run by how likely they are to lack the check. */
+#pragma once
+
+#include "origin/origin.h"
+
+#include <jansson.h>
+
+/* How many passing runs there were, and how many of them ran each block. */
+struct contrast {
+    const struct map *counts;
+    size_t total;
+};
+
+struct suspect_evidence {
+    const struct crash *crash;
+    const struct origin *origin;
+    const u32s_t *blocks;         /* those of the crashing run, the last to run first */
+    struct contrast near, corpus; /* the reproducer's passing mutants; the user's passing inputs */
+};
+
+/* An array with the best line of each of the first few functions. The caller releases it. */
+json_t *suspects_rank(const struct suspect_evidence *evidence, struct program *program);

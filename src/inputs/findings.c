@@ -1,0 +1,240 @@
+#include "inputs/findings.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/map.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum role { ROLE_INPUT, ROLE_PASSING, ROLE_HANG, ROLE_NONE };
+
+struct walk {
+    struct findings *findings;
+    struct map folders; /* those visited, so that a loop of links ends */
+};
+
+static bool matches_any(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (!fnmatch(*patterns, name, 0))
+            return true;
+    return false;
+}
+
+static bool holds(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    return !access(path, F_OK);
+}
+
+static bool is_crash_folder(const char *name)
+{
+    return matches_any(name, (const char *const[]){"crashes", "crashes.*", NULL});
+}
+
+static bool is_afl_instance(const char *folder)
+{
+    return holds(folder, "fuzzer_stats") || holds(folder, "fuzzer_setup") ||
+           (holds(folder, "crashes") && holds(folder, "queue"));
+}
+
+static bool is_afl_readme(const char *path)
+{
+    static const char opening[] = "Command line used to find this crash";
+    AUTO_VEC bytes_t text = {0};
+    error_destroy(file_read(path, 1 << 20, &text));
+    return text.count >= strlen(opening) && !memcmp(text.items, opening, strlen(opening));
+}
+
+static enum role file_role(const char *folder, const char *name, const char *path)
+{
+    static const char *const by_products[] = {
+        "HONGGFUZZ.REPORT.TXT",
+        "HF.sanitizer.log*", /* honggfuzz */
+        "fuzz-[0-9]*.log",
+        "slow-unit-*", /* libFuzzer */
+        "*.metadata",
+        "*.lafl_lock", /* LibAFL, whose names are hidden too */
+        NULL};
+    if (!strcmp(name, "README.txt") && (is_crash_folder(path_name(folder)) || is_afl_readme(path)))
+        return ROLE_NONE;
+    if (!fnmatch("*.honggfuzz.cov", name, 0))
+        return ROLE_PASSING;
+    return matches_any(name, by_products) ? ROLE_NONE : ROLE_INPUT;
+}
+
+static enum role folder_role(const char *name, const char *path, bool in_instance)
+{
+    if (!strcmp(name, "queue") || !strcmp(name, "corpus"))
+        return ROLE_PASSING;
+    if (in_instance && matches_any(name, (const char *const[]){"hangs", "hangs.*", NULL}))
+        return ROLE_HANG;
+    return (in_instance && !is_crash_folder(name)) || holds(path, "igor.db") ||
+                   holds(path, PARTS_MARKER)
+               ? ROLE_NONE
+               : ROLE_INPUT;
+}
+
+/* Takes `location` and `problem`. */
+static struct error *add_file(struct findings *findings, enum role role, const char *path,
+                              char *location, char *problem)
+{
+    if (role == ROLE_INPUT) {
+        vec_push(&findings->inputs, {xstrdup(path), location, problem});
+    } else {
+        findings->hang_count += role == ROLE_HANG;
+        if (role == ROLE_PASSING && !problem)
+            vec_push(&findings->passing, xstrdup(path));
+        free(location);
+        free(problem);
+    }
+    if (findings->inputs.count <= MAX_INPUT_COUNT)
+        return NULL;
+    return error_create(
+        "there are more than %d inputs, which is igor's limit; triage them in parts",
+        MAX_INPUT_COUNT);
+}
+
+static struct error *add_folder(struct walk *walk, enum role role, const char *folder);
+
+static struct error *add_entries(struct walk *walk, enum role role, const char *folder,
+                                 const strings_t *names)
+{
+    AUTO_FREE char *location = realpath(folder, NULL) ?: xstrdup(folder);
+    bool is_instance = role == ROLE_INPUT && is_afl_instance(folder);
+    if (is_instance)
+        vec_push(&walk->findings->instances, xstrdup(folder));
+    vec_each (name, names) {
+        AUTO_FREE char *path = path_join(folder, *name);
+        TRY(interrupt_check());
+        if (**name == '.')
+            continue;
+        if (folder_exists(path))
+            TRY(add_folder(walk, role == ROLE_INPUT ? folder_role(*name, path, is_instance) : role,
+                           path));
+        else if (!is_instance)
+            TRY(add_file(walk->findings, MAX(role, file_role(location, *name, path)), path,
+                         path_join(location, *name), NULL));
+    }
+    return NULL;
+}
+
+static struct error *add_folder(struct walk *walk, enum role role, const char *folder)
+{
+    struct stat status;
+    if (role == ROLE_NONE || stat(folder, &status) ||
+        !map_add(&walk->folders, hash_number(status.st_dev, status.st_ino)))
+        return NULL;
+    AUTO(strings_free) strings_t names = {0};
+    struct error *error = folder_list(folder, &names);
+    if (!error)
+        return add_entries(walk, role, folder, &names);
+    char *problem = TAKE(error->message);
+    error_destroy(error);
+    return add_file(walk->findings, role, folder, findings_location(folder), problem);
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct finding *x = a, *y = b;
+    return strcmp(x->location, y->location) ?: strcmp(x->path, y->path);
+}
+
+static void finding_free(struct finding *finding)
+{
+    free(finding->path);
+    free(finding->location);
+    free(finding->problem);
+}
+
+static struct error *add_path(struct findings *findings, enum role role, const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status))
+        return error_os("no such input; name a file or a fuzzer's output folder. %s", path);
+    if (!folder_exists(path))
+        return add_file(findings, role, path, findings_location(path), NULL);
+    struct walk walk = {findings};
+    struct error *error = add_folder(&walk, role, path);
+    map_free(&walk.folders);
+    return error;
+}
+
+struct error *findings_add(struct findings *findings, char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(add_path(findings, ROLE_INPUT, paths[i]));
+    vec_sort(&findings->inputs, compare_findings);
+    size_t kept = 0;
+    vec_each (finding, &findings->inputs) {
+        if (kept && !strcmp(finding->location, findings->inputs.items[kept - 1].location))
+            finding_free(finding);
+        else
+            findings->inputs.items[kept++] = *finding;
+    }
+    findings->inputs.count = kept;
+    return NULL;
+}
+
+struct error *findings_add_passing(struct findings *findings, const char *path)
+{
+    return add_path(findings, ROLE_PASSING, path);
+}
+
+void findings_free(struct findings *findings)
+{
+    vec_each (finding, &findings->inputs)
+        finding_free(finding);
+    vec_free(&findings->inputs);
+    strings_free(&findings->passing);
+    strings_free(&findings->instances);
+}
+
+char *findings_location(const char *path)
+{
+    AUTO_FREE char *folder = xformat("%.*s.", (int)(path_name(path) - path), path);
+    AUTO_FREE char *real = realpath(folder, NULL);
+    return real ? path_join(real, path_name(path)) : xstrdup(path);
+}
+
+double findings_time(const char *path)
+{
+    /* "id:000012,sig:06,src:000003,time:8312,execs:20771,op:havoc,rep:4" */
+    const char *field = strstr(path_name(path), ",time:");
+    return field ? (double)strtoull(field + strlen(",time:"), NULL, 10) / 1000 : -1;
+}
+
+/* AFL++ writes the command to `cmdline`, a word a line. All of AFL's kin put their own whole
+ * command line in fuzzer_stats. */
+static char *read_command(const char *instance)
+{
+    AUTO_FREE char *words_path = path_join(instance, "cmdline"),
+                   *stats_path = path_join(instance, "fuzzer_stats");
+    AUTO_VEC bytes_t bytes = {0};
+    error_destroy(file_read(words_path, 1 << 20, &bytes));
+    bool has_words = bytes.count;
+    if (!has_words)
+        error_destroy(file_read(stats_path, 1 << 20, &bytes));
+    AUTO_FREE char *text = text_finish(&bytes);
+    char *rest = has_words ? text : strstr(strstr(text, "command_line") ?: "", " -- ");
+    if (rest && !has_words)
+        rest[strcspn(rest, "\n")] = '\0';
+    AUTO_VEC strings_t words = {0};
+    for (char *word; (word = strsep(&rest, has_words ? "\r\n" : " \r"));)
+        if (*word && (words.count || strcmp(word, "--") != 0))
+            vec_push(&words, word);
+    vec_push(&words, NULL);
+    return words.count > 1 ? text_shell_command(words.items) : NULL;
+}
+
+char *findings_recorded_command(const struct findings *findings)
+{
+    char *command = NULL;
+    vec_each (instance, &findings->instances)
+        command = command ?: read_command(*instance);
+    return command;
+}

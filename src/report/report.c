@@ -1,0 +1,59 @@
+#include "report/report.h"
+
+#include "base/text.h"
+
+struct error *report_load(struct store *store, const char *folder, struct report *ret)
+{
+    *ret = (struct report){folder};
+    /* One transaction, so that a triage under way cannot publish in between. */
+    TRY(store_hold(store));
+    TRY(store_get(store, "summary", &ret->summary));
+    TRY(results_list_bugs(store, false, &ret->groups));
+    TRY(results_list_rows(store, &ret->rows));
+    TRY(store_commit(store));
+    if (!ret->summary)
+        return error_create("%s has no groups yet: its triage has not finished its replay. If that "
+                            "triage was stopped, run it again to resume",
+                            folder);
+    return NULL;
+}
+
+void report_deinit(struct report *report)
+{
+    json_decref(report->summary);
+    json_decref(report->groups);
+    rows_free(&report->rows);
+}
+
+struct error *report_find_group(const struct report *report, const char *name, json_t **ret)
+{
+    size_t index, matches = 0;
+    json_t *group;
+    json_array_foreach (report->groups, index, group) {
+        const char *id = json_string_value(json_object_get(group, "id")) ?: "";
+        if (*name && text_starts(id, name)) {
+            *ret = group;
+            matches++;
+        }
+    }
+    if (matches == 1)
+        return NULL;
+    return error_create(matches ? "several groups start with '%s' in %s"
+                                : "no group '%s' in %s; 'igor report' lists them",
+                        name, report->folder);
+}
+
+struct error *report_format_named(const char *name, report_format **ret)
+{
+    static const struct {
+        const char *name;
+        report_format *print;
+    } formats[] = {{"text", report_text},         {"tsv", report_tsv},   {"json", report_json},
+                   {"markdown", report_markdown}, {"html", report_html}, {"sarif", report_sarif}};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (!strcmp(name, formats[i].name)) {
+            *ret = formats[i].print;
+            return NULL;
+        }
+    return error_usage("--format takes " REPORT_FORMAT_NAMES ", not '%s'", name);
+}

@@ -1,0 +1,30 @@
+/* The result of a triage, as the formats read it. docs/formats.md describes the documents. */
+#pragma once
+
+#include "store/results.h"
+
+#include <stdio.h>
+
+/* Strings in the documents are valid UTF-8 without control characters; those of the rows, and the
+ * folder, are any bytes. None is safe as markup. */
+struct report {
+    const char *folder; /* the output folder; the documents' paths are relative to it */
+    json_t *summary;
+    json_t *groups; /* an array of the bugs' documents, in the order to show them */
+    rows_t rows;
+};
+
+/* `folder` must outlive the report. Call report_deinit() even if this fails. */
+struct error *report_load(struct store *store, const char *folder, struct report *ret);
+void report_deinit(struct report *report);
+/* The group whose id is, or starts with, `name`. The document belongs to the report. */
+struct error *report_find_group(const struct report *report, const char *name, json_t **ret);
+
+typedef void report_format(FILE *out, const struct report *report);
+
+report_format report_text, report_tsv, report_json, report_markdown, report_html, report_sarif;
+/* One bug in full, as text. */
+void report_show(FILE *out, const struct report *report, const json_t *group);
+
+#define REPORT_FORMAT_NAMES "text, tsv, json, markdown, html or sarif"
+struct error *report_format_named(const char *name, report_format **ret);

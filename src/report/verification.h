@@ -1,0 +1,37 @@
+/* What became of a triage's inputs on another build. */
+#pragma once
+
+#include "report/report.h"
+
+enum fate_result {
+    FATE_FIXED,
+    FATE_SAME,
+    FATE_DIFFERENT,
+    FATE_TIMEOUT,
+    FATE_OOM,
+    FATE_ERROR,
+    FATE_COUNT
+};
+
+struct fate {
+    uint64_t hash;
+    struct bug_id bug;
+    enum fate_result result;
+    char *title; /* of a different crash, or NULL */
+};
+
+/* A zeroed one is empty. */
+struct verification {
+    struct report report;
+    VEC(struct fate) fates; /* one for each content, sorted by hash */
+};
+
+void verification_free(struct verification *verification);
+/* Whether an input still crashes, or one of a bug's has not been shown to pass. Ignored groups do
+ * not count. */
+bool verification_has_failures(const struct verification *verification);
+
+void verification_print_text(FILE *out, const struct verification *verification);
+void verification_print_tsv(FILE *out, const struct verification *verification);
+/* The caller releases it. */
+json_t *verification_json(const struct verification *verification);

@@ -1,0 +1,79 @@
+#include "triage/batch_files.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/progress.h"
+
+/* Two instances of a fuzzer use the same names, so a later input gets a number after its own. */
+static char *choose_name(const char *path, struct map *own_names, struct map *given)
+{
+    const char *name = path_name(path);
+    if (map_add(given, hash_text(0, name)))
+        return xstrdup(name);
+    for (unsigned number = 2;; number++) {
+        AUTO_FREE char *numbered = xformat("%s.%u", name, number);
+        if (!map_find(own_names, hash_text(0, numbered)) &&
+            map_add(given, hash_text(0, numbered))) {
+            progress_say("%s shares its name with another input, so it is written as %s", path,
+                         numbered);
+            return TAKE(numbered);
+        }
+    }
+}
+
+static struct error *name_outputs(struct batch_files *files)
+{
+    AUTO(map_free) struct map names = {0};
+    AUTO(map_free) struct map given = {0};
+    AUTO(map_free) struct map locations = {0};
+    vec_each (input, &files->findings->inputs) {
+        AUTO_FREE char *real = realpath(input->path, NULL);
+        map_add(&names, hash_text(0, path_name(input->path)));
+        map_add(&locations, hash_text(0, input->location));
+        map_add(&locations, hash_text(0, real ?: ""));
+    }
+    vec_each (input, &files->findings->inputs) {
+        AUTO_FREE char *name = choose_name(input->path, &names, &given);
+        vec_push(&files->outputs, path_join(files->options->folder, name));
+        AUTO_FREE char *location = findings_location(*vec_last(&files->outputs));
+        if (map_find(&locations, hash_text(0, location)))
+            return error_usage("the output %s would replace an input; give another folder with -o",
+                               *vec_last(&files->outputs));
+    }
+    return NULL;
+}
+
+struct error *batch_files_init(struct batch_files *files, const struct batch_options *options,
+                               const struct findings *findings)
+{
+    *files = (struct batch_files){options, findings};
+    TRY(folder_create(options->folder));
+    TRY(name_outputs(files));
+    return crew_init(&files->crew, &options->target, options->workers);
+}
+
+void batch_files_deinit(struct batch_files *files)
+{
+    strings_free(&files->outputs);
+    crew_deinit(&files->crew);
+}
+
+bool batch_files_read(const struct batch_files *files, size_t index, bytes_t *ret)
+{
+    struct error *error = file_read(files->findings->inputs.items[index].path, MAX_INPUT_SIZE, ret);
+    if (error)
+        progress_say("%s", error->message);
+    error_destroy(error);
+    return !error;
+}
+
+struct error *batch_files_run(struct batch_files *files, const char *stage, crew_task *task,
+                              void *context)
+{
+    for (;;) {
+        TRY(crew_run(&files->crew, stage, files->findings->inputs.count, task, context));
+        if (!target_found_libraries(files->crew.target))
+            return NULL;
+        TRY(crew_adopt_libraries(&files->crew));
+    }
+}

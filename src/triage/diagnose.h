@@ -1,0 +1,8 @@
+#pragma once
+
+#include "run/runner.h"
+
+/* The error for a run in which none of `count` inputs crashed. It runs one of them again, to show
+ * the command, how it ended and what it printed. */
+MAKES_ERROR struct error *diagnose_no_crash(struct runner *runner, const bytes_t *input,
+                                            const char *path, size_t count);

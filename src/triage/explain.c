@@ -1,0 +1,129 @@
+#include "base/clock.h"
+#include "base/hash.h"
+#include "explain/dossier.h"
+#include "reduce/probe.h"
+#include "store/files.h"
+#include "triage/reductions.h"
+
+enum { QUICK_PASSING = 16, PROBE_SHARE = 3 }; /* with --effort 0; the effort is divided by it */
+
+struct explanation {
+    struct triage *triage;
+    struct map groups; /* a lead's address to its group */
+    contents_t passing;
+    struct map passing_blocks;
+    size_t passed;
+};
+
+static void explanation_free(struct explanation *explanation)
+{
+    map_free(&explanation->groups);
+    map_free(&explanation->passing_blocks);
+    vec_free(&explanation->passing);
+}
+
+static struct group *group_of(const struct explanation *explanation, const struct input *lead)
+{
+    return (struct group *)map_get(&explanation->groups, (uintptr_t)lead);
+}
+
+static void take_reduction(void *context, const struct input *input,
+                           const struct specimen *specimen)
+{
+    vec_assign(&group_of(context, input)->reduced, specimen->bytes.items, specimen->bytes.count);
+}
+
+static struct error *run_passing(void *context, size_t index, struct runner *runner)
+{
+    static const double TIMEOUT = 1; /* a slow one is not worth waiting for */
+    struct explanation *explanation = context;
+    struct triage *triage = explanation->triage;
+    AUTO_VEC bytes_t bytes = {0};
+    const struct run *run;
+    if (work_is_late(triage))
+        return NULL;
+    TRY(files_read_passing(triage->store, explanation->passing.items[index].hash, &bytes));
+    TRY(runner_run(runner, &(struct run_request){&bytes, RUN_TRACED, TIMEOUT, .always_graph = true},
+                   &run));
+    pthread_mutex_lock(&triage->lock);
+    if (run->outcome == OUTCOME_PASSED) {
+        probe_count_blocks(&explanation->passing_blocks, &run->graph);
+        explanation->passed++;
+    }
+    pthread_mutex_unlock(&triage->lock);
+    return NULL;
+}
+
+static struct error *profile_passing(struct explanation *explanation)
+{
+    struct triage *triage = explanation->triage;
+    if (triage->crew.target->untraced_reason)
+        return NULL;
+    TRY(files_list_passing(triage->store, &explanation->passing));
+    size_t count =
+        MIN(explanation->passing.count, triage->options->effort ? SIZE_MAX : QUICK_PASSING);
+    return crew_run(&triage->crew, "contrast", count, run_passing, explanation);
+}
+
+static struct error *compute_dossier(struct job *job)
+{
+    struct explanation *explanation = job->context;
+    const struct input *lead = job->input;
+    struct dossier_request request = {
+        job->bytes,
+        &group_of(explanation, lead)->reduced,
+        &lead->known->crash,
+        lead->replay.rate,
+        lead->origin,
+        reductions_options(job, job->triage->options->effort / PROBE_SHARE),
+        {&explanation->passing_blocks, explanation->passed}};
+    AUTO_JSON json_t *dossier = NULL;
+    TRY(dossier_compile(job->runner, &request, &dossier));
+    char *text = json_dumps(dossier, JSON_COMPACT);
+    job->result = (bytes_t){(uint8_t *)text, strlen(text)};
+    job->is_rushed = job->triage->is_partial ||
+                     (request.probing.deadline && clock_now() > request.probing.deadline);
+    return NULL;
+}
+
+static struct error *apply_dossier(struct job *job)
+{
+    struct group *group = group_of(job->context, job->input);
+    group->dossier = json_loadb((const char *)job->result.items, job->result.count, 0, NULL);
+    return group->dossier ? NULL : work_read_result(job, group, 0);
+}
+
+/* Of the time that is left, the reductions get this share, and the passing inputs the next. */
+static double deadline_after(double end, double share)
+{
+    return end ? clock_now() + (end - clock_now()) * share : 0;
+}
+
+struct error *explain_groups(struct triage *triage)
+{
+    const struct triage_options *options = triage->options;
+    AUTO(explanation_free) struct explanation explanation = {triage};
+    AUTO_VEC sizes_t leads = {0};
+    AUTO_VEC sizes_t pending = {0};
+    vec_each (group, &triage->groups) {
+        *map_at(&explanation.groups, (uintptr_t)&triage->inputs.items[group->lead]) =
+            (uintptr_t)group;
+        vec_push(&leads, group->lead);
+        TRY(files_read(triage->store, triage->inputs.items[group->lead].hash, &group->reduced));
+    }
+    double end = triage->deadline;
+    struct reductions reductions = {take_reduction, &explanation};
+    struct work reduce = reductions_work(triage, &reductions);
+    struct work explain = {"explain",     hash_text(reduce.kind, "dossier"),
+                           true,          compute_dossier,
+                           apply_dossier, &explanation};
+    triage->deadline = deadline_after(end, 0.6);
+    if (options->effort)
+        TRY(work_run(triage, &reduce, &leads));
+    triage->deadline = deadline_after(end, 0.2);
+    TRY(work_select(triage, &explain, &leads, false, &pending));
+    if (pending.count)
+        TRY(profile_passing(&explanation));
+    triage->deadline = end;
+    return work_run(triage, &explain, &leads);
+}

@@ -1,0 +1,66 @@
+#include "triage/folder.h"
+
+#include "base/file.h"
+#include "explain/documents.h"
+
+#include <unistd.h>
+
+static const char *const GROUP_FILES[] = {"reproducer", "original", "report.txt"};
+
+char *folder_reproducer_path(const char *folder, struct bug_id id)
+{
+    AUTO_FREE char *real = realpath(folder, NULL);
+    return xformat("%s/groups/%s/%s", real ?: folder, id.text, GROUP_FILES[0]);
+}
+
+struct error *folder_write_group(const char *folder, struct bug_id id, const bytes_t *reproducer,
+                                 const bytes_t *original, const char *report, json_t **ret)
+{
+    static const char *const members[] = {"path", "original", "report"};
+    const bytes_t contents[] = {*reproducer, *original, {(uint8_t *)report, strlen(report)}};
+    AUTO_FREE char *inner = xformat("groups/%s", id.text), *outer = path_join(folder, inner);
+    *ret = json_pack("{sI sI}", "size", (json_int_t)reproducer->count, "original_size",
+                     (json_int_t)original->count);
+    TRY(folder_create(outer));
+    for (size_t i = 0; i < COUNT_OF(GROUP_FILES); i++) {
+        AUTO_FREE char *path = path_join(outer, GROUP_FILES[i]);
+        TRY(file_write(path, contents[i].items, contents[i].count));
+        json_object_set_new(*ret, members[i], json_sprintf("%s/%s", inner, GROUP_FILES[i]));
+    }
+    return NULL;
+}
+
+/* Only igor's own files go: a folder where the user has left notes stays. */
+static void remove_group(const char *groups, const char *id)
+{
+    AUTO_FREE char *folder = path_join(groups, id);
+    for (size_t i = 0; i < COUNT_OF(GROUP_FILES); i++) {
+        AUTO_FREE char *path = path_join(folder, GROUP_FILES[i]);
+        unlink(path);
+    }
+    rmdir(folder);
+}
+
+static struct error *print_html(FILE *out, void *report)
+{
+    report_html(out, report);
+    return NULL;
+}
+
+struct error *folder_finish(const struct report *report)
+{
+    AUTO_FREE char *groups = path_join(report->folder, "groups"),
+                   *page = path_join(report->folder, "report.html");
+    AUTO(strings_free) strings_t names = {0};
+    AUTO_JSON json_t *current = json_object();
+    size_t index;
+    json_t *group;
+    json_array_foreach (report->groups, index, group)
+        json_object_set(current, document_string(group, "id"), group);
+    error_destroy(folder_list(groups, &names));
+    vec_each (name, &names)
+        if (!json_object_get(current, *name) && strlen(*name) == 6 &&
+            strspn(*name, "0123456789abcdef") == 6)
+            remove_group(groups, *name);
+    return file_print(page, print_html, (void *)report);
+}

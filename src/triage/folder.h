@@ -1,0 +1,12 @@
+/* The files of the output folder, beside the store. */
+#pragma once
+
+#include "report/report.h"
+
+/* Writes groups/ID/ and returns its "reproducer" member through *ret, which the caller releases. */
+struct error *folder_write_group(const char *folder, struct bug_id id, const bytes_t *reproducer,
+                                 const bytes_t *original, const char *report, json_t **ret);
+/* Writes report.html, and removes the folders of groups that the report no longer has. */
+struct error *folder_finish(const struct report *report);
+/* The absolute path of a group's reproducer. The caller frees it. */
+char *folder_reproducer_path(const char *folder, struct bug_id id);

@@ -1,0 +1,205 @@
+/* A group takes the id that most of its inputs had before, so ids survive new inputs, moved files
+ * and rebuilds. A group of inputs never seen before gets an id from the names of its functions,
+ * which is likely to be the same in another folder too. */
+#include "triage/ids.h"
+#include "triage/state.h"
+
+#define LABEL_OF_ID(number) (1UL << 63 | (number))
+
+struct naming {
+    struct triage *triage;
+    verdicts_t verdicts;
+    struct map taken;
+};
+
+static const struct verdict *verdict_of(const struct naming *naming, const struct input *input)
+{
+    static const struct verdict none;
+    size_t position = vec_count_at_most(&naming->verdicts, input->hash);
+    return position && naming->verdicts.items[position - 1].hash == input->hash
+               ? &naming->verdicts.items[position - 1]
+               : &none;
+}
+
+/* Counts votes for ids under keys, and keeps each key's winner. */
+struct poll {
+    struct map votes, winners;
+};
+
+static void poll_free(struct poll *poll)
+{
+    map_free(&poll->votes);
+    map_free(&poll->winners);
+}
+
+static void vote(struct poll *poll, uint64_t key, uint64_t choice)
+{
+    uint64_t votes = ++*map_at(&poll->votes, hash_number(key, choice)),
+             *winner = map_at(&poll->winners, key);
+    if (!*winner || votes > map_get(&poll->votes, hash_number(key, *winner)))
+        *winner = choice;
+}
+
+/* The id that the input is bound to: by the user, or in a provisional result, by the last triage.
+ */
+static uint64_t bound_id(const struct naming *naming, const struct input *input,
+                         bool is_provisional)
+{
+    const struct verdict *verdict = verdict_of(naming, input);
+    return id_number(verdict->pinned) ?: is_provisional ? id_number(verdict->settled) : 0;
+}
+
+/* An input that is not bound goes with the bound inputs of its group that it is most like. */
+static void respect_decisions(struct naming *naming, bool is_provisional)
+{
+    struct triage *triage = naming->triage;
+    AUTO(poll_free) struct poll poll = {0};
+    for (int assigns = 0; assigns < 2; assigns++)
+        vec_each (index, &triage->crashing) {
+            struct input *input = &triage->inputs.items[*index];
+            uint64_t id = bound_id(naming, input, is_provisional), crash = input->replay.crash;
+            uint64_t likenesses[] = {crash ^ input->replay.graph, crash ^ input->replay.tail, crash,
+                                     input->known->site, 0};
+            for (size_t i = 0; i < COUNT_OF(likenesses); i++) {
+                if (assigns)
+                    id = id ?: map_get(&poll.winners, hash_number(input->label, likenesses[i]));
+                else if (id)
+                    vote(&poll, hash_number(input->label, likenesses[i]), id);
+            }
+            if (assigns)
+                input->label = id ? LABEL_OF_ID(id) : input->label & ~LABEL_OF_ID(0);
+        }
+}
+
+/* The lead crashes at the group's main site, steadily, and is small and well understood. */
+static void choose_lead(const struct triage *triage, struct group *group)
+{
+    AUTO(poll_free) struct poll poll = {0};
+    const struct input *inputs = triage->inputs.items;
+    vec_each (member, &group->members)
+        vote(&poll, 0, inputs[*member].known->site);
+    uint64_t site = map_get(&poll.winners, 0);
+    group->lead = group->members.items[0];
+    vec_each (member, &group->members) {
+        const struct input *a = &inputs[*member], *b = &inputs[group->lead];
+        if ((COMPARE(b->known->site == site, a->known->site == site) ?: COMPARE(a->replay.outcome, b->replay.outcome)
+                 ?: COMPARE(a->replay.mode, b->replay.mode) ?: COMPARE(a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED)
+                 ?: COMPARE(!a->origin, !b->origin) ?: COMPARE(a->size, b->size) ?: COMPARE(a->replay.blocks, b->replay.blocks)) < 0)
+            group->lead = *member;
+    }
+}
+
+static void form_groups(struct triage *triage)
+{
+    AUTO(map_free) struct map numbers = {0};
+    vec_each (index, &triage->crashing) {
+        uint64_t label = triage->inputs.items[*index].label;
+        size_t number = map_number(&numbers, label);
+        if (number == triage->groups.count)
+            vec_push(&triage->groups,
+                     {.id = label >> 63 ? id_from_number(label) : (struct bug_id){""}});
+        vec_push(&triage->groups.items[number].members, *index);
+    }
+    vec_each (group, &triage->groups)
+        choose_lead(triage, group);
+}
+
+struct claim {
+    uint64_t rank; /* first, for sorting: the most inputs first */
+    struct group *group;
+    uint64_t id;
+};
+
+static int compare_claims(const void *a, const void *b)
+{
+    const struct claim *x = a, *y = b;
+    return COMPARE(x->rank, y->rank) ?: COMPARE(x->id, y->id) ?: COMPARE(x->group, y->group);
+}
+
+static void inherit_ids(struct naming *naming)
+{
+    struct triage *triage = naming->triage;
+    AUTO_VEC VEC(struct claim) claims = {0};
+    AUTO(map_free) struct map given = {0};
+    vec_each (group, &triage->groups) {
+        AUTO(map_free) struct map counts = {0};
+        vec_each (member, &group->members)
+            ++*map_at(&counts,
+                      id_number(verdict_of(naming, &triage->inputs.items[*member])->settled));
+        group->is_new = !*group->id.text && map_get(&counts, 0) == group->members.count;
+        map_add(&given, id_number(group->id));
+        map_each (entry, &counts)
+            vec_push(&claims, {~entry->value, group, entry->key});
+    }
+    vec_sort(&claims, compare_claims);
+    vec_each (claim, &claims)
+        if (claim->id && !*claim->group->id.text && map_add(&given, claim->id))
+            claim->group->id = id_from_number(claim->id);
+}
+
+/* Sets the claim's rank from the lines of the frames at fault, and its id from their names. */
+static void fingerprint(const struct triage *triage, struct claim *claim)
+{
+    const struct input *lead = &triage->inputs.items[claim->group->lead];
+    const struct crash *crash = &lead->known->crash;
+    unsigned depth = lead->origin ? lead->origin->depth : 1, position = 0;
+    claim->id = lead->origin && lead->origin->flaw ? lead->origin->flaw : hash_text(0, crash->kind);
+    for (size_t i = 0; i < crash->frame_count && position < depth; i++) {
+        const source_frames_t *frames = program_source(triage_program(triage), crash->frames[i]);
+        vec_each (frame, frames)
+            if (!frame->is_standard && position++ < depth) {
+                claim->id = hash_text(claim->id, frame->function);
+                claim->rank += (uint64_t)frame->line << 16 | (uint16_t)frame->column;
+            }
+    }
+}
+
+/* Groups with one fingerprint get their ids in the order of their lines, which edits elsewhere
+ * keep. */
+static void create_ids(struct naming *naming)
+{
+    AUTO_VEC VEC(struct claim) claims = {0};
+    vec_each (group, &naming->triage->groups)
+        if (!*group->id.text) {
+            vec_push(&claims, {.group = group});
+            fingerprint(naming->triage, vec_last(&claims));
+        }
+    vec_sort(&claims, compare_claims);
+    vec_each (claim, &claims)
+        claim->group->id = id_create(claim->id, &naming->taken);
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct group *x = a, *y = b;
+    return COMPARE(y->members.count, x->members.count) ?: strcmp(x->id.text, y->id.text);
+}
+
+struct error *name_groups(struct triage *triage, bool is_provisional)
+{
+    struct naming naming = {triage};
+    struct error *error = results_list_verdicts(triage->store, &naming.verdicts)
+                              ?: ids_in_use(triage->store, &naming.verdicts, &naming.taken);
+    if (!error) {
+        respect_decisions(&naming, is_provisional);
+        form_groups(triage);
+        inherit_ids(&naming);
+        create_ids(&naming);
+        vec_sort(&triage->groups, compare_groups);
+    }
+    vec_free(&naming.verdicts);
+    map_free(&naming.taken);
+    return error;
+}
+
+void groups_free(struct triage *triage)
+{
+    vec_each (group, &triage->groups) {
+        vec_free(&group->members);
+        vec_free(&group->reduced);
+        json_decref(group->dossier);
+    }
+    vec_free(&triage->groups);
+    vec_each (input, &triage->inputs)
+        input->label = 0;
+}

@@ -1,0 +1,72 @@
+#include "triage/sample.h"
+
+#include "base/hash.h"
+
+double sample_likeness(const struct input *a, const struct input *b)
+{
+    return (a->replay.graph == b->replay.graph) + (a->replay.tail == b->replay.tail) +
+           sketch_similarity(&a->replay.sketch, &b->replay.sketch);
+}
+
+/* A steady, traced and small input is the best to work on. */
+static int compare_inputs(const void *a, const void *b, void *context)
+{
+    const struct input *inputs = context, *x = &inputs[*(const size_t *)a],
+                       *y = &inputs[*(const size_t *)b];
+    return COMPARE(x->replay.mode, y->replay.mode) ?: COMPARE(x->replay.outcome, y->replay.outcome)
+               ?: COMPARE(x->size, y->size) ?: COMPARE(x->hash, y->hash);
+}
+
+void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_stack, strata_t *ret)
+{
+    AUTO_VEC sizes_t order = {0};
+    AUTO(map_free) struct map numbers = {0};
+    AUTO(map_free) struct map traces = {0};
+    vec_assign(&order, inputs->items, inputs->count);
+    qsort_r(order.items, order.count, sizeof *order.items, compare_inputs, triage->inputs.items);
+    vec_each (index, &order) {
+        const struct input *input = &triage->inputs.items[*index];
+        size_t number = map_number(&numbers, by_stack ? input->known->stack : input->replay.crash);
+        if (number == ret->count)
+            vec_push(ret, {{0}});
+        struct stratum *stratum = &ret->items[number];
+        bool is_usable = !stratum->size++ || input->replay.mode == RUN_TRACED;
+        if (is_usable &&
+            map_add(&traces, hash_number(number, input->replay.graph ^ input->replay.tail)))
+            vec_push(&stratum->candidates, *index);
+    }
+}
+
+void strata_free(strata_t *strata)
+{
+    vec_each (stratum, strata)
+        vec_free(&stratum->candidates);
+    vec_free(strata);
+}
+
+void stratum_choose(const struct triage *triage, struct stratum *stratum, size_t count,
+                    sizes_t *ret)
+{
+    size_t *candidates = stratum->candidates.items, total = stratum->candidates.count;
+    const struct input *inputs = triage->inputs.items;
+    size_t goal = MIN(stratum->chosen + count, total);
+    AUTO_FREE double *nearest = xcalloc(total, sizeof *nearest);
+    /* Each round adds one chosen input to `nearest`, and picks the next if it is not yet chosen. */
+    for (size_t next = 0; next < goal; next++) {
+        size_t best = next;
+        for (size_t i = MAX(next, stratum->chosen); next && goal < total && i < total; i++) {
+            double likeness =
+                sample_likeness(&inputs[candidates[i]], &inputs[candidates[next - 1]]);
+            nearest[i] = MAX(nearest[i], likeness);
+            best = next >= stratum->chosen && nearest[i] < nearest[best] ? i : best;
+        }
+        if (next < stratum->chosen)
+            continue;
+        size_t choice = candidates[best];
+        candidates[best] = candidates[next];
+        nearest[best] = nearest[next];
+        candidates[next] = choice;
+        vec_push(ret, choice);
+    }
+    stratum->chosen = goal;
+}

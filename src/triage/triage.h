@@ -1,0 +1,34 @@
+/* Runs the stages in order: collect, replay, group, name, explain, publish. */
+#pragma once
+
+#include "group/root_cause.h"
+#include "inputs/findings.h"
+#include "run/target.h"
+
+enum { DEFAULT_EFFORT = 500 };
+
+enum method_kind { METHOD_ROOT_CAUSE, METHOD_IGOR, METHOD_COVERAGE, METHOD_STACK };
+
+struct method {
+    enum method_kind kind;
+    size_t depth; /* of METHOD_STACK */
+    const char *name;
+};
+
+/* `name` must outlive the method. */
+struct error *method_parse(const char *name, struct method *ret);
+
+struct triage_options {
+    const char *folder;
+    struct target_options target;
+    struct method method;
+    uint64_t workers, seed, effort;
+    double budget;               /* seconds; 0 for none */
+    bool expects_quiet;          /* having no inputs is no error */
+    uint64_t shard, shard_count; /* 1 to shard_count; both 0 for the whole */
+    const strings_t *parts;      /* stores of shards to take in first, or NULL */
+};
+
+/* Prints the table on standard output. *new_bugs counts those not seen before and not ignored. */
+struct error *triage_run(const struct triage_options *options, const struct findings *findings,
+                         size_t *new_bugs);

@@ -1,0 +1,14 @@
+/* Replays a folder's inputs on another build, and compares. It changes nothing in the folder. */
+#pragma once
+
+#include "report/verification.h"
+#include "run/target.h"
+
+struct verify_options {
+    struct target_options target;
+    uint64_t workers;
+};
+
+/* Fills ret->fates, for the rows of ret->report, which was loaded from `store`. */
+struct error *verify_run(const struct verify_options *options, struct store *store,
+                         struct verification *ret);
