@@ -1,0 +1,54 @@
+# Bash completion for igor. Commands and options are read from --help, so they cannot go stale.
+# shellcheck shell=bash
+
+_igor_offer() {
+    mapfile -t COMPREPLY < <(compgen -W "$*" -- "$current")
+}
+
+# The ids of the groups in the folder that the command line names.
+_igor_groups() {
+    local folder=igor-out i
+    for ((i = 2; i < COMP_CWORD; i++)); do
+        [[ ${COMP_WORDS[i]} == -o || ${COMP_WORDS[i]} == --output ]] || continue
+        folder=${COMP_WORDS[i + 1]}
+        [[ $folder == = ]] && folder=${COMP_WORDS[i + 2]}
+    done
+    "$igor" report -o "${folder/#\~/$HOME}" 2>/dev/null | sed -nE 's/^([0-9a-f]{6,}) .*/\1/p'
+}
+
+_igor_group_operand() {
+    case " ${COMP_WORDS[*]:2:COMP_CWORD-2} " in
+    *" split ") _igor_offer "$(_igor_groups)" ;;
+    *" split "*) ;;
+    *" merge "* | *" ignore "*) _igor_offer "$(_igor_groups)" ;;
+    *) _igor_offer merge split ignore ;;
+    esac
+}
+
+# Where this offers nothing, bash completes file names.
+_igor() {
+    local igor=${1/#\~/$HOME} current=$2 previous=$3 command=${COMP_WORDS[1]}
+    COMPREPLY=()
+    [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]] && return
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    if ((COMP_CWORD == 1)); then
+        _igor_offer --help --version "$("$igor" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')"
+        return
+    fi
+    case $command,${previous//,},${current:0:1} in
+    report,--format,*) _igor_offer text tsv json markdown html sarif ;;
+    show,--format,*) _igor_offer text markdown json ;;
+    *,--format,*) _igor_offer text tsv json ;;
+    cluster,--method,*) _igor_offer igor coverage site ;;
+    *,--method,*) _igor_offer root-cause igor site coverage stack:full ;;
+    *,-o,* | *,--output,*) ;;
+    *,*,-*)
+        _igor_offer "$("$igor" "$command" --help 2>/dev/null |
+            sed -nE 's/^  (-., |    )(--[a-z_-]+) .*/\2/p')"
+        ;;
+    show,*) _igor_offer "$(_igor_groups)" ;;
+    group,*) _igor_group_operand ;;
+    esac
+}
+
+complete -o default -F _igor igor

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "report/report.h"
+
+/* One bug in full, to paste into a tracker. */
+void report_show_markdown(FILE *out, const struct report *report, const json_t *group);

@@ -1,0 +1,260 @@
+#include "report/outline.h"
+
+#include "base/text.h"
+#include "report/format.h"
+
+#include <ctype.h>
+
+enum { FRAMES_SHOWN = 24, ROW_BYTES = 16, LEAD_WIDTH = 12 };
+
+struct builder {
+    const struct report *report;
+    outline_t lines;
+    const char *heading; /* held back until its section has a line */
+};
+
+PRINTF_LIKE(3)
+static void add(struct builder *builder, enum line_kind kind, const char *format, ...)
+{
+    if (builder->heading)
+        vec_push(&builder->lines, {LINE_HEADING, xstrdup(TAKE(builder->heading))});
+    va_list list;
+    va_start(list, format);
+    AUTO_FREE char *text = xvformat(format, list);
+    va_end(list);
+    vec_push(&builder->lines, {kind, text_line(text)});
+}
+
+/* Takes `value`, and adds nothing if it is NULL or empty. */
+static void add_fact(struct builder *builder, const char *label, char *value)
+{
+    if (value && *value) {
+        add(builder, LINE_FACT, "%s", value);
+        vec_last(&builder->lines)->label = label;
+    }
+    free(value);
+}
+
+/* "high: it writes out of bounds", from an object with a reason. */
+static char *describe_rating(const json_t *rating, const char *name)
+{
+    const char *reason = document_string(rating, "reason");
+    return xformat("%s%s%s", document_string(rating, name), *reason ? ": " : "", reason);
+}
+
+static char *describe_kind(const json_t *group)
+{
+    size_t size = member_count(group, "size");
+    const char *access = document_string(group, "access"),
+               *signal = document_string(group, "signal");
+    bytes_t text = {0};
+    text_append(&text, "%s%s%s", document_string(group, "kind"), *access ? ", " : "", access);
+    if (*access && size)
+        text_append(&text, " of %zu byte%s", size, text_plural(size));
+    if (*signal)
+        text_append(&text, " (%s)", signal);
+    return text_finish(&text);
+}
+
+static void add_overview(struct builder *builder, const json_t *group)
+{
+    size_t inputs = member_count(group, "input_count"), stacks = member_count(group, "stack_count");
+    add_fact(builder, "Kind", describe_kind(group));
+    add_fact(builder, "Message", xstrdup(document_string(group, "message")));
+    add_fact(builder, "Severity", describe_rating(json_object_get(group, "severity"), "level"));
+    add_fact(builder, "Inputs",
+             xformat("%zu, with %zu distinct stack%s", inputs, stacks, text_plural(stacks)));
+    add_fact(builder, "Status", group_marks(builder->report, group));
+    if (json_is_number(json_object_get(group, "found_after"))) {
+        AUTO_FREE char *time = text_duration(member_real(group, "found_after"));
+        add_fact(builder, "First found", xformat("%s into the campaign", time));
+    }
+}
+
+static void add_frame(struct builder *builder, const char *lead, const json_t *frame,
+                      const char *remark)
+{
+    AUTO_FREE char *position = frame_position(builder->report, frame);
+    const char *source = document_string(frame, "source");
+    source += strspn(source, " \t");
+    add(builder, LINE_CODE, "%s  %s%s%s%s%s", lead, frame_function(frame), *position ? "  " : "",
+        position, *remark ? "  <- " : "", remark);
+    if (*source)
+        add(builder, LINE_SOURCE, "%*s    %s", (int)strlen(lead), "", source);
+}
+
+/* Frame `depth` - 1 is marked as the likely cause, unless it is the top one. */
+static void add_stack(struct builder *builder, const char *heading, const json_t *frames,
+                      size_t depth)
+{
+    size_t count = json_array_size(frames), shown = MIN(count, MAX(FRAMES_SHOWN, depth));
+    builder->heading = heading;
+    for (size_t i = 0; i < shown; i++) {
+        AUTO_FREE char *lead = xformat("#%-*zu", shown > 10 ? 2 : 1, i);
+        add_frame(builder, lead, json_array_get(frames, i),
+                  i && i + 1 == depth ? "likely lacks the check" : "");
+    }
+    if (shown < count)
+        add(builder, LINE_SOURCE, "and %zu more frame%s", count - shown,
+            text_plural(count - shown));
+}
+
+static void add_other_sites(struct builder *builder, const json_t *group)
+{
+    builder->heading = "Also crashes at";
+    size_t index;
+    const json_t *site;
+    json_array_foreach (json_object_get(group, "sites"), index, site) {
+        size_t inputs = member_count(site, "input_count");
+        AUTO_FREE char *lead = xformat("%zu input%s", inputs, text_plural(inputs));
+        if (index)
+            add_frame(builder, lead, json_object_get(site, "frame"), document_string(site, "kind"));
+    }
+}
+
+static char *describe_reduction(const json_t *reproducer)
+{
+    size_t size = member_count(reproducer, "size"), blocks = member_count(reproducer, "blocks");
+    size_t original_size = member_count(reproducer, "original_size");
+    size_t original_blocks = member_count(reproducer, "original_blocks");
+    bytes_t text = {0};
+    text_append(&text, "%zu byte%s", size, text_plural(size));
+    if (original_size && original_size != size)
+        text_append(&text, " (was %zu)", original_size);
+    if (blocks)
+        text_append(&text, ", runs %zu block%s of code", blocks, text_plural(blocks));
+    if (blocks && original_blocks && original_blocks != blocks)
+        text_append(&text, " (was %zu)", original_blocks);
+    return text_finish(&text);
+}
+
+static void add_reproducer(struct builder *builder, const json_t *group)
+{
+    const json_t *reproducer = json_object_get(group, "reproducer");
+    if (!json_is_object(reproducer))
+        return;
+    builder->heading = "Reproduce";
+    if (*document_string(reproducer, "command"))
+        add(builder, LINE_CODE, "%s", document_string(reproducer, "command"));
+    if (json_is_false(json_object_get(reproducer, "confirmed")))
+        add(builder, LINE_PROSE, "Unconfirmed: this input has not crashed the untouched binary.");
+    add_fact(builder, "Size", describe_reduction(reproducer));
+    add_fact(builder, "Original", group_file(builder->report, group, "original"));
+    add_fact(builder, "Full report", group_file(builder->report, group, "report"));
+}
+
+static bool is_deciding(const json_t *reproducer, size_t offset)
+{
+    size_t index;
+    const json_t *range;
+    json_array_foreach (json_object_get(reproducer, "deciding"), index, range) {
+        size_t start = json_integer_value(json_array_get(range, 0));
+        if (offset >= start &&
+            offset - start < (size_t)json_integer_value(json_array_get(range, 1)))
+            return true;
+    }
+    return false;
+}
+
+static void add_hex_row(struct builder *builder, const json_t *reproducer, size_t offset,
+                        const char *hex, size_t count)
+{
+    char digits[3 * ROW_BYTES + 1] = "", letters[ROW_BYTES + 1] = "", marks[3 * ROW_BYTES];
+    int marked = 0;
+    memset(marks, ' ', sizeof marks);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t byte = strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+        snprintf(digits + 3 * i, 4, "%02x ", byte);
+        letters[i] = isprint(byte) ? (char)byte : '.';
+        if (is_deciding(reproducer, offset + i)) {
+            memset(marks + 3 * i, '^', 2);
+            marked = 3 * (int)i + 2;
+        }
+    }
+    add(builder, LINE_CODE, "%08zx  %-*s %s", offset, 3 * ROW_BYTES, digits, letters);
+    if (marked)
+        add(builder, LINE_MARKS, "%8s  %.*s", "", marked, marks);
+}
+
+static void add_hex_dump(struct builder *builder, const json_t *reproducer)
+{
+    bool has_marks = json_array_size(json_object_get(reproducer, "deciding"));
+    builder->heading = has_marks ? "Input (^^ marks the bytes that decide the crash)" : "Input";
+    size_t end = 0;
+    size_t index;
+    const json_t *excerpt;
+    json_array_foreach (json_object_get(reproducer, "excerpts"), index, excerpt) {
+        const char *hex = document_string(excerpt, "hex");
+        size_t offset = member_count(excerpt, "offset"), size = strlen(hex) / 2;
+        if (offset > end)
+            add(builder, LINE_SOURCE, "...");
+        for (size_t at = 0; at < size; at += ROW_BYTES)
+            add_hex_row(builder, reproducer, offset + at, hex + 2 * at, MIN(size - at, ROW_BYTES));
+        end = offset + size;
+    }
+    if (end && end < member_count(reproducer, "size"))
+        add(builder, LINE_SOURCE, "...");
+}
+
+static void add_suspects(struct builder *builder, const json_t *group)
+{
+    builder->heading = "Suspect lines, likeliest first";
+    size_t index;
+    const json_t *suspect;
+    json_array_foreach (json_object_get(group, "suspects"), index, suspect) {
+        AUTO_FREE char *lead = xformat("%.2f", member_real(suspect, "score"));
+        add_frame(builder, lead, json_object_get(suspect, "frame"),
+                  document_string(suspect, "reason"));
+    }
+}
+
+static void add_trail(struct builder *builder, const json_t *evidence)
+{
+    builder->heading = "Way of the bad value, latest first";
+    size_t index;
+    const json_t *step;
+    json_array_foreach (json_object_get(evidence, "trail"), index, step) {
+        AUTO_FREE char *lead = xformat("%-*s", LEAD_WIDTH, document_string(step, "what"));
+        add_frame(builder, lead, json_object_get(step, "frame"), "");
+    }
+}
+
+static void add_grouping(struct builder *builder, const json_t *evidence)
+{
+    builder->heading = "Why these inputs are one group";
+    size_t index;
+    const json_t *reason;
+    json_array_foreach (json_object_get(evidence, "shared"), index, reason)
+        add(builder, LINE_POINT, "%s", json_string_value(reason) ?: "");
+    add_fact(builder, "Confidence", describe_rating(evidence, "confidence"));
+    builder->heading = "Related groups";
+    const json_t *other;
+    json_array_foreach (json_object_get(evidence, "related"), index, other) {
+        const char *difference = document_string(other, "difference");
+        add(builder, LINE_POINT, "%s, %.0f%% alike%s%s", document_string(other, "id"),
+            100 * member_real(other, "similarity"), *difference ? ": " : "", difference);
+    }
+}
+
+outline_t outline_of(const struct report *report, const json_t *group)
+{
+    struct builder builder = {report};
+    add_overview(&builder, group);
+    add_stack(&builder, "Stack", json_object_get(group, "stack"), member_count(group, "depth"));
+    add_stack(&builder, "Freed at", json_object_get(group, "free_stack"), 0);
+    add_stack(&builder, "Allocated at", json_object_get(group, "allocation_stack"), 0);
+    add_other_sites(&builder, group);
+    add_reproducer(&builder, group);
+    add_hex_dump(&builder, json_object_get(group, "reproducer"));
+    add_suspects(&builder, group);
+    add_trail(&builder, json_object_get(group, "evidence"));
+    add_grouping(&builder, json_object_get(group, "evidence"));
+    return builder.lines;
+}
+
+void outline_free(outline_t *outline)
+{
+    vec_each (line, outline)
+        free(line->text);
+    vec_free(outline);
+}

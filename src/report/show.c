@@ -1,0 +1,59 @@
+/* One bug in full, for a terminal. */
+#include "report/format.h"
+#include "report/outline.h"
+
+enum { PAGE_WIDTH = 100, INDENT = 2, LABEL_WIDTH = 13 };
+
+/* Breaks at spaces. The cursor is at column `indent`, where further lines start too. */
+static void print_wrapped(FILE *out, int indent, const char *text)
+{
+    size_t room = PAGE_WIDTH - indent;
+    while (strlen(text) > room) {
+        const char *space = memrchr(text, ' ', room + 1) ?: strchr(text, ' ');
+        if (!space)
+            break;
+        fprintf(out, "%.*s\n%*s", (int)(space - text), text, indent, "");
+        text = space + 1;
+    }
+    fprintf(out, "%s\n", text);
+}
+
+static void print_line(FILE *out, const struct line *line)
+{
+    switch (line->kind) {
+    case LINE_HEADING:
+        fputc('\n', out);
+        styled_line(out, STYLE_BOLD, "%s", line->text);
+        break;
+    case LINE_FACT:
+        styled_print(out, STYLE_DIM, "%*s%-*s", INDENT, "", LABEL_WIDTH, line->label);
+        print_wrapped(out, INDENT + LABEL_WIDTH, line->text);
+        break;
+    case LINE_PROSE:
+    case LINE_POINT:
+        print_wrapped(out, fprintf(out, "%*s%s", INDENT, "", line->kind == LINE_POINT ? "- " : ""),
+                      line->text);
+        break;
+    case LINE_CODE:
+        styled_line(out, STYLE_PLAIN, "%*s%s", INDENT, "", line->text);
+        break;
+    case LINE_SOURCE:
+    case LINE_MARKS:
+        styled_line(out, line->kind == LINE_MARKS ? STYLE_RED : STYLE_DIM, "%*s%s", INDENT, "",
+                    line->text);
+        break;
+    }
+}
+
+void report_show(FILE *out, const struct report *report, const json_t *group)
+{
+    styled_print(out, STYLE_CYAN, "%s", document_string(group, "id"));
+    styled_line(out, STYLE_BOLD, "  %s", document_string(group, "title"));
+    const char *warning = format_warning(report);
+    if (warning)
+        styled_line(out, STYLE_YELLOW, "%s", warning);
+    fputc('\n', out);
+    AUTO(outline_free) outline_t outline = outline_of(report, group);
+    vec_each (line, &outline)
+        print_line(out, line);
+}
