@@ -56,6 +56,14 @@ bool capture_is_asan_hook(uint64_t address)
     return __asan_on_error && address == (uint64_t)__asan_on_error;
 }
 
+/* A call to a non-canonical address faults before it pushes anything, but its copy faults after. */
+static bool is_inside_call(greg_t ip)
+{
+    static const uint8_t jump[] = {AGENT_CALL_JUMP};
+    return modules_to_original(ip) && modules_to_original(ip - 1) == modules_to_original(ip) &&
+           same_bytes((const uint8_t *)ip, jump, sizeof jump);
+}
+
 /* The unwinder knows only the original code, and finds the faulting frame in the context. */
 static void capture_stack(ucontext_t *context, bool jumped_astray)
 {
@@ -67,6 +75,7 @@ static void capture_stack(ucontext_t *context, bool jumped_astray)
         registers[REG_RSP] += sizeof(greg_t);
     } else {
         registers[REG_RIP] = (greg_t)modules_to_original(ip) ?: ip;
+        registers[REG_RSP] += is_inside_call(ip) ? sizeof(greg_t) : 0;
     }
     _Unwind_Backtrace(add_frame, &(struct walk){&shared->crash});
     unwinding = false;
@@ -109,6 +118,13 @@ void capture_asan_error(ucontext_t *context)
     capture_stack(context, false);
 }
 
+/* Our handler, and so the target's, runs on the signal stack if the thread has one. */
+static bool may_be_in_handler(const ucontext_t *context)
+{
+    uint64_t offset = context->uc_mcontext.gregs[REG_RSP] - (uint64_t)context->uc_stack.ss_sp;
+    return !context->uc_stack.ss_size || offset < context->uc_stack.ss_size;
+}
+
 void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state)
 {
     /* A smashed stack can crash the unwinder. The frames so far are all there is to get. */
@@ -117,7 +133,8 @@ void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash
         return;
     }
     /* A target's crash handler that aborts, or raises the signal again, is not the crash. */
-    if (info->si_code <= 0 && shared->crash.state == AGENT_CRASH_HANDLED) {
+    if (info->si_code <= 0 && shared->crash.state == AGENT_CRASH_HANDLED &&
+        may_be_in_handler(context)) {
         shared->crash.state = state;
         return;
     }

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-enum { SIGNAL_STACK_SIZE = 256 << 10 };
+enum { SIGNAL_STACK_SIZE = 256 << 10, UNTRACED_STEPS = 1 << 12 };
 
 THREAD_LOCAL struct agent_thread thread;
 
@@ -27,6 +27,17 @@ static stack_t create_signal_stack(void)
     return (stack_t){.ss_sp = map_private(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE};
 }
 
+static struct agent_step *ring_end(void)
+{
+    return (struct agent_step *)(lane + AGENT_STEPS_OFFSET + AGENT_STEPS_SIZE);
+}
+
+/* Steps that nobody reads need not take up a whole ring's memory. */
+static struct agent_step *ring_start(void)
+{
+    return ring_end() - (lane_index < AGENT_LANES ? AGENT_LANE_STEPS : UNTRACED_STEPS);
+}
+
 /* A thread past the last lane writes to private memory, and so goes untraced. */
 static void use_lane(uint32_t index)
 {
@@ -37,7 +48,7 @@ static void use_lane(uint32_t index)
     SYS(mprotect, lane + AGENT_BLOCKS_SIZE, AGENT_PAGE, PROT_NONE);
     SYS(mprotect, lane + size - AGENT_PAGE, AGENT_PAGE, PROT_NONE);
     thread.block_cursor = (uint32_t *)lane;
-    thread.step_cursor = (struct agent_step *)(lane + AGENT_STEPS_OFFSET);
+    thread.step_cursor = has_steps ? ring_start() : NULL;
 }
 
 static void forget_lane(void)
@@ -90,9 +101,8 @@ static long cursor_loaded_before(const uint8_t *code)
     if (!modules_to_original((uint64_t)code))
         return 0;
     code -= sizeof load + sizeof offset;
-    for (size_t i = 0; i < sizeof load; i++)
-        if (code[i] != load[i])
-            return 0;
+    if (!same_bytes(code, load, sizeof load))
+        return 0;
     copy_bytes(&offset, code + sizeof load, sizeof offset);
     return offset;
 }
@@ -117,15 +127,15 @@ bool lanes_serve_fault(uint64_t address, ucontext_t *context)
     greg_t *cursor = &context->uc_mcontext.gregs[REG_RAX];
     if (!lane)
         return address < sizeof(struct agent_step) && serve_first_mark(context);
-    if ((char *)*cursor == lane + AGENT_BLOCKS_SIZE && address == (uint64_t)*cursor) {
+    if ((char *)address == lane + AGENT_BLOCKS_SIZE && address == *cursor + sizeof(uint32_t)) {
         wait_for_drain();
         *cursor = (greg_t)lane;
         return true;
     }
-    if (has_steps && (char *)*cursor == lane + AGENT_STEPS_OFFSET + AGENT_STEPS_SIZE) {
+    if (has_steps && *cursor == (greg_t)ring_end()) {
         if (lane_index < AGENT_LANES)
             shared->steps_wrapped[lane_index] = 1;
-        *cursor = (greg_t)(lane + AGENT_STEPS_OFFSET);
+        *cursor = (greg_t)ring_start();
         return true;
     }
     return false;

@@ -12,15 +12,14 @@
 static inline void end_children(void)
 {
     while (SYS(wait4, -1, NULL, WNOHANG | __WALL) != -ECHILD) {
-        char list[256];
-        list[0] = '\0';
+        char list[16] = {0}; /* the first id is enough */
         long fd = SYS(open, "/proc/thread-self/children", O_RDONLY);
         long size = SYS(read, fd, list, sizeof list), pid = 0;
         SYS(close, fd);
         if (size <= 0)
             return;
         for (long i = 0; i < size && list[i] != ' '; i++)
-            pid = pid * 10 + list[i] - '0'; /* NOLINT(clang-analyzer-core.*): read() filled it */
+            pid = pid * 10 + list[i] - '0';
         if (pid <= 0 || SYS(kill, pid, SIGKILL))
             return;
         SYS(wait4, pid, NULL, __WALL);

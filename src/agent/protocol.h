@@ -17,7 +17,7 @@ enum {
     AGENT_MAX_MODULES = 256,
     AGENT_MAX_FRAMES = 256,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
-    AGENT_LANE_BLOCKS = 1 << 16, /* block ids in a lane before igor must drain it */
+    AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 17,  /* the latest instructions that a lane remembers */
     AGENT_MODULE_PATH_SIZE = 1000,
 };
@@ -26,7 +26,7 @@ enum {
 struct agent_thread {
     uint32_t *block_cursor;
     struct agent_step *step_cursor;
-    uint64_t saved_rax, step_return;
+    uint64_t saved_rax, saved_rcx, step_return;
 };
 
 /* The state just before an instruction. */
@@ -77,6 +77,9 @@ static inline uint64_t agent_lane_size(int with_steps)
 {
     return AGENT_STEPS_OFFSET + (with_steps ? AGENT_STEPS_SIZE + AGENT_PAGE : 0);
 }
+
+/* How the copy of an indirect call ends, once it has pushed the return address: jmp *-8(%rsp) */
+#define AGENT_CALL_JUMP 0xff, 0x64, 0x24, 0xf8
 
 /* Where an instruction starts, as offsets in the copy and in the module. Both columns rise. */
 struct agent_location {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #define BIT(signal) (1UL << ((signal)-1))
-#define NEEDED_SIGNALS (BIT(SIGSEGV) | BIT(SIGTRAP))
-#define FATAL_SIGNALS \
-    (NEEDED_SIGNALS | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(SIGSYS))
+/* Never blocked: if a fault raises a blocked signal, the kernel skips the handler. */
+#define NEEDED_SIGNALS (BIT(SIGSEGV) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE))
+#define FATAL_SIGNALS (NEEDED_SIGNALS | BIT(SIGABRT) | BIT(SIGSYS))
 
 typedef int action_function(int signal, const struct sigaction *action, struct sigaction *old);
 typedef int mask_function(int how, const sigset_t *set, sigset_t *old);
@@ -19,9 +19,10 @@ action_function __sigaction;
 static bool in_charge;
 static struct sigaction wanted[NSIG];
 
-static void allow_needed(sigset_t *set)
+static void unblock_needed(void)
 {
-    *(unsigned long *)set &= ~NEEDED_SIGNALS;
+    uint64_t needed = NEEDED_SIGNALS;
+    SYS(rt_sigprocmask, SIG_UNBLOCK, &needed, NULL, sizeof needed);
 }
 
 static bool has_handler(const struct sigaction *action)
@@ -33,13 +34,15 @@ static bool has_handler(const struct sigaction *action)
 static void call_target(int number, siginfo_t *info, void *context)
 {
     struct sigaction action = wanted[number];
-    uint64_t saved_rax = thread.saved_rax, step_return = thread.step_return;
+    struct agent_thread interrupted = thread;
+    unblock_needed(); /* the action's mask may hold them, and so may that of a sigsuspend() */
     if (action.sa_flags & SA_RESETHAND)
         wanted[number].sa_handler = SIG_DFL;
     if (has_handler(&action))
         action.sa_sigaction(number, info, context);
-    thread.saved_rax = saved_rax;
-    thread.step_return = step_return;
+    thread.saved_rax = interrupted.saved_rax;
+    thread.saved_rcx = interrupted.saved_rcx;
+    thread.step_return = interrupted.step_return;
 }
 
 /* The original text is filled with int3 wherever no jump to the copy fits. */
@@ -85,7 +88,6 @@ static int set_action(int number, const struct sigaction *action)
     } else if (has_handler(action)) {
         ours.sa_sigaction = call_target;
         ours.sa_flags |= SA_SIGINFO;
-        allow_needed(&ours.sa_mask);
     }
     wanted[number] = *action;
     return __sigaction(number, &ours, NULL);
@@ -98,8 +100,7 @@ void signals_take_over(void)
         if (!__sigaction(number, NULL, &current))
             set_action(number, &current);
     }
-    uint64_t needed = NEEDED_SIGNALS;
-    SYS(rt_sigprocmask, SIG_UNBLOCK, &needed, NULL, sizeof needed);
+    unblock_needed();
     in_charge = true;
 }
 
@@ -137,7 +138,7 @@ static int set_mask(mask_function **next, const char *name, int how, const sigse
     sigset_t allowed;
     if (in_charge && set && how != SIG_UNBLOCK) {
         allowed = *set;
-        allow_needed(&allowed);
+        allowed.__val[0] &= ~NEEDED_SIGNALS;
         set = &allowed;
     }
     if (!*next)

@@ -97,16 +97,24 @@ static int run_fuzz_entry(void)
     return EXIT_SUCCESS;
 }
 
-static int agent_main(int argc, char **argv, char **environment)
+/* Works far down the stack, so that the target's uninitialized variables hold what they would in a
+ * plain run, and not what the server's earlier runs happened to leave. */
+static __attribute__((noinline)) void serve(int *argc, char ***argv)
 {
+    char untouched[128 << 10];
+    __asm__ volatile("" : : "r"(untouched));
     leave_preload_list();
     map_shared();
     modules_list(&shared->at_start);
     server_send(AGENT_HELLO, (char *)&thread - (char *)__builtin_thread_pointer(),
                 (uint64_t)target_main);
-    follow_setup(&argc, &argv);
+    follow_setup(argc, argv);
     server_serve();
+}
 
+static int agent_main(int argc, char **argv, char **environment)
+{
+    serve(&argc, &argv);
     if (input_on_stdin) {
         SYS(close, STDIN_FILENO);
         SYS(open, input_path, O_RDONLY);

@@ -12,15 +12,15 @@ static bool add_flags(struct instruction *instruction, unsigned flags)
     return instruction;
 }
 
-/* A position-independent jump table holds 32-bit distances from its own start. */
-static void scan_jump_table(struct code *code, uint64_t table)
+/* A position-independent table holds 32-bit distances from `base`: its own start, or a label. */
+static void scan_distances(struct code *code, uint64_t table, uint64_t base)
 {
     const struct section *section = image_section_at(code->image, table);
     int32_t distance;
     for (uint64_t at = table; section && !section->is_code && at + sizeof distance <= section->end;
          at += sizeof distance) {
         memcpy(&distance, section->bytes + (at - section->start), sizeof distance);
-        if (!add_flags(code_find(code, table + distance), STARTS_BLOCK | IS_ENTRY))
+        if (!add_flags(code_find(code, base + distance), STARTS_BLOCK | IS_ENTRY))
             return;
     }
 }
@@ -42,18 +42,52 @@ static void scan_pointers(struct code *code, const struct section *section)
     }
 }
 
+/* The address that an operand names, or 0. Only a program at a fixed address has absolute ones. */
+static uint64_t named_address(const struct code *code, const struct instruction *instruction)
+{
+    if (instruction->rip_offset)
+        return instruction->target;
+    ZydisDecodedInstruction decoded;
+    if (!code->image->extent.start || instruction->kind != INSTRUCTION_PLAIN ||
+        !code_decode(code->image, instruction->address, &decoded, NULL))
+        return 0;
+    uint64_t immediate = decoded.raw.imm[0].value.u;
+    return image_section_at(code->image, immediate) ? immediate : (uint64_t)decoded.raw.disp.value;
+}
+
+/* Finds where the indirect jumps of a function may lead. */
+static void scan_tables(struct code *code, const struct instruction *first,
+                        const struct instruction *end)
+{
+    AUTO_VEC u64s_t labels = {0};
+    AUTO_VEC u64s_t tables = {0};
+    for (const struct instruction *at = first; at < end; at++) {
+        uint64_t address = named_address(code, at);
+        struct instruction *label = code_find(code, address);
+        if (add_flags(label, STARTS_BLOCK | IS_ENTRY) && !(label->flags & STARTS_FUNCTION))
+            vec_push(&labels, address);
+        else if (!label && image_section_at(code->image, address))
+            vec_push(&tables, address);
+    }
+    set_normalize(&labels);
+    set_normalize(&tables);
+    vec_each (table, &tables) {
+        scan_distances(code, *table, *table);
+        vec_each (label, &labels)
+            scan_distances(code, *table, *label);
+    }
+}
+
 static void scan_function(struct code *code, struct instruction *first)
 {
-    struct instruction *end = first;
+    const struct instruction *end = first;
     bool has_indirect_jump = false;
-    for (;
-         end == first || (end <= vec_last(&code->instructions) && !(end->flags & STARTS_FUNCTION));
-         end++)
+    do
         has_indirect_jump |= end->kind == INSTRUCTION_INDIRECT_JUMP;
+    while (end++ != vec_last(&code->instructions) && !(end->flags & STARTS_FUNCTION));
     first->flags |= STARTS_BLOCK | IS_ENTRY;
-    for (struct instruction *at = first; has_indirect_jump && at < end; at++)
-        if (at->rip_offset && !add_flags(code_find(code, at->target), STARTS_BLOCK | IS_ENTRY))
-            scan_jump_table(code, at->target);
+    if (has_indirect_jump)
+        scan_tables(code, first, end);
 }
 
 static void follow_instruction(struct code *code, struct instruction *instruction)
@@ -70,6 +104,12 @@ static void follow_instruction(struct code *code, struct instruction *instructio
         add_flags(next, MAY_BE_ENTRY);
 }
 
+static bool is_fatal_report(const struct code *code, const struct instruction *call)
+{
+    const char *name = call->flags & CALLS_REPORT ? code_callee_name(code, call) : "";
+    return text_starts(name, "__asan_report_") && !strstr(name, "_noabort");
+}
+
 /* Code that nothing falls or visibly jumps into is a landing pad, or a label that we missed. */
 static void mark_unreached(struct code *code)
 {
@@ -81,8 +121,10 @@ static void mark_unreached(struct code *code)
     }
     bool reached = false;
     vec_each (instruction, &code->instructions) {
-        reached |=
-            is_target[instruction - code->instructions.items] || instruction->flags & IS_ENTRY;
+        if (is_target[instruction - code->instructions.items] || instruction->flags & STARTS_BLOCK)
+            reached = true;
+        else if (reached && is_fatal_report(code, instruction - 1))
+            reached = false;
         if (!reached && instruction->kind != INSTRUCTION_PADDING) {
             instruction->flags |= STARTS_BLOCK | IS_ENTRY;
             reached = true;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/blocks.h"
 #include "binary/checks.h"
+#include "binary/text_data.h"
 
 enum { BUCKET_SHIFT = 5, ASAN_SHADOW_OFFSET = 0x7fff8000 };
 
@@ -66,52 +67,97 @@ static struct instruction summarize(const ZydisDecodedInstruction *decoded, uint
     return instruction;
 }
 
-/* Hand-written code may jump into the middle of an instruction, or keep data among them. */
-static bool is_safe_to_copy(const struct code *code, size_t first, struct range function,
-                            bool reads_itself)
+static bool is_far(const ZydisDecodedInstruction *decoded)
 {
-    const struct instruction *start = code->instructions.items + first;
-    size_t count = code->instructions.count - first;
-    AUTO_FREE bool *starts = xcalloc(function.end - function.start, sizeof *starts);
-    for (size_t i = 0; i < count; i++)
-        starts[start[i].address - function.start] = true;
-    for (size_t i = 0; i < count; i++)
-        if (start[i].target >= function.start && start[i].target < function.end &&
-            !starts[start[i].target - function.start])
-            return false;
-    return !reads_itself;
+    return decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && decoded->opcode == 0xff &&
+           (decoded->raw.modrm.reg == 3 || decoded->raw.modrm.reg == 5);
 }
 
+/* On failure, some of the function's instructions may have been added. */
 static bool decode_function(struct code *code, const ZydisDecoder *decoder, struct range function)
 {
     const uint8_t *bytes = image_bytes(code->image, function.start, function.end - function.start);
-    size_t first = code->instructions.count;
-    bool reads_itself = false;
     for (uint64_t at = function.start; bytes && at < function.end;) {
         ZydisDecodedInstruction decoded;
         if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, NULL, bytes + (at - function.start),
                                                       function.end - at, &decoded)))
             return false;
         struct instruction instruction = summarize(&decoded, at);
-        bool is_far = decoded.opcode == 0xff && (decoded.raw.modrm.reg | 1) != 1 &&
-                      decoded.raw.modrm.reg % 2 && instruction.kind != INSTRUCTION_PLAIN;
-        if (is_far || (instruction.rip_offset && instruction.rip_offset + 4 > instruction.length))
+        if (is_far(&decoded) ||
+            (instruction.rip_offset && instruction.rip_offset + 4 > instruction.length))
             return false;
-        reads_itself |= instruction.rip_offset && decoded.mnemonic != ZYDIS_MNEMONIC_LEA &&
-                        instruction.target >= function.start && instruction.target < function.end;
         instruction.flags |= at == function.start ? STARTS_FUNCTION : 0;
         vec_push(&code->instructions, instruction);
         at += decoded.length;
     }
-    return bytes && is_safe_to_copy(code, first, function, reads_itself);
+    return bytes;
 }
 
 static void index_instructions(struct code *code)
 {
+    code->buckets.count = 0;
     for (size_t i = 0; i < code->instructions.count; i++) {
         uint32_t offset = code->instructions.items[i].address - code->instructions.items[0].address;
         while (code->buckets.count <= offset >> BUCKET_SHIFT)
             vec_push(&code->buckets, i);
+    }
+}
+
+/* Finds the addresses that rule out copying the function that holds them: data, and jumps into the
+ * middle of an instruction. */
+static void find_hazards(const struct code *code, u64s_t *ret)
+{
+    text_data_find(code, ret);
+    vec_each (jump, &code->instructions)
+        if (jump->target && !jump->rip_offset && !code_find(code, jump->target))
+            vec_push(ret, jump->target);
+    set_normalize(ret);
+}
+
+/* Appends the addresses that the dropped functions lead to. */
+static void drop_unsafe_functions(struct code *code, u32s_t *exits)
+{
+    AUTO_VEC u64s_t hazards = {0};
+    find_hazards(code, &hazards);
+    size_t functions = 0, kept = 0, next = 0;
+    vec_each (function, &code->functions) {
+        size_t before = vec_count_at_most(&hazards, function->end - 1);
+        bool is_safe = !before || hazards.items[before - 1] < function->start;
+        for (; next < code->instructions.count &&
+               code->instructions.items[next].address < function->end;
+             next++) {
+            if (is_safe)
+                code->instructions.items[kept++] = code->instructions.items[next];
+            else
+                vec_push(exits, code->instructions.items[next].target);
+        }
+        if (is_safe)
+            code->functions.items[functions++] = *function;
+    }
+    code->functions.count = functions;
+    code->instructions.count = kept;
+}
+
+static void decode_functions(struct code *code, const ranges_t *functions)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    vec_each (function, functions) {
+        size_t before = code->instructions.count;
+        if (decode_function(code, &decoder, *function))
+            vec_push(&code->functions, *function);
+        else
+            code->instructions.count = before;
+    }
+    index_instructions(code);
+    AUTO_VEC u32s_t exits = {0};
+    drop_unsafe_functions(code, &exits);
+    index_instructions(code);
+    vec_each (address, &exits) {
+        struct instruction *entry = code_find(code, *address);
+        if (entry)
+            entry->flags |= STARTS_BLOCK | IS_ENTRY;
     }
 }
 
@@ -143,17 +189,7 @@ struct error *code_create(const struct image *image, const ranges_t *functions, 
         return error_create("it spans more than %lu MiB", MAX_MODULE_SIZE >> 20);
     struct code *code = xcalloc(1, sizeof *code);
     code->image = image;
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    vec_each (function, functions) {
-        size_t before = code->instructions.count;
-        if (decode_function(code, &decoder, *function))
-            vec_push(&code->functions, *function);
-        else
-            code->instructions.count = before;
-    }
-    index_instructions(code);
+    decode_functions(code, functions);
     vec_each (instruction, &code->instructions)
         if (instruction_is_call(instruction) && !code_find(code, instruction->target))
             classify_call(code, instruction);

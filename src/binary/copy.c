@@ -71,7 +71,7 @@ static void emit_push_return(struct builder *builder, const struct instruction *
 static void emit_indirect_call(struct builder *builder, const struct instruction *call,
                                const uint8_t *bytes)
 {
-    enum { NOTRACK = 0x3e, BND = 0xf2, DATA16 = 0x66, CALL_TO_PUSH = (2 ^ 6) << 3 };
+    enum { NOTRACK = 0x3e, BND = 0xf2, DATA16 = 0x66, CALL_TO_PUSH = 0x20 /* ff /2 to ff /6 */ };
     size_t skipped = 0;
     while (bytes[skipped] == NOTRACK || bytes[skipped] == BND || bytes[skipped] == DATA16)
         skipped++;
@@ -82,7 +82,7 @@ static void emit_indirect_call(struct builder *builder, const struct instruction
     builder->out.bytes.items[modrm] ^= CALL_TO_PUSH;
     EMIT(&builder->out, 0x8f, 0x44, 0x24, 0xf0); /* pop -16(%rsp) */
     emit_push_return(builder, call);
-    EMIT(&builder->out, 0xff, 0x64, 0x24, 0xf8); /* jmp *-8(%rsp) */
+    EMIT(&builder->out, AGENT_CALL_JUMP);
 }
 
 static void emit_instruction(struct builder *builder, const struct instruction *instruction,

@@ -14,19 +14,20 @@ static void move_thread(struct emitter *out, uint8_t direction, unsigned reg, si
     emit_u32(out, out->thread_offset + field);
 }
 
-/* mov between a register and offset(%rax) */
-static void move_step(struct emitter *out, uint8_t direction, unsigned reg, size_t offset)
+/* mov from a register to offset(%rax) */
+static void store_in_step(struct emitter *out, unsigned reg, size_t offset)
 {
-    EMIT(out, reg < 8 ? 0x48 : 0x4c, direction, 0x80 | (reg & 7) << 3);
+    EMIT(out, reg < 8 ? 0x48 : 0x4c, STORE, 0x80 | (reg & 7) << 3);
     emit_u32(out, offset);
 }
 
-/* The agent knows this shape: the store through %rax comes right after the load of the cursor. */
+/* The agent knows this shape: the store through %rax comes right after the load of the cursor. The
+ * store's upper half is the zero that ends the lane, whatever an earlier run left there. */
 void emit_mark(struct emitter *out, uint32_t block)
 {
     move_thread(out, STORE, RAX, THREAD(saved_rax));
     move_thread(out, LOAD, RAX, THREAD(block_cursor));
-    EMIT(out, 0xc7, 0x00); /* movl $block, (%rax) */
+    EMIT(out, 0x48, 0xc7, 0x00); /* movq $block, (%rax) */
     emit_u32(out, block);
     EMIT(out, 0x48, 0x8d, 0x40, sizeof block); /* lea 4(%rax), %rax */
     move_thread(out, STORE, RAX, THREAD(block_cursor));
@@ -38,12 +39,14 @@ void emit_recorder(struct emitter *out)
     move_thread(out, STORE, RAX, THREAD(step_return));
     move_thread(out, LOAD, RAX, THREAD(step_cursor));
     for (unsigned reg = RCX; reg < 16; reg++)
-        move_step(out, STORE, reg, STEP_REGISTER(reg));
+        store_in_step(out, reg, STEP_REGISTER(reg));
+    /* Not restored from the step, which a signal handler's probes may overwrite. */
+    move_thread(out, STORE, RCX, THREAD(saved_rcx));
     move_thread(out, LOAD, RCX, THREAD(saved_rax));
-    move_step(out, STORE, RCX, STEP_REGISTER(RAX));
+    store_in_step(out, RCX, STEP_REGISTER(RAX));
     move_thread(out, LOAD, RCX, THREAD(step_return));
-    move_step(out, STORE, RCX, offsetof(struct agent_step, resume));
-    move_step(out, LOAD, RCX, STEP_REGISTER(RCX));
+    store_in_step(out, RCX, offsetof(struct agent_step, resume));
+    move_thread(out, LOAD, RCX, THREAD(saved_rcx));
     EMIT(out, 0x48, 0x8d, 0x80); /* lea size(%rax), %rax */
     emit_u32(out, sizeof(struct agent_step));
     move_thread(out, STORE, RAX, THREAD(step_cursor));

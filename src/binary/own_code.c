@@ -6,19 +6,33 @@
 #include <dwarf.h>
 
 /* Only reserved names and the runtimes' namespaces: a project's free_node() is its own. */
-static const char *const RUNTIME_PREFIXES[] = {"__asan_",          "__ubsan_",
-                                               "__msan_",          "__tsan_",
-                                               "__lsan_",          "__sanitizer_",
-                                               "__interceptor_",   "___interceptor_",
-                                               "__afl_",           "__cmplog_",
-                                               "__libc_",          "_ZN6__asan",
-                                               "_ZN7__ubsan",      "_ZN6__msan",
-                                               "_ZN6__tsan",       "_ZN6__lsan",
-                                               "_ZN11__sanitizer", "_ZN6fuzzer",
-                                               "_ZNK6fuzzer",      "asan.module_",
-                                               "sancov.module_",   "__clang_call_terminate",
-                                               "__cxa_",           "_ZN10__cxxabiv1",
-                                               "_Unwind_",         NULL};
+static const char *const RUNTIME_PREFIXES[] = {"__asan_",
+                                               "__ubsan_",
+                                               "__msan_",
+                                               "__tsan_",
+                                               "__lsan_",
+                                               "__sanitizer_",
+                                               "__interceptor_",
+                                               "___interceptor_",
+                                               "__afl_",
+                                               "__cmplog_",
+                                               "__libc_",
+                                               "_ZN6__asan",
+                                               "_ZN7__ubsan",
+                                               "_ZN6__msan",
+                                               "_ZN6__tsan",
+                                               "_ZN6__lsan",
+                                               "_ZN11__sanitizer",
+                                               "_ZNK11__sanitizer",
+                                               "_ZN6fuzzer",
+                                               "_ZNK6fuzzer",
+                                               "asan.module_",
+                                               "sancov.module_",
+                                               "__clang_call_terminate",
+                                               "__cxa_",
+                                               "_ZN10__cxxabiv1",
+                                               "_Unwind_",
+                                               NULL};
 
 static const char *const RUNTIME_SOURCES[] = {"compiler-rt/lib/",
                                               "libsanitizer/",
@@ -66,13 +80,19 @@ static void add_unwind_ranges(const struct image *image, const struct section *s
     }
 }
 
-/* clang links its sanitizers first, so what follows their last export is the project's. */
+/* Compilers link their sanitizers first, so what follows those is the project's. */
 static uint64_t find_runtime_end(const struct image *image)
 {
-    static const char *const exports[] = {"__interceptor_", "__ubsan_handle_", NULL};
+    static const char *const names[] = {"__interceptor_",
+                                        "__ubsan_handle_",
+                                        "_ZN11__sanitizer",
+                                        "_ZN6__lsan",
+                                        "__asan_backtrace_",
+                                        "__asan_cplus_",
+                                        NULL};
     uint64_t end = 0;
     vec_each (symbol, &image->functions)
-        if (text_starts_any(symbol->name, exports))
+        if (text_starts_any(symbol->name, names))
             end = MAX(end, symbol->end);
     return end;
 }

@@ -108,9 +108,11 @@ struct error *program_decode(struct program *program, struct module *module)
 {
     if (module->code)
         return NULL;
-    TRY(code_create(module->image, &module->own_functions, &module->code));
+    struct code *code;
+    TRY(code_create(module->image, &module->own_functions, &code));
+    module->code = code;
     module->first_block = program->block_count + 1;
-    program->block_count += module->code->blocks.count;
+    program->block_count += code->blocks.count;
     vec_push(&program->decoded, module);
     return NULL;
 }

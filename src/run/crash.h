@@ -29,6 +29,7 @@ enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 #define KIND_SEGV "segv"
 #define KIND_DIVISION "division-by-zero"
 #define KIND_ABORT "abort"
+#define KIND_UNKNOWN "unknown-crash"
 #define KIND_LEAK "memory-leak"
 #define KIND_OOM "out-of-memory"
 

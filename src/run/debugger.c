@@ -37,27 +37,47 @@ static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name,
     return -1; /* unwinding needs only .eh_frame */
 }
 
-static void capture(pid_t thread, struct program *program, struct crash *crash)
+static void unwind(pid_t thread, struct program *program, struct crash *crash)
 {
     static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, find_no_debuginfo};
-    siginfo_t info;
-    struct user_regs_struct registers;
-    /* A handler that raises the signal again hides the first one's stack. */
-    if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) ||
-        ptrace(PTRACE_GETREGS, thread, 0, &registers) || (info.si_code <= 0 && crash->frame_count))
-        return;
-    bool has_address = info.si_signo == SIGSEGV && info.si_code > 0 && info.si_code != SI_KERNEL;
-    crash->address = has_address ? (uintptr_t)info.si_addr : 0;
-    crash_set_signal(crash, info.si_signo, has_address);
-    if (has_address && crash_is_near_stack(crash->address, registers.rsp))
-        crash_set_kind(crash, KIND_STACK_OVERFLOW);
-    crash->frame_count = 0;
     struct unwinding unwinding = {dwfl_begin(&callbacks), program, crash};
+    crash->frame_count = 0;
     if (!dwfl_linux_proc_report(unwinding.session, thread) &&
         !dwfl_report_end(unwinding.session, NULL, NULL) &&
         !dwfl_linux_proc_attach(unwinding.session, thread, true))
         dwfl_getthread_frames(unwinding.session, thread, add_frame, &unwinding);
     dwfl_end(unwinding.session);
+}
+
+/* After a call through a wild pointer, only the return address says where the thread was. */
+static void step_back_to_call(pid_t thread, struct user_regs_struct registers)
+{
+    registers.rip = ptrace(PTRACE_PEEKDATA, thread, registers.rsp, 0) - 1;
+    registers.rsp += sizeof(uint64_t);
+    ptrace(PTRACE_SETREGS, thread, 0, &registers);
+}
+
+/* Tells whether the process must not go on: a sanitizer that unwinds from a wild
+ * address faults again. */
+static bool capture(pid_t thread, struct program *program, struct crash *crash)
+{
+    siginfo_t info;
+    struct user_regs_struct registers;
+    /* A handler that raises the signal again hides the first one's stack. */
+    if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) ||
+        ptrace(PTRACE_GETREGS, thread, 0, &registers) || (info.si_code <= 0 && crash->frame_count))
+        return false;
+    bool has_address = info.si_signo == SIGSEGV && info.si_code > 0 && info.si_code != SI_KERNEL;
+    crash->address = has_address ? (uintptr_t)info.si_addr : 0;
+    crash_set_signal(crash, info.si_signo, has_address);
+    if (has_address && crash_is_near_stack(crash->address, registers.rsp))
+        crash_set_kind(crash, KIND_STACK_OVERFLOW);
+    bool jumped_astray = has_address && crash->address == registers.rip;
+    if (jumped_astray)
+        step_back_to_call(thread, registers);
+    unwind(thread, program, crash);
+    ptrace(PTRACE_SETREGS, thread, 0, &registers);
+    return jumped_astray;
 }
 
 static void resume(pid_t thread, int status, bool is_new, struct program *program,
@@ -69,8 +89,8 @@ static void resume(pid_t thread, int status, bool is_new, struct program *progra
                PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                    PTRACE_O_TRACEEXEC);
     bool is_ptrace_stop = is_new || status >> 16;
-    if (!is_ptrace_stop && signal == crash->signal)
-        capture(thread, program, crash);
+    if (!is_ptrace_stop && signal == crash->signal && capture(thread, program, crash))
+        signal = SIGKILL;
     ptrace(PTRACE_CONT, thread, 0, is_ptrace_stop ? 0 : signal);
 }
 

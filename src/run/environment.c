@@ -11,11 +11,12 @@
 /* A sanitizer takes the last value of an option, so ours that the user may change come first. */
 static const struct sanitizer {
     const char *variable, *defaults;
+    bool has_allocator; /* the others are read after ASan's, and would override the user's there */
 } sanitizers[] = {
-    {"ASAN_OPTIONS", "halt_on_error=1"},
+    {"ASAN_OPTIONS", "halt_on_error=1", true},
     {"LSAN_OPTIONS", ""},
-    {"MSAN_OPTIONS", "halt_on_error=1"},
-    {"TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0"},
+    {"MSAN_OPTIONS", "halt_on_error=1", true},
+    {"TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0", true},
     {"UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1:report_error_type=1"},
 };
 
@@ -26,7 +27,8 @@ static char *merge_options(const struct sanitizer *sanitizer, const struct envir
 {
     bytes_t out = {0};
     text_append(&out, "%s=%s:%s:%s", sanitizer->variable, sanitizer->defaults,
-                spec->is_afl ? AFL_DEFAULT : "", getenv(sanitizer->variable) ?: "");
+                spec->is_afl && sanitizer->has_allocator ? AFL_DEFAULT : "",
+                getenv(sanitizer->variable) ?: "");
     /* igor symbolizes, and the agent catches signals and the abort that ends a report. */
     text_append(&out,
                 ":symbolize=0:color=never:print_summary=1:strip_path_prefix='':log_exe_name=0"

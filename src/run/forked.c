@@ -16,17 +16,17 @@ static struct error *supervise(struct server *server, struct lanes *lanes,
 {
     struct limits limits =
         limits_begin(request->timeout, server->spec.target->options.memory_limit);
+    limits.memory += server->spec.with_steps ? server->shared_size : 0; /* not the target's doing */
     pid_t child = 0;
     for (;;) {
-        /* Most runs end before their output fills the pipe, and need not wake igor for it. */
-        struct pollfd waits[] = {{server->socket, POLLIN},
-                                 {child ? server->process.errors : -1, POLLIN}};
-        poll(waits, 2, LIMITS_POLL_MS);
+        /* Output is fetched now and then: waking for each line would double the cost of a run. */
+        struct pollfd wait = {server->socket, POLLIN};
+        poll(&wait, 1, child ? PROCESS_OUTPUT_MS : LIMITS_POLL_MS);
         struct agent_message message;
         message.type = AGENT_READY;
-        if (waits[0].revents && !server_receive(server, &message))
+        if (wait.revents && !server_receive(server, &message))
             return error_create("the fork server died");
-        if (waits[1].revents)
+        if (child)
             process_read_errors(&server->process, &run->output);
         if (message.type == AGENT_NO_FORK)
             return error_create("cannot fork the target: %s", strerror((int)message.a));
@@ -59,7 +59,7 @@ static void read_asan_error(const struct agent_crash *record, struct crash *cras
     bool is_oom =
         crash_is(crash, "allocation-size-too-big") || crash_is(crash, "rss-limit-exceeded");
     if (is_oom || !length)
-        crash_set_kind(crash, is_oom ? KIND_OOM : "unknown-crash");
+        crash_set_kind(crash, is_oom ? KIND_OOM : KIND_UNKNOWN);
 }
 
 static void read_signal(const struct agent_crash *record, struct run *run)
@@ -96,10 +96,12 @@ static bool read_crash(const struct server *server, struct run *run)
     struct crash *crash = &run->crash;
     bool by_asan =
         record.state == AGENT_CRASH_FATAL && !record.signal && server->spec.target->has_sanitizer;
-    /* A signal in a process that the target forked matters only if the target then fails too. */
-    bool by_signal =
-        record.signal > 0 && record.signal < NSIG &&
-        (WIFSIGNALED(run->status) || (record.state == AGENT_CRASH_FATAL && run->status));
+    /* A signal in a process that the target forked counts only where a plain run would show it:
+     * in a sanitizer's report, or in the target's own death. */
+    bool is_shown = record.state == AGENT_CRASH_FATAL
+                        ? WIFSIGNALED(run->status) || server->spec.target->has_sanitizer
+                        : WIFSIGNALED(run->status) && WTERMSIG(run->status) == record.signal;
+    bool by_signal = record.signal > 0 && record.signal < NSIG && is_shown;
     if (!by_asan && !by_signal) {
         if (WIFSIGNALED(run->status))
             crash_set_signal(crash, WTERMSIG(run->status), false);

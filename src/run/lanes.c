@@ -24,8 +24,7 @@ void lanes_reset(struct lanes *lanes, struct server *server)
         lanes->tails[i].count = 0;
 }
 
-/* A lane is zero where nothing has been written, so it needs no length. Ids that name no block
- * were written by a stray pointer. */
+/* A zero follows the last id. Ids that name no block were written by a stray pointer. */
 static void take_blocks(uint32_t *lane, uint32_t block_count, u32s_t *ret)
 {
     vec_reserve(ret, AGENT_LANE_BLOCKS);
@@ -37,7 +36,7 @@ static void take_blocks(uint32_t *lane, uint32_t block_count, u32s_t *ret)
         out += block <= block_count;
     }
     ret->count = out - ret->items;
-    memset(lane, 0, size * sizeof *lane);
+    lane[0] = 0;
 }
 
 static void keep_tail(u32s_t *tail, const u32s_t *chunk)

@@ -8,6 +8,7 @@
 #include "run/sanitizer.h"
 
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,12 +42,9 @@ static bool has_ended(pid_t pid)
 
 static void supervise(struct process *process, struct limits limits, struct run *run)
 {
+    AUTO_CLOSE int end = (int)syscall(SYS_pidfd_open, process->pid, 0);
     while (!has_ended(process->pid) && run->outcome == OUTCOME_PASSED) {
-        /* Its standard error closes as it ends, unless it has passed that on or closed it early. */
-        if (process->errors >= 0)
-            poll(&(struct pollfd){process->errors, POLLIN}, 1, LIMITS_POLL_MS);
-        else
-            usleep(200);
+        poll(&(struct pollfd){end, POLLIN}, 1, PROCESS_OUTPUT_MS);
         process_read_errors(process, &run->output);
         run->outcome = limits_check(&limits, process->pid);
     }
@@ -78,7 +76,7 @@ static int fatal_signal(const struct target *target, int status)
     int signal = WEXITSTATUS(status) - SHELL_SIGNAL_BASE;
     bool is_fault = signal == SIGSEGV || signal == SIGABRT || signal == SIGFPE ||
                     signal == SIGILL || signal == SIGBUS;
-    return is_fault && !program_executable(target->program)->image ? signal : 0;
+    return is_fault && target->is_wrapper ? signal : 0;
 }
 
 static struct error *find_stack(const struct plain_spec *spec, double timeout, struct crash *crash)
@@ -101,22 +99,29 @@ static struct error *read_crash(const struct plain_spec *spec, double timeout, s
         if (!signal)
             return NULL;
         crash_set_signal(crash, signal, false);
-        TRY(find_stack(spec, timeout, crash));
     }
+    if (crash->signal && !crash->frame_count)
+        TRY(find_stack(spec, timeout, crash));
     sanitizer_explain_abort(&run->output, crash);
     crash_finish(crash);
     run->outcome = crash_is(crash, "timeout") ? OUTCOME_TIMEOUT : crash_outcome(crash);
     return NULL;
 }
 
+static bool has_printed(const struct run *run, const char *text)
+{
+    return memmem(run->output.items, run->output.count, text, strlen(text));
+}
+
 /* Under high ASLR entropy, older sanitizers now and then die or spin before they can report. */
 static bool sanitizer_failed_to_start(const struct target *target, const struct run *run)
 {
-    static const char spinning[] = "DEADLYSIGNAL\nAddressSanitizer:DEADLYSIGNAL";
+
     if (!run->output.count)
         return target->has_sanitizer && WIFSIGNALED(run->status) &&
                WTERMSIG(run->status) == SIGSEGV;
-    return memmem(run->output.items, run->output.count, spinning, strlen(spinning));
+    return has_printed(run, "DEADLYSIGNAL\nAddressSanitizer:DEADLYSIGNAL") &&
+           !has_printed(run, "==ERROR: ");
 }
 
 struct error *plain_run(const struct plain_spec *spec, const struct run_request *request,

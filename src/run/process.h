@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+enum { PROCESS_OUTPUT_MS = 1 }; /* how often to call process_read_errors() */
+
 struct process_spec {
     const char *path;
     char *const *arguments, *const *environment;

@@ -74,7 +74,8 @@ static struct error *write_input(struct runner *runner, const bytes_t *input)
         TRY(folder_create(runner->log_folder));
         fd = open_input(runner);
     }
-    if (fd < 0 || !file_write_all(fd, input->items, input->count) || ftruncate(fd, (off_t)input->count))
+    if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
+        ftruncate(fd, (off_t)input->count))
         return error_os("cannot write %s", runner->input_path);
     return NULL;
 }

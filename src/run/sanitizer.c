@@ -53,6 +53,21 @@ static void parse_symbolized(char *text, struct report_frame *ret)
     }
 }
 
+/* Cuts "(/bin/a+0x1d4)" off the end of `text`. A library's path may be relative. */
+static bool parse_module(char *text, struct report_frame *ret)
+{
+    char *offset = strrchr(text, '+'), *end;
+    if (!offset || !text_starts(offset, "+0x"))
+        return false;
+    uint64_t number = strtoull(offset + 1, &end, 16);
+    char *open = after(text, " (/") ? after(text, " (/") - 2 : memrchr(text, '(', offset - text);
+    if (*end != ')' || !open || open > offset)
+        return false;
+    *offset = '\0';
+    *ret = (struct report_frame){open + 1, number};
+    return true;
+}
+
 bool sanitizer_parse_frame(char *line, struct report_frame *ret)
 {
     *ret = (struct report_frame){0};
@@ -63,14 +78,8 @@ bool sanitizer_parse_frame(char *line, struct report_frame *ret)
     if (build_id)
         *build_id = '\0';
     /* "#1 0x55d1 in main (/bin/a+0x1d4)", or the same without "in main" */
-    char *module = after(rest, " (/"), *offset = module ? strrchr(module, '+') : NULL;
-    if (offset && text_starts(offset, "+0x")) {
-        *offset = '\0';
-        ret->module = module - 1;
-        ret->offset = strtoull(offset + 1, NULL, 16);
-    } else if (strstr(rest, " in ")) {
+    if (!parse_module(rest, ret) && strstr(rest, " in "))
         parse_symbolized(after(rest, " in "), ret);
-    }
     return true;
 }
 
@@ -99,8 +108,9 @@ static const char *report_title(const char *line)
                   !strstr(line, "==ERROR")))
         return NULL;
     tool += strspn(tool, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-    bool is_tool = (tool - line > 9 && text_starts(tool - 9, "Sanitizer: ")) ||
-                   text_starts(tool - 9, "libFuzzer: ");
+    enum { NAME_END = sizeof "Sanitizer" - 1 };
+    bool is_tool = tool - line >= NAME_END && (text_starts(tool - NAME_END, "Sanitizer: ") ||
+                                               text_starts(tool - NAME_END, "libFuzzer: "));
     return is_tool ? tool + 2 : NULL;
 }
 
@@ -122,7 +132,11 @@ static void set_kind_from_words(struct crash *crash, const char *words)
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         if (text_starts(words, renamed[i][0]))
             words = renamed[i][1];
-    snprintf(crash->kind, sizeof crash->kind, "%.*s", (int)strcspn(words, " :"), words);
+    int length = (int)strcspn(words, " :");
+    if (length)
+        snprintf(crash->kind, sizeof crash->kind, "%.*s", length, words);
+    else if (!crash->kind[0])
+        crash_set_kind(crash, KIND_UNKNOWN);
 }
 
 static void name_signal(struct crash *crash, bool has_address)
@@ -144,6 +158,23 @@ static void parse_access(const char *line, struct crash *crash)
         return;
     crash->access = reads ? ACCESS_READ : ACCESS_WRITE;
     crash->size = size ? strtoull(size, NULL, 10) : 0;
+}
+
+/* "SEGV on unknown address 0x00 (pc 0x00 bp ...". The stack then lacks the caller, or all frames.
+ */
+static bool jumped_astray(const char *title, const struct crash *crash)
+{
+    const char *pc = after(title, "(pc ");
+    return text_starts(title, "SEGV ") && pc && strtoull(pc, NULL, 16) == crash->address;
+}
+
+/* Interpreters print "runtime error" too, but no stack or summary in UBSan's form. */
+static bool is_genuine(char *const *lines, size_t count)
+{
+    bool genuine = !strstr(lines[0], ": runtime error: ");
+    for (size_t i = 1; i < count && !genuine; i++)
+        genuine = text_starts(lines[i], "    #0 0x") || text_starts(lines[i], "SUMMARY: Undefined");
+    return genuine;
 }
 
 static void parse_report(const char *title, char **lines, size_t count, struct program *program,
@@ -173,6 +204,8 @@ static void parse_report(const char *title, char **lines, size_t count, struct p
             set_kind_from_words(crash, summary);
     }
     name_signal(crash, has_address);
+    if (jumped_astray(title, crash))
+        crash->frame_count = 0;
 }
 
 bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash *ret)
@@ -189,7 +222,8 @@ bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash 
         }
         vec_push(&lines, line);
     }
-    if (!title || text_starts(title, "fuzz target exited"))
+    if (!title || text_starts(title, "fuzz target exited") ||
+        !is_genuine(lines.items + start, lines.count - start))
         return false;
     parse_report(title, lines.items + start, lines.count - start, program, ret);
     return true;

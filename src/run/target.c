@@ -48,7 +48,8 @@ static struct error *find_executable(const char *name, char **ret)
 static bool is_launcher(const char *path)
 {
     static const char *const folders[] = {"/bin/", "/usr/bin/", NULL};
-    static const char *const names[] = {"sh", "bash", "dash", "zsh", "env", "timeout", "nice", "setarch", "stdbuf", "taskset", "prlimit"};
+    static const char *const names[] = {"sh",   "bash",    "dash",   "zsh",     "env",    "timeout",
+                                        "nice", "setarch", "stdbuf", "taskset", "prlimit"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(path_name(path), names[i]))
             return text_starts_any(path, folders);
@@ -67,10 +68,11 @@ static void recognize_build(struct target *target)
         target->takes_path |= strstr(*word, PLACEHOLDER) || strstr(*word, HONGGFUZZ_PLACEHOLDER);
     const struct image *image = program_executable(target->program)->image;
     target->is_wrapper = !image || is_launcher(program_executable(target->program)->path);
-/* Behind a wrapper there may be anything. */
-target->can_find_leaks = target->is_wrapper || image_mentions(image, "__asan_") || image_mentions(image, "__lsan_");
+    /* Behind a wrapper there may be anything. */
+    target->can_find_leaks =
+        target->is_wrapper || image_mentions(image, "__asan_") || image_mentions(image, "__lsan_");
     if (target->is_wrapper)
-return;
+        return;
     target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");
     target->is_afl = image_has_string(image, "__AFL_SHM_ID");
     target->has_sanitizer = image_mentions(image, "__asan_init") ||

@@ -29,7 +29,7 @@ struct target {
     struct janitor *janitor;
     bool is_libfuzzer, is_afl, has_sanitizer, can_find_leaks, takes_path;
     bool is_wrapper; /* a script, or a program such as sh or env: what crashes is something else */
-uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 */
+    uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 */
     char *untraced_reason;                /* NULL if runs are traced */
     int agent_library;
     int32_t thread_offset;
@@ -37,7 +37,7 @@ uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 *
     strings_t late_libraries; /* traced, though the target loads them only as it runs */
     pthread_mutex_t lock;
     strings_t libraries; /* options.libraries, and those met since */
-    double deadline; /* by clock_now(): no run goes on past it. 0 for none */
+    double deadline;     /* by clock_now(): no run goes on past it. 0 for none */
     uint64_t identity;   /* changes with anything that could change a run's result */
 };
 

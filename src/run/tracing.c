@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/libfuzzer.h"
 #include "run/server.h"
 
 #include <sys/mman.h>
@@ -19,27 +20,6 @@ static struct error *unpack_agent(struct target *target)
                                                      (uintptr_t)agent_end - (uintptr_t)agent_start))
         return error_os("cannot unpack igor's agent");
     return NULL;
-}
-
-/* libFuzzer's main() passes the test function as its third argument: "lea function(%rip), %rdx",
- * or "mov $function, %edx" where addresses are fixed. */
-static uint64_t find_stripped_fuzz_entry(const struct image *image, uint64_t main)
-{
-    enum { MAIN_INSTRUCTIONS = 16 };
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    for (int i = 0; i < MAIN_INSTRUCTIONS && code_decode(image, main, &decoded, operands); i++) {
-        main += decoded.length;
-        if (decoded.operand_count < 2 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            (operands[0].reg.value != ZYDIS_REGISTER_RDX &&
-             operands[0].reg.value != ZYDIS_REGISTER_EDX))
-            continue;
-        if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA)
-            return main + operands[1].mem.disp.value;
-        if (operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            return operands[1].imm.value.u;
-    }
-    return 0;
 }
 
 static struct error *trace_module(struct target *target, struct module *module)
@@ -85,9 +65,9 @@ static struct error *trace_modules(struct target *target, const struct server *s
 static struct error *try_tracing(struct target *target)
 {
     const struct image *image = program_executable(target->program)->image;
-    if (!image)
-        return error_create("it is a script, or not an x86-64 program; name the program that it "
-                            "runs as the target instead");
+    if (target->is_wrapper)
+        return error_create("it is %s; name the program that it runs as the target instead",
+                            image ? "a launcher" : "a script, or not an x86-64 program");
     if (!image->is_dynamic)
         return error_create("it is linked statically; link it without -static");
     AUTO_FREE char *input = path_join(target->janitor->scratch, "empty");
@@ -96,8 +76,11 @@ static struct error *try_tracing(struct target *target)
     AUTO(server_stop) struct server server = {0};
     TRY(server_greet(&server, &spec));
     target->thread_offset = server.thread_offset;
-    if (target->is_libfuzzer && !target->fuzz_entry &&
-        !(target->fuzz_entry = find_stripped_fuzz_entry(image, server.main_address)))
+    if (target->is_libfuzzer && !target->fuzz_entry) {
+        target->fuzz_entry = libfuzzer_find_entry(image, server.main_address);
+        target->fuzz_initialize = libfuzzer_find_initializer(image, server.main_address);
+    }
+    if (target->is_libfuzzer && !target->fuzz_entry)
         return error_create("its LLVMFuzzerTestOneInput was not found; build it with symbols");
     TRY(trace_modules(target, &server));
     return server_install(&server);
