@@ -51,6 +51,10 @@ if(IGOR_SANITIZE)
     target_link_options(core PUBLIC -fsanitize=address,undefined)
 endif()
 
+if(IGOR_FUZZ)
+    target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
+endif()
+
 add_executable(igor src/cli/main.c)
 target_link_libraries(igor core)
 
