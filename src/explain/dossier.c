@@ -1,5 +1,6 @@
 #include "explain/dossier.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/full_report.h"
@@ -76,26 +77,44 @@ static void order_blocks(const struct run *run, struct recency *recency, u32s_t 
         vec_push(ret, time->value);
 }
 
+/* Blocks that start on one source line are one node. The last one stands at the crash site. */
+static void add_nodes(const struct compiler *compiler, json_t *nodes, struct map *numbers)
+{
+    AUTO(map_free) struct map lines = {0};
+    for (size_t i = MIN(compiler->blocks.count, GRAPH_NODES); i-- > 0;) {
+        uint32_t block = compiler->blocks.items[i];
+        bool is_fault = !i && compiler->crash.frame_count;
+        place_t place =
+            is_fault ? compiler->crash.frames[0] : program_block_place(compiler->program, block);
+        const struct source_frame *frame = program_own_frame(compiler->program, place);
+        if (!frame)
+            continue;
+        size_t number =
+            map_number(&lines, frame->line && i ? hash_text(frame->line, frame->function) : block);
+        if (number == json_array_size(nodes))
+            json_array_append_new(
+                nodes, json_pack("{so}", "frame", document_frame(compiler->program, place)));
+        *map_at(numbers, block) = number;
+    }
+}
+
 static json_t *describe_graph(const struct compiler *compiler, const graph_t *graph)
 {
     json_t *nodes = json_array(), *edges = json_array();
     AUTO(map_free) struct map numbers = {0};
-    for (size_t i = MIN(compiler->blocks.count, GRAPH_NODES); i-- > 0;) {
-        json_t *frame = document_frame(
-            compiler->program, program_block_place(compiler->program, compiler->blocks.items[i]));
-        if (frame) {
-            *map_at(&numbers, compiler->blocks.items[i]) = json_array_size(nodes);
-            json_array_append_new(nodes, json_pack("{so}", "frame", frame));
-        }
-    }
+    AUTO(map_free) struct map hits = {0};
+    add_nodes(compiler, nodes, &numbers);
     vec_each (edge, graph) {
         const uint64_t *from = map_find(&numbers, edge_from(edge)),
                        *to = map_find(&numbers, edge_to(edge));
-        if (from && to)
-            json_array_append_new(edges, json_pack("[III]", (json_int_t)*from, (json_int_t)*to,
-                                                   (json_int_t)edge->hits));
+        if (from && to && (*from != *to || edge_from(edge) >= edge_to(edge)))
+            *map_at(&hits, edge_key(*from, *to)) += edge->hits;
     }
-    return json_pack("{so so si}", "nodes", nodes, "edges", edges, "fault", (int)numbers.count - 1);
+    map_each (entry, &hits)
+        json_array_append_new(edges, json_pack("[iiI]", (int)(entry->key >> 32), (int)entry->key,
+                                               (json_int_t)entry->value));
+    return json_pack("{so so si}", "nodes", nodes, "edges", edges, "fault",
+                     (int)json_array_size(nodes) - 1);
 }
 
 static struct error *trace(struct compiler *compiler)

@@ -34,15 +34,21 @@ static void join_by(struct grouping *grouping, size_t suspect, unsigned signal, 
     join(grouping, suspect, *first - 1, signal);
 }
 
+/* Garbage is NULL as often as not. */
+static enum flaw flaw_class(const struct origin *origin)
+{
+    return origin->flaw == FLAW_WILD ? FLAW_NULL : origin->flaw;
+}
+
 static uint64_t source_key(const struct origin *origin)
 {
-    return hash_number(origin->flaw, origin->source);
+    return hash_number(flaw_class(origin), origin->source);
 }
 
 static uint64_t site_key(const struct grouping *grouping, const struct suspect *suspect)
 {
     /* Without a flaw, the kind of error is the next best thing. */
-    uint64_t flaw = suspect->origin.flaw ?: hash_text(0, suspect->crash->kind);
+    uint64_t flaw = flaw_class(&suspect->origin) ?: hash_text(0, suspect->crash->kind);
     return hash_number(suspect->site, uses(grouping, SIGNAL_FLAW) ? flaw : 0);
 }
 
@@ -154,8 +160,10 @@ static void join_sources(struct grouping *grouping, const sizes_t *members)
             join_by(grouping, *i, SIGNAL_SOURCE,
                     hash_number(origin->intake ^ origin->flaw,
                                 has_own_producer ? origin->producer : 0));
-        if (uses(grouping, SIGNAL_SOURCE) && origin->producer && origin->is_conclusive)
-            join_by(grouping, *i, SIGNAL_SOURCE, hash_number(suspect->site, origin->producer));
+        if (uses(grouping, SIGNAL_SOURCE) && has_own_producer && origin->function &&
+            origin->is_conclusive)
+            join_by(grouping, *i, SIGNAL_SOURCE,
+                    hash_number(suspect->site ^ origin->function, origin->producer));
         if (uses(grouping, SIGNAL_STRETCH) && origin->stretch)
             join_by(grouping, *i, SIGNAL_STRETCH, origin->stretch);
         if (uses(grouping, SIGNAL_OBJECT) && origin->object)

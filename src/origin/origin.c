@@ -66,9 +66,10 @@ static unsigned intake_depth(struct finder *finder, const trail_t *trail)
     return intake ? blame_depth(&finder->blame, intake->age) : 1;
 }
 
-/* A NULL or a zero divisor. If a call gave it to the function at fault, that call lacks its check.
+/* A NULL or wild pointer, or a zero divisor. If a call gave it to the function at fault, that call
+ * lacks its check.
  */
-static void examine_zero(struct finder *finder, const trail_t *trail, enum flaw flaw)
+static void examine_invalid(struct finder *finder, const trail_t *trail, enum flaw flaw)
 {
     struct origin *origin = finder->origin;
     origin->flaw = flaw;
@@ -209,6 +210,8 @@ static bool fills_table(struct finder *finder, const struct hop *store)
 {
     const struct moment *first = moment_at(finder, store->age), *other;
     uint64_t address = effect_address(first->effect, &first->step);
+    if (instruction_is_call(first->step.instruction)) /* memcpy() */
+        return true;
     for (size_t age = store->age > PENDING_STEPS ? store->age - PENDING_STEPS : 0;
          age < store->age + PENDING_STEPS && (other = moment_at(finder, age)); age++)
         if (other->effect == first->effect &&
@@ -227,15 +230,23 @@ static void find_producer(struct finder *finder, const trail_t *number)
     finder->origin->producer_fills_table = producer == store && fills_table(finder, store);
 }
 
-/* A cursor is a number or pointer in memory that is moved a little at a time. */
-static bool is_cursor(const trail_t *trail)
+static uint64_t address_at(struct finder *finder, const struct hop *hop)
+{
+    const struct moment *moment = moment_at(finder, hop->age);
+    return effect_address(moment->effect, &moment->step);
+}
+
+/* A cursor is a number in memory that was last set to itself plus a constant. */
+static bool is_cursor(struct finder *finder, const trail_t *trail)
 {
     const struct hop *store = trail_find(trail, HOP(STORE));
-    return store && store != vec_last(trail) && store[1].kind == HOP_STEP;
+    return store && store + 2 <= vec_last(trail) && store[1].kind == HOP_STEP &&
+           store[2].kind == HOP_LOAD && address_at(finder, store) == address_at(finder, store + 2);
 }
 
 /* An array whose size was multiplied out, and which a loop then sweeps from its start to past its
- * end, is too small: the fault lies with its allocation. Identifies that by its chain of calls. */
+ * end, is too small: the fault lies with its allocation. Identifies that by the calls that returned
+ * it. */
 static uint64_t find_undersized(struct finder *finder, const trail_t *pointer)
 {
     struct history *history = &finder->blame.history;
@@ -252,11 +263,11 @@ static uint64_t find_undersized(struct finder *finder, const trail_t *pointer)
     vec_each (hop, &size)
         is_product |= hop->kind == HOP_COMPUTE && hop < trail_find(&size, INTAKES) &&
                       moment_at(finder, hop->age)->effect->operation == OPERATION_MULTIPLY;
-    uint64_t chain = 0;
-    for (size_t age = end->age; is_product && age;
-         age = moment_at(finder, age)->is_nested ? history_caller(history, age) : 0)
-        chain = hash_number(chain, moment_place(moment_at(finder, age)));
-    return chain;
+    uint64_t chain = moment_place(moment_at(finder, end->age));
+    vec_each (hop, pointer)
+        if (hop->kind == HOP_RETURN)
+            chain = hash_number(chain, moment_place(moment_at(finder, hop->age)));
+    return is_product ? chain : 0;
 }
 
 /* A walk off the end of a buffer. It belongs to the code that drives the walk. */
@@ -284,7 +295,7 @@ static void examine_offset(struct finder *finder, const struct fault *fault,
                      *intake = trail_find(number, INTAKES);
     bool is_length = culprit == &fault->length;
     origin->flaw = culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
-    origin->is_conclusive = !is_length && is_far(finder, culprit);
+    origin->is_conclusive = is_length || is_far(finder, culprit);
     if (!is_length)
         add_waypoints(finder, &fault->value, culprit);
     add_waypoint(finder, WAYPOINT_ADDED, culprit->age);
@@ -305,6 +316,9 @@ static void examine_offset(struct finder *finder, const struct fault *fault,
     origin->intake = anchor ? moment_place(moment_at(finder, anchor)) : 0;
     origin->depth = MAX(blame_depth(blame, culprit->age), intake_depth(finder, number));
     origin->is_blind = blame_depth(blame, culprit->age) > 1;
+    const struct source_frame *adder =
+        program_own_frame(blame->program, moment_place(moment_at(finder, culprit->age)));
+    origin->function = adder && origin->is_blind ? hash_text(0, adder->function) : 0;
     if (origin->flaw == FLAW_BOUNDS)
         find_producer(finder, number);
 }
@@ -319,10 +333,15 @@ static void examine_bounds(struct finder *finder, const struct fault *fault)
     vec_each (hop, &fault->value)
         offsets += hop->kind == HOP_OFFSET && hop->amount;
     bool walks = culprit && !is_far(finder, culprit) && culprit != &fault->length &&
-                 (is_cursor(&number) || offsets > 2);
-    if (culprit && !walks) {
+                 (is_cursor(finder, &number) || offsets > 2);
+    const struct hop *end = trail_find(&fault->value, ENDS);
+    if (!culprit && !offsets &&
+        (finder->crash->signal ||
+         (end && end->kind == HOP_UNWRITTEN && trail_find(&fault->value, HOP(RETURN))))) {
+        examine_invalid(finder, &fault->value, FLAW_WILD);
+    } else if (culprit && !walks) {
         examine_offset(finder, fault, culprit, &number);
-    } else if (culprit && is_cursor(&number)) {
+    } else if (culprit && is_cursor(finder, &number)) {
         examine_overrun(finder, &fault->value, intake_depth(finder, &number), true);
     } else {
         unsigned depth = intake_depth(finder, &fault->value);
@@ -350,7 +369,7 @@ static void examine_pointer(struct finder *finder, const struct fault *fault)
     if (end && end->kind == HOP_UNSET && !trail_find(&fault->value, HOP(RETURN)))
         examine_unset(finder, end);
     else if (starts_from_null(finder, &fault->value))
-        examine_zero(finder, &fault->value, FLAW_NULL);
+        examine_invalid(finder, &fault->value, FLAW_NULL);
     else if (crash_is(finder->crash, "heap-use-after-free") ||
              crash_is(finder->crash, "double-free"))
         examine_freed(finder, &fault->value);
@@ -386,6 +405,26 @@ static void find_unchecked(struct finder *finder)
     }
 }
 
+/* A length that has wrapped around shows in the loop conditions that it defeats. */
+static void find_wrapped(struct finder *finder)
+{
+    enum { TESTS = 4 };
+    const struct moment *moment;
+    for (size_t age = 1, tests = 0;
+         tests < TESTS && age < PENDING_STEPS && (moment = moment_at(finder, age)); age++) {
+        const struct effect *effect = moment->effect;
+        if (moment->is_nested || effect->operation != OPERATION_COMPARE ||
+            effect->sources[0].size < 4 ||
+            blame_depth(&finder->blame, age) != finder->origin->depth)
+            continue;
+        tests++;
+        if ((int64_t)trail_operand(moment, effect->sources[0], 0).value < 0) {
+            finder->origin->wrapped = moment_place(moment);
+            return;
+        }
+    }
+}
+
 static void examine(struct finder *finder)
 {
     const struct crash *crash = finder->crash;
@@ -396,11 +435,13 @@ static void examine(struct finder *finder)
     struct fault fault;
     fault_find(&finder->blame.history, crash, &fault);
     if (crash->signal == SIGFPE)
-        examine_zero(finder, &fault.value, FLAW_DIVISOR);
+        examine_invalid(finder, &fault.value, FLAW_DIVISOR);
     else if (fault.value.count)
         examine_pointer(finder, &fault);
     vec_free(&fault.value);
     find_unchecked(finder);
+    if (finder->origin->flaw == FLAW_BOUNDS)
+        find_wrapped(finder);
 }
 
 struct error *origin_trace(struct runner *runner, const bytes_t *input, const struct crash *crash,

@@ -13,6 +13,7 @@ enum flaw {
     FLAW_FREED,
     FLAW_DIVISOR,
     FLAW_CONDITION, /* the program stopped itself */
+    FLAW_WILD,      /* a pointer that is garbage */
     FLAW_COUNT,
 };
 
@@ -45,9 +46,11 @@ struct origin {
     bool producer_fills_table;
     uint64_t source;   /* where the value went wrong */
     uint64_t intake;   /* the very instruction that fetched the offending offset */
+    uint64_t function; /* the caller that added that offset, by its name */
     uint64_t producer; /* where the offending number entered the crashing code */
     uint64_t stretch;  /* the straight run of code in which a cursor left its buffer */
     uint64_t object;   /* where that buffer was allocated */
+    uint64_t wrapped;  /* the latest test, by the code at fault, of a number below zero */
     uint64_t unchecked[ORIGIN_UNCHECKED];        /* calls whose NULL result was still pending */
     struct waypoint waypoints[ORIGIN_WAYPOINTS]; /* for people: latest first, until place 0 */
 };

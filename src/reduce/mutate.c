@@ -56,7 +56,7 @@ static void edit_once(bytes_t *bytes, uint8_t blank, struct random *random)
     size_t at = random_position(bytes, blank, random),
            size = random_span(bytes->count - at, random);
     uint8_t *byte = &bytes->items[at];
-    switch (random_below(random, 10)) {
+    switch (random_below(random, 13)) {
     case 0:
     case 1:
     case 2:
@@ -69,6 +69,12 @@ static void edit_once(bytes_t *bytes, uint8_t blank, struct random *random)
         return (void)(*byte = blank + 1);
     case 7:
         return (void)(*byte = random_below(random, 2) ? *byte - 1 : *byte / 2);
+    case 9: /* a value that the program rejects can make it skip a lot */
+        return (void)(*byte = UINT8_MAX);
+    case 10:
+        return (void)(*byte = random_next(random));
+    case 11:
+        return (void)(bytes->items[random_below(random, MIN(at + 8, bytes->count))] = UINT8_MAX);
     case 8:
         return (void)(*byte ^= 1 << random_below(random, 8));
     default:
@@ -82,4 +88,18 @@ void mutate_randomly(bytes_t *bytes, struct random *random)
     uint8_t blank = mutate_blank(bytes);
     for (int left = counts[random_below(random, COUNT_OF(counts))]; left && bytes->count; left--)
         edit_once(bytes, blank, random);
+}
+
+static size_t count_marks(const bytes_t *bytes, uint8_t blank)
+{
+    size_t count = 0;
+    vec_each (byte, bytes)
+        count += *byte != blank;
+    return count;
+}
+
+bool mutate_is_simpler(const bytes_t *mutant, const bytes_t *parent)
+{
+    uint8_t blank = mutate_blank(parent);
+    return mutant->count < parent->count || count_marks(mutant, blank) < count_marks(parent, blank);
 }

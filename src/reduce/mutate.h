@@ -12,3 +12,5 @@ bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size);
 uint8_t mutate_blank(const bytes_t *bytes);
 /* One to three random edits, most of which delete or simplify. The input does not grow. */
 void mutate_randomly(bytes_t *bytes, struct random *random);
+/* Whether the mutant is shorter, or has more blank bytes. */
+bool mutate_is_simpler(const bytes_t *mutant, const bytes_t *parent);

@@ -1,5 +1,6 @@
 #include "reduce/probe.h"
 
+#include "base/hash.h"
 #include "reduce/trial.h"
 
 void probe_count_blocks(struct map *counts, const graph_t *graph)
@@ -8,6 +9,22 @@ void probe_count_blocks(struct map *counts, const graph_t *graph)
     graph_blocks(graph, &blocks);
     vec_each (block, &blocks)
         ++*map_at(counts, *block);
+}
+
+/* Zeroing a range may give the mutant that zeroing a wider one gave, so answers are kept. */
+static bool changes_crash(struct trial *trial, const bytes_t *mutant, struct probe *probe)
+{
+    uint64_t hash = hash_bytes(0, mutant->items, mutant->count);
+    if (map_find(&trial->tried, hash))
+        return map_get(&trial->tried, hash);
+    if (trial_run(trial, mutant))
+        return false;
+    if (trial->run && trial->run->outcome == OUTCOME_PASSED) {
+        probe_count_blocks(&probe->passing, &trial->run->graph);
+        probe->passing_count++;
+    }
+    *map_at(&trial->tried, hash) = true;
+    return true;
 }
 
 /* A number is tried at both ends of its range, since only one of them may cure the crash. */
@@ -19,13 +36,8 @@ static bool decides(struct trial *trial, const bytes_t *input, struct range rang
         vec_assign(&mutant, input->items, input->count);
         for (size_t at = range.start; at < range.end; at++)
             mutant.items[at] = inverts ? ~input->items[at] : 0;
-        if (trial_run(trial, &mutant) || (!trial->run && trial_can_go_on(trial)))
-            continue;
-        if (trial->run && trial->run->outcome == OUTCOME_PASSED) {
-            probe_count_blocks(&probe->passing, &trial->run->graph);
-            probe->passing_count++;
-        }
-        return true;
+        if (changes_crash(trial, &mutant, probe))
+            return true;
     }
     return false;
 }

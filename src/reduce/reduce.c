@@ -5,11 +5,11 @@
 #include "reduce/shrink.h"
 
 enum {
-    FILE_PERCENT = 55, /* of the effort, for the first shrinking of the file */
+    FILE_PERCENT = 45, /* of the effort, for the first shrinking of the file */
     TRIM_PERCENT = 10, /* for the last, which deletes what the fuzzing has left idle */
     TURN_RUNS = 12,    /* a queue entry's turn at energy 1 */
     UNFAVOURED_ODDS = 16,
-    STALE_PERCENT = 20, /* fuzzing stops once this much of the effort has brought no progress */
+    STALE_PERCENT = 40, /* fuzzing stops once this much of the effort has brought no progress */
 };
 
 /* Returns the number of mutants made. The turn ends early when there is a better entry to go on
@@ -23,9 +23,16 @@ static size_t take_turn(struct trial *trial, struct queue *queue, size_t index)
         const bytes_t *parent = &queue->entries.items[index].specimen.bytes;
         vec_assign(&mutant, parent->items, parent->count);
         mutate_randomly(&mutant, &trial->random);
-        if (trial_run(trial, &mutant) && queue_judge(queue, &trial->run->graph) &&
-            trial_confirm(trial))
-            queue_add(queue, &trial->last);
+        if (!trial_run(trial, &mutant))
+            continue;
+        struct specimen *entry = &queue->entries.items[index].specimen;
+        if (queue_judge(queue, &trial->run->graph)) {
+            if (trial_confirm(trial))
+                queue_add(queue, &trial->last);
+        } else if (graph_hash(&trial->run->graph) == graph_hash(&entry->graph) &&
+                   mutate_is_simpler(&mutant, parent) && trial_confirm(trial)) {
+            vec_assign(&entry->bytes, mutant.items, mutant.count);
+        }
     }
     return made;
 }
@@ -58,9 +65,36 @@ static void shrink_coverage(struct trial *trial)
     specimen_copy(&trial->last, &queue.entries.items[queue.best].specimen);
 }
 
-static uint64_t share(const struct trial *trial, unsigned percent)
+static void run_phases(struct trial *trial, uint64_t effort)
 {
-    return (uint64_t)((unsigned __int128)trial->options->effort * percent / 100);
+    bool is_traced = trial->last.graph.count;
+    uint64_t start = trial->runs;
+    trial->limit = start + effort * (is_traced ? FILE_PERCENT : 100) / 100;
+    shrink_file(trial);
+    trial->limit = start + effort * (100 - TRIM_PERCENT) / 100;
+    if (is_traced)
+        shrink_coverage(trial);
+    trial->limit = start + effort;
+    shrink_size(trial);
+}
+
+/* Tracing the cause of every mutant would double the time, and it rarely changes unless the way to
+ * the crash does. So only the result's is traced; if that has drifted, the work is done again. */
+static void reduce(struct trial *trial)
+{
+    AUTO(specimen_free) struct specimen original = {0};
+    specimen_copy(&original, &trial->last);
+    run_phases(trial, trial->options->effort);
+    bool is_same = false;
+    trial->error =
+        trial->error
+            ?: same_crash_recheck(&trial->same, trial->runner, &trial->last.bytes, &is_same);
+    if (is_same)
+        return;
+    specimen_copy(&trial->last, &original);
+    map_free(&trial->tried);
+    trial->same.is_careful = true;
+    run_phases(trial, trial->options->effort);
 }
 
 struct error *reduce_input(struct runner *runner, const bytes_t *input,
@@ -70,16 +104,8 @@ struct error *reduce_input(struct runner *runner, const bytes_t *input,
     struct trial trial;
     trial.error = trial_init(&trial, runner, input, options, &ret->crashed);
     vec_assign(&ret->original_graph, trial.last.graph.items, trial.last.graph.count);
-    if (ret->crashed) {
-        bool is_traced = trial.last.graph.count;
-        trial.limit = share(&trial, is_traced ? FILE_PERCENT : 100);
-        shrink_file(&trial);
-        trial.limit = share(&trial, 100 - TRIM_PERCENT);
-        if (is_traced)
-            shrink_coverage(&trial);
-        trial.limit = options->effort;
-        shrink_size(&trial);
-    }
+    if (ret->crashed && options->effort)
+        reduce(&trial);
     specimen_copy(&ret->best, &trial.last);
     ret->was_cut = trial.was_cut;
     return trial_deinit(&trial);

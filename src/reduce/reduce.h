@@ -8,7 +8,7 @@ typedef struct error *side_finding_sink(void *context, const bytes_t *input,
                                         const struct crash *crash);
 
 struct reduce_options {
-    uint64_t effort; /* the most mutants to run */
+    uint64_t effort; /* the most mutants to run; twice that if the first result has drifted */
     uint64_t seed;
     double deadline;         /* by clock_now(); 0 for none */
     enum run_mode mode;      /* the kind of run that shows the crash */

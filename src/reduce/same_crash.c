@@ -8,20 +8,38 @@ static uint64_t hash_tail(const struct run *run)
                       run->tail.count * sizeof *run->tail.items);
 }
 
+/* Those from the crash site down to the one that took the bad value in. */
+static void list_functions_at_fault(struct same_crash *same, struct program *program)
+{
+    for (size_t i = 0; i < same->crash.frame_count; i++) {
+        const source_frames_t *frames = program_source(program, same->crash.frames[i]);
+        vec_each (frame, frames)
+            if (!frame->is_standard && same->functions.count < same->origin.depth)
+                vec_push(&same->functions, hash_text(0, frame->function));
+    }
+    set_normalize(&same->functions);
+}
+
 struct error *same_crash_init(struct same_crash *same, struct runner *runner,
                               const struct run_request *request, const struct run *run)
 {
     *same = (struct same_crash){run->crash, .origin.depth = 1};
+    vec_each (edge, &run->graph)
+        vec_push(&same->edges, edge->key);
     graph_blocks(&run->graph, &same->blocks);
-    *map_at(&same->tails, hash_tail(run)) = true;
-    return same->blocks.count ? origin_trace(runner, request->input, &same->crash, &same->origin)
-                              : NULL;
+    *map_at(&same->endings, hash_tail(run)) = true;
+    if (same->edges.count)
+        TRY(origin_trace(runner, request->input, &same->crash, &same->origin));
+    list_functions_at_fault(same, runner_target(runner)->program);
+    return NULL;
 }
 
 void same_crash_deinit(struct same_crash *same)
 {
+    vec_free(&same->edges);
     vec_free(&same->blocks);
-    map_free(&same->tails);
+    vec_free(&same->functions);
+    map_free(&same->endings);
 }
 
 /* A stack overflow's frames are its cycle. A mutant may take a shorter way round, but no other. */
@@ -50,34 +68,64 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
     return crash_stack_hash(crash, program, depth) == crash_stack_hash(original, program, depth);
 }
 
-static bool runs_new_code(const struct same_crash *same, const graph_t *graph)
+/* New code may be a failure that another bug lets pass, and then the mutant needs both bugs. But
+ * when the bug is itself a failure let pass, any way to fail will do, and most are far shorter. */
+static bool takes_new_path(const struct same_crash *same, struct program *program,
+                           const graph_t *graph)
 {
-    vec_each (edge, graph)
-        if (!set_contains(&same->blocks, edge_to(edge)))
+    vec_each (edge, graph) {
+        if (set_contains(&same->edges, edge->key))
+            continue;
+        if (same->origin.flaw != FLAW_NULL && !set_contains(&same->blocks, edge_to(edge)))
             return true;
+        const struct source_frame *frame =
+            program_own_frame(program, program_block_place(program, edge_from(edge)));
+        if (frame && set_contains(&same->functions, hash_text(0, frame->function)))
+            return true;
+    }
     return false;
 }
 
-static bool same_origin(const struct origin *a, const struct origin *b)
+/* Whether each unchecked failure of `a` is one of `b` too. */
+static bool failures_within(const struct origin *a, const struct origin *b)
 {
-    return a->flaw == b->flaw && a->depth == b->depth && a->source == b->source &&
-           a->producer == b->producer;
+    for (size_t i = 0; i < ORIGIN_UNCHECKED && a->unchecked[i]; i++) {
+        size_t at = 0;
+        while (at < ORIGIN_UNCHECKED && b->unchecked[at] != a->unchecked[i])
+            at++;
+        if (at == ORIGIN_UNCHECKED)
+            return false;
+    }
+    return true;
+}
+
+struct error *same_crash_recheck(const struct same_crash *same, struct runner *runner,
+                                 const bytes_t *input, bool *ret)
+{
+    const struct origin *original = &same->origin;
+    struct origin origin = *original;
+    if (original->flaw)
+        TRY(origin_trace(runner, input, &same->crash, &origin));
+    *ret = origin.flaw == original->flaw && origin.depth == original->depth &&
+           origin.source == original->source && origin.producer == original->producer &&
+           origin.wrapped == original->wrapped && failures_within(original, &origin) &&
+           failures_within(&origin, original);
+    return NULL;
 }
 
 struct error *same_crash_check(struct same_crash *same, struct runner *runner,
                                const struct run_request *request, const struct run *run, bool *ret)
 {
-    *ret = same_crash_site(same, runner_target(runner)->program, run) &&
-           !runs_new_code(same, &run->graph);
-    if (!*ret || !same->origin.flaw)
+    struct program *program = runner_target(runner)->program;
+    *ret = same_crash_site(same, program, run) && !takes_new_path(same, program, &run->graph);
+    if (!*ret)
         return NULL;
-    uint64_t tail = hash_tail(run);
-    if (!map_find(&same->tails, tail)) {
-        struct crash crash = run->crash;
-        struct origin origin;
-        TRY(origin_trace(runner, request->input, &crash, &origin));
-        *map_at(&same->tails, tail) = same_origin(&origin, &same->origin);
+    uint64_t ending = hash_tail(run);
+    if (map_find(&same->endings, ending) && !same->is_careful) {
+        *ret = map_get(&same->endings, ending);
+        return NULL;
     }
-    *ret = map_get(&same->tails, tail);
+    TRY(same_crash_recheck(same, runner, request->input, ret));
+    *map_at(&same->endings, ending) = *ret;
     return NULL;
 }

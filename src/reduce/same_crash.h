@@ -1,14 +1,16 @@
 /* The one definition of "the same crash". A mutant that merely crashes at the same address is often
- * another bug, so it must also agree in kind, calling context and cause, and run no new code. */
+ * another bug, so it must also agree in kind, calling context and cause, and take no new path. */
 #pragma once
 
 #include "origin/origin.h"
 
 struct same_crash {
     struct crash crash;
-    u64s_t blocks; /* the set that the original ran */
     struct origin origin;
-    struct map tails; /* the endings whose origin has been checked, to whether it agreed */
+    u64s_t edges, blocks; /* the sets that the original ran */
+    u64s_t functions;     /* the set of hashes of the names of the functions at fault */
+    struct map endings;   /* those whose cause has been traced, to whether it agreed */
+    bool is_careful;      /* trace the cause of every mutant, not once for each way of ending */
 };
 
 /* `run` is the original's, which is not valid afterwards. Call same_crash_deinit() in any case. */
@@ -21,3 +23,6 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
 /* The full test, for the run that `request` gave. It may run again, which ends `run`'s validity. */
 struct error *same_crash_check(struct same_crash *same, struct runner *runner,
                                const struct run_request *request, const struct run *run, bool *ret);
+/* Traces the cause of an input that has passed the full test, whatever was assumed of it there. */
+struct error *same_crash_recheck(const struct same_crash *same, struct runner *runner,
+                                 const bytes_t *input, bool *ret);

@@ -18,6 +18,7 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "memory that was freed",
     "a divisor of zero",
     "a failed test",
+    "a wild pointer",
 };
 
 /* In the order of their bits. NULL for the signals that only split. */
@@ -25,7 +26,7 @@ static const char *const JOIN_PHRASES[] = {
     NULL,
     NULL,
     NULL,
-    "crashes at different places were joined, since their value goes wrong at one point",
+    "crashes under different frames were joined, since their value goes wrong at one point",
     "reads in one straight run of code were joined, since one check would guard them all",
     "the callers of the crashing routine were joined, since they are too many to each have a bug",
     "some inputs crash elsewhere, but only after passing this unchecked failure",

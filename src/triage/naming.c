@@ -84,7 +84,7 @@ static void choose_lead(const struct triage *triage, struct group *group)
         const struct input *a = &inputs[*member], *b = &inputs[group->lead];
         if ((COMPARE(b->known->site == site, a->known->site == site) ?: COMPARE(a->replay.outcome, b->replay.outcome)
                  ?: COMPARE(a->replay.mode, b->replay.mode) ?: COMPARE(a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED)
-                 ?: COMPARE(!a->origin, !b->origin) ?: COMPARE(a->size, b->size) ?: COMPARE(a->replay.blocks, b->replay.blocks)) < 0)
+                 ?: COMPARE(!a->origin, !b->origin) ?: COMPARE(a->replay.cost, b->replay.cost) ?: COMPARE(a->size, b->size) ?: COMPARE(a->replay.blocks, b->replay.blocks)) < 0)
             group->lead = *member;
     }
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "run/judge.h"
+#include "triage/sample.h"
 #include "triage/work.h"
 
 /* Runs spent on doubt, and crashes doubted at each site: in full, and with --effort 0. */
@@ -69,6 +70,7 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
     replay->rate = judgement->rate;
     replay->crash = outcome_is_bug(judgement->outcome) ? crash_hash(&judgement->crash) : 0;
     replay->graph = graph_hash(&judgement->graph);
+    replay->cost = 64 - __builtin_clzl(judgement->length | 1);
     replay->blocks = graph_block_count(&judgement->graph);
     sketch_init(&replay->sketch, &judgement->graph);
     AUTO_VEC u64s_t tail = {0};
@@ -118,14 +120,17 @@ static uint64_t site_of(const struct input *input)
     return hash_text(input->known->site, input->known->crash.kind);
 }
 
-static struct error *doubt_crashes(struct triage *triage)
+static struct error *doubt_crashes(struct triage *triage, const sizes_t *all)
 {
     AUTO(map_free) struct map doubted = {0};
     AUTO(map_free) struct map unsteady = {0};
     AUTO_VEC sizes_t first = {0};
     AUTO_VEC sizes_t rest = {0};
     AUTO_VEC u64s_t first_sites = {0};
-    for (size_t i = 0; i < triage->inputs.count; i++) {
+    AUTO_VEC sizes_t order = {0};
+    sample_order(triage, all, &order);
+    vec_each (index, &order) {
+        size_t i = *index;
         const struct input *input = &triage->inputs.items[i];
         if (input->replay.outcome == OUTCOME_FLAKY)
             map_add(&unsteady, site_of(input));
@@ -188,7 +193,7 @@ struct error *replay_inputs(struct triage *triage)
     for (;;) {
         triage->crew.target->deadline = triage->deadline;
         TRY(judge_all(triage, &all, false));
-        TRY(doubt_crashes(triage));
+        TRY(doubt_crashes(triage, &all));
         triage->crew.target->deadline = 0;
         if (!target_found_libraries(triage->crew.target))
             break;

@@ -8,13 +8,19 @@ double sample_likeness(const struct input *a, const struct input *b)
            sketch_similarity(&a->replay.sketch, &b->replay.sketch);
 }
 
-/* A steady, traced and small input is the best to work on. */
+/* A steady, traced, quick and small input is the best to work on. */
 static int compare_inputs(const void *a, const void *b, void *context)
 {
     const struct input *inputs = context, *x = &inputs[*(const size_t *)a],
                        *y = &inputs[*(const size_t *)b];
     return COMPARE(x->replay.mode, y->replay.mode) ?: COMPARE(x->replay.outcome, y->replay.outcome)
-               ?: COMPARE(x->size, y->size) ?: COMPARE(x->hash, y->hash);
+               ?: COMPARE(x->replay.cost, y->replay.cost) ?: COMPARE(x->size, y->size) ?: COMPARE(x->hash, y->hash);
+}
+
+void sample_order(const struct triage *triage, const sizes_t *inputs, sizes_t *ret)
+{
+    vec_assign(ret, inputs->items, inputs->count);
+    qsort_r(ret->items, ret->count, sizeof *ret->items, compare_inputs, triage->inputs.items);
 }
 
 void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_stack, strata_t *ret)
@@ -22,8 +28,7 @@ void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_st
     AUTO_VEC sizes_t order = {0};
     AUTO(map_free) struct map numbers = {0};
     AUTO(map_free) struct map traces = {0};
-    vec_assign(&order, inputs->items, inputs->count);
-    qsort_r(order.items, order.count, sizeof *order.items, compare_inputs, triage->inputs.items);
+    sample_order(triage, inputs, &order);
     vec_each (index, &order) {
         const struct input *input = &triage->inputs.items[*index];
         size_t number = map_number(&numbers, by_stack ? input->known->stack : input->replay.crash);

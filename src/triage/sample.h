@@ -3,6 +3,9 @@
 
 #include "triage/state.h"
 
+/* Replaces `ret` with the inputs, the best to work on first. */
+void sample_order(const struct triage *triage, const sizes_t *inputs, sizes_t *ret);
+
 /* Inputs with one stack. */
 struct stratum {
     sizes_t candidates; /* one for each distinct trace; those chosen so far come first */
