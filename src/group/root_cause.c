@@ -117,6 +117,23 @@ static void join_unknowns(struct grouping *grouping, const sizes_t *members)
         }
 }
 
+/* If a routine fetches a NULL or a zero and crashes on it unaided, it lacks the check, and its
+ * callers need not be told apart. */
+static void join_unaided(struct grouping *grouping, const sizes_t *members)
+{
+    AUTO(map_free) struct map unaided = {0};
+    for (int pass = 0; pass < 2; pass++)
+        vec_each (i, members) {
+            const struct suspect *suspect = &grouping->suspects[*i];
+            enum flaw flaw = flaw_class(&suspect->origin);
+            uint64_t site = site_key(grouping, suspect);
+            if (!pass && suspect->origin.depth == 1 && (flaw == FLAW_NULL || flaw == FLAW_DIVISOR))
+                map_add(&unaided, site);
+            if (pass && map_find(&unaided, site))
+                join_by(grouping, *i, 0, site);
+        }
+}
+
 static void join_contexts(struct grouping *grouping, const sizes_t *members)
 {
     AUTO(map_free) struct map tables = {0};
@@ -207,6 +224,7 @@ void root_cause_group(const struct suspect *suspects, size_t count,
             vec_push(&members, i);
     join_contexts(&grouping, &members);
     join_unknowns(&grouping, &members);
+    join_unaided(&grouping, &members);
     join_sources(&grouping, &members);
     if (uses(&grouping, SIGNAL_CROWD))
         join_crowds(&grouping, &members);

@@ -47,10 +47,10 @@ static bool is_decision(const struct instruction *instruction)
            (instruction_is_branch(instruction) || instruction->kind == INSTRUCTION_INDIRECT_JUMP);
 }
 
-size_t blame_last_decision(struct blame *blame, unsigned depth)
+size_t blame_last_decision(struct blame *blame, unsigned depth, size_t age)
 {
     const struct moment *moment;
-    for (size_t age = 1; age < MAX_SEARCH && (moment = history_at(&blame->history, age)); age++)
+    while (++age < MAX_SEARCH && (moment = history_at(&blame->history, age)))
         if (!moment->is_nested && is_decision(moment->step.instruction) &&
             blame_depth(blame, age) >= depth)
             return age;
@@ -79,7 +79,7 @@ static bool is_helper(struct blame *blame, unsigned depth)
         if (reached == depth)
             return count_decisions(&history_at(&blame->history, live)->step) <= HELPER_BRANCHES;
         if (reached > depth) {
-            size_t decision = blame_last_decision(blame, depth);
+            size_t decision = blame_last_decision(blame, depth, 0);
             return !decision || blame_depth(blame, decision) > depth;
         }
         if (!(live = history_caller(&blame->history, live)))

@@ -13,8 +13,9 @@ struct blame {
 unsigned blame_depth(struct blame *blame, size_t age);
 /* Moves `depth` outwards past routines too plain to hold a check, such as a byte reader. */
 unsigned blame_skip_helpers(struct blame *blame, unsigned depth);
-/* The age of the last branch that the function at `depth`, or one of its callers, took; or 0. */
-size_t blame_last_decision(struct blame *blame, unsigned depth);
+/* The age of the last branch, before the moment at `age`, that the function at `depth` or one of
+ * its callers took; or 0. */
+size_t blame_last_decision(struct blame *blame, unsigned depth, size_t age);
 /* Identifies the source position of a moment, the same for each inlined copy of its function. */
 uint64_t blame_position(struct blame *blame, size_t age);
 /* The same, but one level of inlining is told apart. */

@@ -13,6 +13,11 @@ struct operand {
     uint8_t reg;
 };
 
+static inline bool operand_is_variable(struct operand operand)
+{
+    return operand.kind == OPERAND_REGISTER || operand.kind == OPERAND_MEMORY;
+}
+
 enum operation {
     OPERATION_COPY,
     OPERATION_SELECT, /* cmov */

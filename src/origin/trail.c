@@ -21,11 +21,6 @@ static int64_t as_signed(uint64_t value, unsigned size)
     return (int64_t)(value << unused) >> unused;
 }
 
-static uint64_t magnitude(int64_t value)
-{
-    return value < 0 ? -(uint64_t)value : (uint64_t)value;
-}
-
 /* Linux maps programs, heaps and stacks high, except for a fixed executable and the heap above it.
  */
 bool trail_is_pointer(const struct moment *moment, uint64_t value)
@@ -44,7 +39,9 @@ struct holder trail_register(const struct moment *moment, uint8_t reg, uint8_t s
 
 static struct hop *add_hop(struct walk *walk, enum hop_kind kind, size_t age)
 {
-    vec_push(walk->trail, {kind, age, walk->holder.value});
+    /* A loop's steps count as one, or a long loop would use up the trail. */
+    if (kind != HOP_STEP || !walk->trail->count || vec_last(walk->trail)->kind != HOP_STEP)
+        vec_push(walk->trail, {kind, age, walk->holder.value});
     return vec_last(walk->trail);
 }
 
@@ -162,7 +159,7 @@ static bool follow_address(struct walk *walk, const struct moment *moment, uint8
 
 static bool follow_copy(struct walk *walk, const struct moment *moment, struct operand source)
 {
-    if (source.kind != OPERAND_REGISTER && source.kind != OPERAND_MEMORY)
+    if (!operand_is_variable(source))
         return end_with(walk,
                         trail_is_pointer(moment, walk->holder.value) ? HOP_OBJECT : HOP_CONSTANT);
     /* A vector carries the value among others, at some distance from its start. */
@@ -178,18 +175,13 @@ static bool follow_copy(struct walk *walk, const struct moment *moment, struct o
     return move_to(walk, moment, holder);
 }
 
-static bool is_variable(struct operand operand)
-{
-    return operand.kind == OPERAND_REGISTER || operand.kind == OPERAND_MEMORY;
-}
-
 static bool follow_addition(struct walk *walk, const struct moment *moment)
 {
     const struct operand *sources = moment->effect->sources;
     int64_t sign = moment->effect->operation == OPERATION_ADD ? 1 : -1;
     uint64_t result = walk->holder.value;
     struct holder a = trail_operand(moment, sources[0], result);
-    if (!is_variable(sources[1])) {
+    if (!operand_is_variable(sources[1])) {
         add_hop(walk, HOP_STEP, walk->age)->amount = (int64_t)(result - a.value);
         return move_to(walk, moment, a);
     }
@@ -210,15 +202,15 @@ static bool is_mask(uint64_t value)
 static bool follow_arithmetic(struct walk *walk, const struct moment *moment)
 {
     const struct effect *effect = moment->effect;
-    if (!is_variable(effect->sources[0]) || walk->holder.reg - FIRST_VECTOR + 0U < 32)
-        return end_with(walk, is_variable(effect->sources[0]) ? HOP_COMPUTE : HOP_CONSTANT);
+    if (!operand_is_variable(effect->sources[0]) || walk->holder.reg - FIRST_VECTOR + 0U < 32)
+        return end_with(walk, operand_is_variable(effect->sources[0]) ? HOP_COMPUTE : HOP_CONSTANT);
     uint64_t result = walk->holder.value;
     struct holder a = trail_operand(moment, effect->sources[0], result);
     /* ASan's check shifts the address to find its shadow, and may be what faults. */
     if (walk->type == TRAIL_NUMBER || effect->operation != OPERATION_SHIFT ||
         result != a.value >> 3)
         add_hop(walk, HOP_COMPUTE, walk->age);
-    if (!is_variable(effect->sources[1]) || effect->operation == OPERATION_SHIFT)
+    if (!operand_is_variable(effect->sources[1]) || effect->operation == OPERATION_SHIFT)
         return move_to(walk, moment, a);
     struct holder b = trail_operand(moment, effect->sources[1], result);
     bool first_is_larger = magnitude((int64_t)a.value) >= magnitude((int64_t)b.value);

@@ -54,3 +54,8 @@ const struct hop *trail_find(const trail_t *trail, unsigned kinds);
 #define HOP(kind) (1U << HOP_##kind)
 
 bool trail_is_pointer(const struct moment *moment, uint64_t value);
+
+static inline uint64_t magnitude(int64_t value)
+{
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}

@@ -26,12 +26,12 @@ bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size)
     return found;
 }
 
-uint8_t mutate_blank(const bytes_t *bytes)
+bool mutate_is_text(const bytes_t *bytes)
 {
     size_t printable = 0;
     vec_each (byte, bytes)
         printable += isprint(*byte) || isspace(*byte);
-    return printable * 4 > bytes->count * 3 ? '0' : 0;
+    return printable * 4 > bytes->count * 3;
 }
 
 /* Short spans are as likely as long ones, by order of magnitude. */
@@ -41,65 +41,60 @@ static size_t random_span(size_t room, struct random *random)
     return 1 + random_below(random, MIN(most, room));
 }
 
-/* A blank byte has been simplified already. */
-static size_t random_position(const bytes_t *bytes, uint8_t blank, struct random *random)
+/* A zero has been simplified already. */
+static size_t random_position(const bytes_t *bytes, struct random *random)
 {
     enum { TRIES = 16 };
     size_t at = random_below(random, bytes->count);
-    for (int i = 0; i < TRIES && bytes->items[at] == blank; i++)
+    for (int i = 0; i < TRIES && !bytes->items[at]; i++)
         at = random_below(random, bytes->count);
     return at;
 }
 
-static void edit_once(bytes_t *bytes, uint8_t blank, struct random *random)
+static uint8_t other_value(const bytes_t *bytes, uint8_t value, struct random *random)
 {
-    size_t at = random_position(bytes, blank, random),
-           size = random_span(bytes->count - at, random);
-    uint8_t *byte = &bytes->items[at];
-    switch (random_below(random, 13)) {
-    case 0:
-    case 1:
-    case 2:
-        return mutate_delete(bytes, at, size);
-    case 3:
-    case 4:
-    case 5:
-        return (void)memset(byte, blank, size);
-    case 6:
-        return (void)(*byte = blank + 1);
-    case 7:
-        return (void)(*byte = random_below(random, 2) ? *byte - 1 : *byte / 2);
-    case 9: /* a value that the program rejects can make it skip a lot */
-        return (void)(*byte = UINT8_MAX);
-    case 10:
-        return (void)(*byte = random_next(random));
-    case 11:
-        return (void)(bytes->items[random_below(random, MIN(at + 8, bytes->count))] = UINT8_MAX);
-    case 8:
-        return (void)(*byte ^= 1 << random_below(random, 8));
-    default:
-        return (void)(*byte = bytes->items[random_below(random, bytes->count)]);
-    }
+    /* The last two are there because a value that the program rejects can make it skip a lot. */
+    const uint8_t choices[] = {1,
+                               value - 1,
+                               value / 2,
+                               value ^ 1 << random_below(random, 8),
+                               bytes->items[random_below(random, bytes->count)],
+                               UINT8_MAX,
+                               random_next(random)};
+    return choices[random_below(random, COUNT_OF(choices))];
+}
+
+static void edit_once(bytes_t *bytes, bool is_text, struct random *random)
+{
+    size_t at = random_position(bytes, random), size = random_span(bytes->count - at, random);
+    uint64_t choice = random_below(random, 10);
+    if (choice < 3 || (is_text && choice < 7))
+        mutate_delete(bytes, at, size);
+    else if (choice < 6)
+        memset(bytes->items + at, 0, size);
+    else if (is_text)
+        bytes->items[at] = bytes->items[random_below(random, bytes->count)];
+    else
+        bytes->items[at] = other_value(bytes, bytes->items[at], random);
 }
 
 void mutate_randomly(bytes_t *bytes, struct random *random)
 {
     static const uint8_t counts[] = {1, 1, 1, 1, 2, 2, 3};
-    uint8_t blank = mutate_blank(bytes);
+    bool is_text = mutate_is_text(bytes);
     for (int left = counts[random_below(random, COUNT_OF(counts))]; left && bytes->count; left--)
-        edit_once(bytes, blank, random);
+        edit_once(bytes, is_text, random);
 }
 
-static size_t count_marks(const bytes_t *bytes, uint8_t blank)
+static size_t count_nonzero(const bytes_t *bytes)
 {
     size_t count = 0;
     vec_each (byte, bytes)
-        count += *byte != blank;
+        count += *byte != 0;
     return count;
 }
 
 bool mutate_is_simpler(const bytes_t *mutant, const bytes_t *parent)
 {
-    uint8_t blank = mutate_blank(parent);
-    return mutant->count < parent->count || count_marks(mutant, blank) < count_marks(parent, blank);
+    return mutant->count < parent->count || count_nonzero(mutant) < count_nonzero(parent);
 }

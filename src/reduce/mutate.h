@@ -8,9 +8,10 @@ void mutate_delete(bytes_t *bytes, size_t at, size_t size);
 /* Deletes, and lowers each aligned 32-bit number that looks like the offset of a later byte.
  * Tells whether there was one. */
 bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size);
-/* The byte that stands for "nothing" in this input: '0' in text, else 0. */
-uint8_t mutate_blank(const bytes_t *bytes);
+/* Text is never blanked. No character means "nothing", and a filler that the program should have
+ * rejected would make the input depend on a second bug. */
+bool mutate_is_text(const bytes_t *bytes);
 /* One to three random edits, most of which delete or simplify. The input does not grow. */
 void mutate_randomly(bytes_t *bytes, struct random *random);
-/* Whether the mutant is shorter, or has more blank bytes. */
+/* Whether the mutant is shorter, or has more zeros. */
 bool mutate_is_simpler(const bytes_t *mutant, const bytes_t *parent);

@@ -13,7 +13,6 @@ enum {
 struct shrinker {
     struct trial *trial;
     bytes_t mutant;
-    uint8_t blank;
     unsigned misses[PASS_COUNT];
 };
 
@@ -51,7 +50,7 @@ static bool try_piece(struct shrinker *shrinker, enum pass pass, size_t at, size
         return false;
     bytes_t *mutant = fresh_mutant(shrinker);
     if (pass == PASS_BLANK)
-        memset(mutant->items + at, shrinker->blank, size);
+        memset(mutant->items + at, 0, size);
     else if (pass == PASS_DELETE)
         mutate_delete(mutant, at, size);
     else if (size < MIN_OFFSET_PIECE || size % 8 || !mutate_delete_with_offsets(mutant, at, size))
@@ -62,37 +61,46 @@ static bool try_piece(struct shrinker *shrinker, enum pass pass, size_t at, size
     return kept;
 }
 
-/* Blanking first is the cheaper question: a piece that matters cannot be deleted either, unless it
- * is small enough to be one token among others. */
+/* Where pieces are blanked, that is the cheaper question: one that matters cannot be deleted. */
 static void try_pieces(struct shrinker *shrinker, size_t piece, bool blanks)
 {
     const bytes_t *best = &shrinker->trial->last.bytes;
     for (size_t end = best->count; end && trial_can_go_on(shrinker->trial);) {
         size_t at = (end - 1) / piece * piece, size = end - at;
-        bool is_blank = best->items[at] == shrinker->blank &&
-                        !memcmp(best->items + at, best->items + at + 1, size - 1);
-        bool is_text = shrinker->blank;
-        if (blanks && !is_text && !is_blank)
-            is_blank = try_piece(shrinker, PASS_BLANK, at, size);
-        bool deleted = (is_blank || is_text || !blanks) &&
-                       (try_piece(shrinker, PASS_DELETE, at, size) ||
-                        (is_blank && try_piece(shrinker, PASS_DELETE_WITH_OFFSETS, at, size)));
-        if (blanks && is_text && !is_blank && !deleted)
-            try_piece(shrinker, PASS_BLANK, at, size);
+        bool is_blank =
+            !best->items[at] && !memcmp(best->items + at, best->items + at + 1, size - 1);
+        is_blank = is_blank || (blanks && try_piece(shrinker, PASS_BLANK, at, size));
+        if ((is_blank || !blanks) && !try_piece(shrinker, PASS_DELETE, at, size) && is_blank)
+            try_piece(shrinker, PASS_DELETE_WITH_OFFSETS, at, size);
         end = at;
     }
 }
 
+/* The tokens of a text start anywhere, so short spans are tried at every offset. */
+static void delete_tokens(struct shrinker *shrinker)
+{
+    enum { LONGEST = 8 };
+    const bytes_t *best = &shrinker->trial->last.bytes;
+    for (size_t size = LONGEST; size; size--)
+        for (size_t at = 0; at + size <= best->count && trial_can_go_on(shrinker->trial);) {
+            mutate_delete(fresh_mutant(shrinker), at, size);
+            at += !is_kept(shrinker);
+        }
+}
+
 static void shrink(struct trial *trial, bool blanks)
 {
-    struct shrinker shrinker = {trial, .blank = mutate_blank(&trial->last.bytes)};
+    struct shrinker shrinker = {trial};
+    bool is_text = mutate_is_text(&trial->last.bytes);
     cut_end(&shrinker);
     size_t piece = 1;
     while (piece * 4 <= trial->last.bytes.count)
         piece *= 2;
     for (; piece; piece /= 2)
-        try_pieces(&shrinker, piece, blanks);
+        try_pieces(&shrinker, piece, blanks && !is_text);
     cut_end(&shrinker);
+    if (is_text)
+        delete_tokens(&shrinker);
     vec_free(&shrinker.mutant);
 }
 
