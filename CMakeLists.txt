@@ -58,6 +58,10 @@ endif()
 add_executable(igor src/cli/main.c)
 target_link_libraries(igor core)
 
+file(GLOB LAB_SOURCES CONFIGURE_DEPENDS bench/lab/*.c)
+add_executable(igor-lab ${LAB_SOURCES})
+target_link_libraries(igor-lab core)
+
 if(IGOR_TESTS)
     enable_testing()
     add_subdirectory(tests)

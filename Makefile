@@ -39,6 +39,7 @@ deb: all
 
 bench: all
 	@scripts/install-deps bench
+	$(COMPILE) $(BUILD) -j $(JOBS) --target igor-lab
 	IGOR=$(abspath $(BUILD))/igor bench/run $(BENCH_ARGS)
 
 lint:

@@ -1,0 +1,44 @@
+#include "base/file.h"
+#include "inputs/findings.h"
+#include "lab.h"
+
+static const struct {
+    const char *name;
+    struct error *(*run)(struct lab *lab);
+} experiments[] = {
+    {"signals", experiment_signals},
+    {"splits", experiment_splits},
+    {"cost", experiment_cost},
+};
+
+struct error *lab_run(const struct lab *lab, size_t index, struct runner *runner, bytes_t *input,
+                      const struct run **ret)
+{
+    AUTO_FREE char *path = path_join(lab->folder, lab->names.items[index]);
+    TRY(file_read(path, MAX_INPUT_SIZE, input));
+    return runner_run(runner, &(struct run_request){input, RUN_TRACED}, ret);
+}
+
+static struct error *run(struct lab *lab, int argc, char **argv)
+{
+    enum { TIMEOUT = 10, MEMORY_LIMIT = 2048, WORKERS = 2 };
+    for (size_t i = 0; argc > 3 && i < COUNT_OF(experiments); i++)
+        if (!strcmp(argv[1], experiments[i].name)) {
+            lab->folder = argv[2];
+            TRY(folder_list(lab->folder, &lab->names));
+            struct target_options options = {argv + 3, NULL, TIMEOUT, MEMORY_LIMIT};
+            return crew_init(&lab->crew, &options, WORKERS) ?: experiments[i].run(lab);
+        }
+    return error_usage("usage: igor-lab signals|splits|cost FOLDER TARGET [ARG...]");
+}
+
+int main(int argc, char **argv)
+{
+    struct lab lab = {0};
+    struct error *error = run(&lab, argc, argv);
+    crew_deinit(&lab.crew);
+    strings_free(&lab.names);
+    if (error)
+        fprintf(stderr, "%s\n", error->message);
+    return error != NULL;
+}

@@ -1,0 +1,124 @@
+"""How well the methods group."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+import peers
+import product
+import scores
+import sets
+import tables
+import targets
+
+
+def score_options(title: str, folders: list[Path], *options: object) -> None:
+    done = [product.triage_set(folder, "asan", *options) for folder in folders]
+    tables.score_row(title, [t.score(sets.labels(folder)) for t, folder in zip(done, folders)],
+                     round(sum(t.run.seconds for t in done)))
+
+
+def methods(folders: list[Path]) -> None:
+    """Bug-F of the default method and the paper's baselines"""
+    tables.score_header("method", folders, "seconds")
+    score_options("`root-cause`", folders)
+    score_options("`root-cause`, `--effort 0`", folders, "--effort", 0)
+    for method in ("site", "stack:5", "stack:7", "stack:full", "coverage"):
+        score_options(f"`{method}`, `--effort 0`", folders, "--method", method, "--effort", 0)
+
+
+def published(folders: list[Path]) -> None:
+    """Bug-F of the published method on all inputs"""
+    tables.score_header("method", folders, "seconds")
+    score_options("`igor`", folders, "--method", "igor")
+
+
+def others(folders: list[Path]) -> None:
+    """Bug-F of models of other tools"""
+    groupings = [peers.group(peers.collect(targets.build(folder, "asan"),
+                                           sorted(sets.crashes(folder).iterdir())))
+                 for folder in folders]
+    tables.score_header("model", folders)
+    for title in peers.METHODS:
+        tables.score_row(title, [scores.score(sets.labels(folder), grouping[title])
+                                 for folder, grouping in zip(folders, groupings)])
+
+
+def builds(folders: list[Path]) -> None:
+    """The default method on each build"""
+    tables.header("set, build", "crash, %", "purity", "inverse", "F", "bug-F", "hidden", "groups",
+                  "seconds")
+    for folder in folders:
+        own_main = targets.program_of(folder).get("own_main")
+        for kind in ("asan", "gcc-asan", "afl", *([] if own_main else ["libfuzzer"]), "plain"):
+            done = product.triage_set(folder, kind)
+            score = done.score(sets.labels(folder))
+            tables.row(f"{folder.name}, {kind}", 100 * len(done.groups) / len(done.outcomes),
+                       *(score[key] for key in ("purity", "inverse", "F", "bug-F", "hidden")),
+                       len(set(done.groups.values())), done.run.seconds)
+
+
+def paper(folders: list[Path]) -> None:
+    """Bug-F of `--method igor` on the first 12 inputs of each bug"""
+    tables.score_header("effort", folders, "seconds")
+    for effort in (0, 500):
+        results, seconds = [], 0.0
+        for folder in folders:
+            labels = sets.first_of_each_bug(folder, 12)
+            done = product.triage(product.subset(folder, labels), targets.build(folder, "asan"),
+                                  "--method", "igor", "--effort", effort)
+            results.append(done.score(labels))
+            seconds += done.run.seconds
+        tables.score_row(str(effort), results, round(seconds))
+
+
+def single(folders: list[Path]) -> None:
+    """Bugs whose inputs, given alone, make one group"""
+    tables.header("set", "bugs", "one group", "split")
+    for folder in folders:
+        labels = sets.labels(folder)
+        bugs, split = sorted(set(labels.values())), []
+        for bug in bugs:
+            inputs = product.subset(folder, (name for name in labels if labels[name] == bug))
+            groups = set(product.triage(inputs, targets.build(folder, "asan")).groups.values())
+            split += [f"{bug} in {len(groups)}"] * (len(groups) != 1)
+        tables.row(folder.name, len(bugs), len(bugs) - len(split), ", ".join(split))
+
+
+def seeds(folders: list[Path]) -> None:
+    """Bug-F of the default method with three seeds"""
+    tables.score_header("seed", folders, "seconds")
+    score_options("0", folders)
+    for seed in (1, 2):
+        score_options(str(seed), folders, "--seed", seed)
+
+
+def score_variants(experiment: str, folders: list[Path],
+                   inputs: list[Path]) -> dict[str, list[dict[str, float]]]:
+    """Prints the scores of each variant that one of igor-lab's experiments tries."""
+    results = defaultdict(list)
+    for folder, path in zip(folders, inputs):
+        groupings: dict[str, dict[str, str]] = defaultdict(dict)
+        out = product.run(product.LAB, experiment, path, *targets.build(folder, "asan")).out
+        for variant, name, group in (line.split("\t") for line in out.splitlines()):
+            groupings[variant][name] = group
+        labels = {name: bug for name, bug in sets.labels(folder).items() if (path / name).exists()}
+        for variant, groups in groupings.items():
+            results[variant].append(scores.score(labels, groups))
+    tables.score_header("variant", folders)
+    for variant, each in results.items():
+        tables.score_row(variant, each)
+    return results
+
+
+def signals(folders: list[Path]) -> None:
+    """Bug-F without each signal, with every input's origin traced"""
+    results = score_variants("signals", folders, [sets.crashes(folder) for folder in folders])
+
+    def held_out(index: int) -> dict[str, float]:
+        """The score on one set of the variant that is best on the others."""
+        return max(results.values(), key=lambda each: mean(
+            score["bug-F"] for score in each[:index] + each[index + 1:]))[index]
+
+    if len(folders) > 1:
+        tables.score_row("chosen on the other sets", [held_out(i) for i in range(len(folders))])

@@ -1,0 +1,75 @@
+"""How well the reducer shrinks inputs and keeps their bugs."""
+
+import functools
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import mean
+
+import product
+import sets
+import tables
+import targets
+from parts import accuracy
+
+COLUMNS = ("bug kept", "fewer bytes, %", "fewer blocks, %", "fewer edges, %", "seconds")
+
+
+def measure(folder: Path, inputs: Path) -> dict[str, list[int]]:
+    """Each crashing input's bytes, blocks and edges."""
+    out = product.run(product.IGOR, "reduce", "--effort", 0, "-o", product.new_folder(), inputs,
+                      "--", *targets.build(folder, "asan")).out
+    rows = [line.split() for line in out.splitlines()[1:-1]]
+    return {Path(row[-1]).name: [int(cell) for cell in row[0:9:3]] for row in rows}
+
+
+def print_row(title: str, folder: Path, inputs: Path, reduced: Path, seconds: float) -> None:
+    """A share is the mean of each input's own."""
+    judged, lost = sets.judge_reduced(folder, reduced)
+    before, after = measure(folder, inputs), measure(folder, reduced)
+    shares = [mean(100 - 100 * after[name][i] / before[name][i]
+                   for name in after if before[name][i]) for i in range(3)]
+    tables.row(title, f"{len(judged) - len(lost)} of {len(judged)}", *shares, round(seconds))
+
+
+@functools.cache
+def reduce_first(folder: Path, count: int) -> tuple[Path, Path, float]:
+    inputs = product.subset(folder, sets.first_of_each_bug(folder, count))
+    reduced = product.new_folder()
+    done = product.run(product.IGOR, "reduce", "-o", reduced, inputs, "--",
+                       *targets.build(folder, "asan"))
+    return inputs, reduced, done.seconds
+
+
+def reduce(folders: list[Path]) -> None:
+    """`igor reduce` on the first 12 inputs of each bug"""
+    tables.header("set", *COLUMNS)
+    for folder in folders:
+        print_row(folder.name, folder, *reduce_first(folder, 12))
+
+
+def splits(folders: list[Path]) -> None:
+    """Bug-F of the published clustering on those reduced inputs, by its two settings"""
+    accuracy.score_variants("splits", folders, [reduce_first(folder, 12)[1] for folder in folders])
+
+
+def run_tmin(command: list[str], reduced: Path, path: Path) -> None:
+    """afl-tmin saves its best so far when it is interrupted."""
+    subprocess.run(["timeout", "--signal=INT", "20", "afl-tmin", "-m", "none", "-i", path, "-o",
+                    reduced / path.name, "-f", product.new_folder() / "input", "--", *command],
+                   capture_output=True)
+
+
+def tmin(folders: list[Path]) -> None:
+    """`igor reduce` and afl-tmin (20 s an input at most) on the first input of each bug"""
+    tables.header("set, tool", *COLUMNS)
+    for folder in folders:
+        inputs, ours, seconds = reduce_first(folder, 1)
+        print_row(f"{folder.name}, igor", folder, inputs, ours, seconds)
+        command, theirs = targets.build(folder, "afl"), product.new_folder()
+        started = time.monotonic()
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(functools.partial(run_tmin, command, theirs), inputs.iterdir()))
+        print_row(f"{folder.name}, afl-tmin", folder, inputs, theirs, time.monotonic() - started)

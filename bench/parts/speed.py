@@ -1,0 +1,106 @@
+"""What a run and a triage cost. Each ratio is taken within one row."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import peers
+import product
+import sets
+import tables
+import targets
+
+AFL_SETTINGS = {"AFL_NO_UI": "1", "AFL_SKIP_CPUFREQ": "1", "AFL_NO_AFFINITY": "1",
+                "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES": "1"}
+
+
+def time_replay(command: list[str], paths: list[Path]) -> float:
+    """Seconds for a symbolized report on each input, one at a time."""
+    started = time.monotonic()
+    for path in paths:
+        assert " in " in peers.report(command, path, symbolized=True), "llvm-symbolizer is missing"
+    return time.monotonic() - started
+
+
+def cost(folders: list[Path]) -> None:
+    """Milliseconds for one crashing run, over the first 3 inputs of each bug"""
+    tables.header("set", "untraced fork", "traced", "symbolized", "traced / fork",
+                  "symbolized / traced")
+    for folder in folders:
+        inputs = product.subset(folder, sets.first_of_each_bug(folder, 3))
+        command, paths = targets.build(folder, "asan"), sorted(inputs.iterdir())
+        bare, traced = map(float, product.run(product.LAB, "cost", inputs, *command).out.split())
+        symbolized = 1000 * time_replay(command, paths) / len(paths)
+        tables.row(folder.name, bare, traced, symbolized, traced / bare, symbolized / traced)
+
+
+def speed(folders: list[Path]) -> None:
+    """Seconds for a triage, and for a symbolized replay (timed on every tenth input)"""
+    tables.header("set", "replay", "`-j 1`", "`-j 1 --effort 0`", "`-j 2`", "replay / default",
+                  "replay / effort 0", "`-j 1` / `-j 2`")
+    for folder in folders:
+        command, paths = targets.build(folder, "asan"), sorted(sets.crashes(folder).iterdir())
+        replay = time_replay(command, paths[::10]) * len(paths) / len(paths[::10])
+        one, quick, two = (product.triage(sets.inputs(folder), command, *options).run.seconds
+                           for options in (("-j", 1), ("-j", 1, "--effort", 0), ("-j", 2)))
+        tables.row(folder.name, replay, one, quick, two, replay / one, replay / quick,
+                   f"{one / two:.2f}")
+
+
+def afl_rate(folder: Path, inputs: Path) -> float:
+    out = product.new_folder()
+    subprocess.run(["afl-fuzz", "-C", "-V", "10", "-m", "none", "-t", "1000+", "-i", inputs, "-o",
+                    out, "--", *targets.build(folder, "afl")], env=os.environ | AFL_SETTINGS,
+                   capture_output=True, check=True)
+    stats = (out / "default" / "fuzzer_stats").read_text()
+    return float(re.findall(r"execs_per_sec *: (\S+)", stats)[0])
+
+
+def rate(folders: list[Path]) -> None:
+    """Runs a second on one processor, from the first input of each bug"""
+    tables.header("set", "`igor reduce`", "`afl-fuzz -C`", "ratio")
+    for folder in folders:
+        inputs = product.subset(folder, sets.first_of_each_bug(folder, 1))
+        done = product.run(product.IGOR, "reduce", "-j", 1, "-o", product.new_folder(), inputs,
+                           "--", *targets.build(folder, "asan"))
+        ours, theirs = done.runs / done.seconds, afl_rate(folder, inputs)
+        tables.row(folder.name, round(ours), round(theirs), f"{ours / theirs:.2f}")
+
+
+def add_mutants(folder: Path, out: Path, numbers: range) -> None:
+    """Each has a byte from elsewhere in its parent, and a few random ones at its end."""
+    parents = [path.read_bytes() for path in sorted(sets.crashes(folder).iterdir())]
+    for number in numbers:
+        chance = random.Random(number)
+        mutant = bytearray(chance.choice(parents))
+        mutant[chance.randrange(len(mutant))] = chance.choice(mutant)
+        (out / str(number)).write_bytes(mutant + chance.randbytes(4))
+
+
+def scale(folders: list[Path]) -> None:
+    """A triage of mutants of the first set's crashes"""
+    tables.header("inputs", "crash", "groups", "seconds", "peak MB")
+    inputs, made = product.new_folder(), 0
+    for count in (5_000, 50_000, 250_000):
+        add_mutants(folders[0], inputs, range(made, count))
+        made = count
+        done = product.triage(inputs, targets.build(folders[0], "asan"))
+        tables.row(count, len(done.groups), len(set(done.groups.values())), done.run.seconds,
+                   round(done.run.megabytes))
+    shutil.rmtree(inputs)
+
+
+def cluster(folders: list[Path]) -> None:
+    """`igor cluster --method igor` on the traces of `readelf`"""
+    tables.header("traces", "MB of text", "seconds", "peak MB")
+    folder, traces = sets.find("readelf"), product.new_folder()
+    product.run(product.IGOR, "trace", "-o", traces, sets.crashes(folder), "--",
+                *targets.build(folder, "asan"))
+    done = product.run(product.IGOR, "cluster", "--method", "igor", traces)
+    sizes = [path.stat().st_size for path in traces.iterdir()]
+    tables.row(len(sizes), round(sum(sizes) / 1e6), f"{done.seconds:.2f}", round(done.megabytes))
+    shutil.rmtree(traces)

@@ -1,0 +1,67 @@
+"""The labelled sets: their folders, inputs and labels."""
+
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import targets
+
+NAMES = sorted(path.name for path in (targets.HERE / "sets").iterdir())
+
+
+def find(name: str) -> Path:
+    folder = Path(name) if "/" in name else targets.HERE / "sets" / name
+    if not (folder / "set.json").exists():
+        raise SystemExit(f"no set named {name}; there are: {' '.join(NAMES)}")
+    return folder.resolve()
+
+
+def read_pairs(path: Path) -> dict[str, str]:
+    rows = (line.split("\t") for line in path.read_text().splitlines())
+    return {Path(row[0]).name: row[1] for row in rows if len(row) > 1 and row[1]}
+
+
+def labels(folder: Path) -> dict[str, str]:
+    return read_pairs(folder / "labels.tsv")
+
+
+def first_of_each_bug(folder: Path, count: int) -> dict[str, str]:
+    """The labels of each bug's first `count` inputs."""
+    kept: dict[str, str] = {}
+    for name, bug in sorted(labels(folder).items()):
+        if list(kept.values()).count(bug) < count:
+            kept[name] = bug
+    return kept
+
+
+def inputs(folder: Path) -> Path:
+    out = targets.CACHE / folder.name / "findings"
+    if not out.exists():
+        with tarfile.open(folder / "inputs.tar.xz") as archive:
+            archive.extractall(out)
+    return out
+
+
+def crashes(folder: Path) -> Path:
+    return inputs(folder) / "crashes"
+
+
+def keeps_bug(command: list[str], path: Path, bug: str) -> bool:
+    """Whether the input crashes with that one check removed, and passes with none removed."""
+    def crashes_without(number: int) -> bool:
+        options = "symbolize=0:detect_leaks=0:handle_abort=1:exitcode=77"
+        return subprocess.run(
+            ["timeout", "5", *command[:-1], path], stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"BUG": str(number), "ASAN_OPTIONS": options}).returncode == 77
+
+    return crashes_without(int(bug[1:])) and not crashes_without(0)
+
+
+def judge_reduced(folder: Path, reduced: Path) -> tuple[list[str], list[str]]:
+    """The names in `reduced` whose original shows its bug, and those of them that lost it."""
+    command, bug = targets.build(folder, "switch"), labels(folder)
+    names = sorted(path.name for path in reduced.iterdir())
+    judged = [name for name in names if keeps_bug(command, crashes(folder) / name, bug[name])]
+    return judged, [name for name in judged if not keeps_bug(command, reduced / name, bug[name])]

@@ -1,0 +1,108 @@
+"""Builds a benchmark target: a program from a Debian package with some of its checks removed."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("IGOR_BENCH_CACHE", Path(tempfile.gettempdir()) / "igor-bench"))
+
+ASAN = "-O1 -g -fno-omit-frame-pointer -fsanitize=address"
+
+# kind: (C compiler, C++ compiler, flags, whether a fuzzing engine supplies main)
+KINDS = {
+    "asan": ("clang", "clang++", ASAN, False),
+    "gcc-asan": ("gcc", "g++", ASAN, False),
+    "afl": ("afl-clang-fast", "afl-clang-fast++", ASAN, False),
+    "libfuzzer": ("clang", "clang++", ASAN.replace("=address", "=fuzzer,address"), True),
+    "plain": ("gcc", "g++", "-O2 -g", False),
+    "switch": ("clang", "clang++", f"-O1 -fsanitize=address -include {HERE}/programs/switch.h",
+               False),
+}
+
+
+def run(command: str, **options: Any) -> None:
+    done = subprocess.run(command, shell=True, text=True, errors="replace", stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, **options)
+    if done.returncode:
+        sys.exit(f"failed: {command}\n{done.stdout[-3000:]}")
+
+
+def load_program(name: str, root: Path) -> dict[str, Any]:
+    for folder in (root / "programs", HERE / "programs"):
+        if (folder / f"{name}.json").exists():
+            program: dict[str, Any] = json.loads((folder / f"{name}.json").read_text())
+            return program | {"name": name, "folder": folder}
+    sys.exit(f"no program named {name}")
+
+
+def program_of(folder: Path) -> dict[str, Any]:
+    name = json.loads((folder / "set.json").read_text())["program"]
+    return load_program(name, folder.parent.parent)
+
+
+def unpack(program: dict[str, Any]) -> Path:
+    """Downloads the program's Debian package, once, and returns where it lies unpacked."""
+    folder: Path = CACHE / "packages" / program["name"]
+    if not (folder / ".done").exists():
+        run(f"rm -rf '{folder}' && mkdir -p '{folder}'")
+        download = f"apt-get download {program['package']}"
+        run(f"{download} || (apt-get update && {download})", cwd=folder)
+        run(f"dpkg -x *.deb . && {program.get('setup', 'true')}", cwd=folder)
+        (folder / ".done").touch()
+    return folder
+
+
+def compile_with(program: dict[str, Any], edits: list[tuple[str, int, int, str, str]], out: Path,
+                 cc: str, cxx: str, flags: str, main: str) -> None:
+    """Each edit is (file name, start, end, before, after): the bytes start..end get wrapped."""
+    package, sources = unpack(program), out.parent / "src"
+    sources.mkdir(parents=True, exist_ok=True)
+    for source in map(Path, program["sources"]):
+        text = (package / source).read_bytes()
+        own_edits = (edit for edit in edits if edit[0] == source.name)
+        for _, start, end, before, after in sorted(own_edits, reverse=True):
+            text = text[:start] + before.encode() + text[start:end] + after.encode() + text[end:]
+        (sources / source.name).write_bytes(text)
+    run(program["compile"], env=os.environ | {
+        "CC": cc, "CXX": cxx, "CFLAGS": flags + " -w", "MAIN": main, "OUT": str(out),
+        "SRC": str(sources), "PKG": str(package), "PROGRAMS": str(program["folder"]),
+        "AFL_QUIET": "1", "AFL_DONT_OPTIMIZE": "1"})
+
+
+def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset(),
+          moved: bool = False) -> list[str]:
+    """Builds the set in `folder` with every bug but the `fixed` ones, and returns its command line.
+    With `moved`, empty lines are inserted above every bug."""
+    spec = json.loads((folder / "set.json").read_text())
+    program = program_of(folder)
+    cc, cxx, flags, engine_main = KINDS[kind]
+    if engine_main and program.get("own_main"):
+        sys.exit(f"{folder.name} has its own main, so it has no {kind} build")
+    if unknown := fixed - {bug["id"] for bug in spec["bugs"]}:
+        sys.exit(f"{folder.name} has no bug {', '.join(sorted(unknown))}")
+    edits = [(bug["file"], bug["start"], bug["end"], "((void)(", "), 0)") for bug in spec["bugs"]
+             if bug["id"] not in fixed]
+    if kind == "switch":
+        edits = [(bug["file"], bug["start"], bug["end"], "((",
+                  f") && bench_check_kept({int(bug['id'][1:])}))") for bug in spec["bugs"]]
+    if moved:
+        edits += [(Path(source).name, 0, 0, "\n" * 37, "") for source in program["sources"]]
+    version = hashlib.sha256(repr((edits, flags)).encode()).hexdigest()[:8]
+    out = CACHE / folder.name / f"{kind}-{version}" / spec["program"]
+    if not out.exists():
+        for source in program["sources"]:
+            digest = hashlib.sha256((unpack(program) / source).read_bytes()).hexdigest()
+            if digest != spec["sha256"][Path(source).name]:
+                sys.exit(f"{source} of {program['package']} is not the version that this set was "
+                         "labelled on")
+        main = "" if engine_main or program.get("own_main") else f"{HERE}/programs/file_main.c"
+        if kind == "switch":
+            main += f" {HERE}/programs/switch.c"
+        compile_with(program, edits, out, cc, cxx, flags, main)
+    return [str(out), *program.get("arguments", []), *([] if engine_main else ["@@"])]
