@@ -4,6 +4,8 @@ enum {
     RATE_RUNS = 32,
     PLAIN_TRIES = 3,
     TIMEOUT_MARGIN = 2,
+    /* The first run gets this fraction of the timeout, since a plain run decides if it is slow. */
+    FIRST_RUN_HASTE = 4,
     TRACING_MARGIN = 10, /* the most that the copy is expected to slow a run down */
 };
 
@@ -165,7 +167,8 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
         TRY(judge_untraced(&hearing));
     } else {
         const struct run *run;
-        TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED}, &run));
+        double timeout = target->options.timeout / FIRST_RUN_HASTE;
+        TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED, timeout}, &run));
         TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&hearing, run, false)
                                           : judge_quiet_run(&hearing, run->outcome));
     }
