@@ -79,9 +79,14 @@ static void add_stack(struct ranking *ranking)
 static void add_trail(struct ranking *ranking)
 {
     const struct waypoint *waypoints = ranking->evidence->origin->waypoints;
-    for (size_t i = 0; i < ORIGIN_WAYPOINTS && waypoints[i].place; i++)
-        add(ranking, document_frame(ranking->program, waypoints[i].place), waypoints[i].place,
-            "the bad value passes here", 0.9 * pow(0.93, (double)i), 0.5);
+    for (size_t i = 0; i < ORIGIN_WAYPOINTS && waypoints[i].place; i++) {
+        json_t *frame = document_frame(ranking->program, waypoints[i].place);
+        if (waypoints[i].kind == WAYPOINT_FREED)
+            add(ranking, frame, waypoints[i].place, "it frees the object", 1.05, 0.8);
+        else
+            add(ranking, frame, waypoints[i].place, "the bad value passes here",
+                0.9 * pow(0.93, (double)i), 0.5);
+    }
 }
 
 static void add_blocks(struct ranking *ranking)

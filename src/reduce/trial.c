@@ -69,7 +69,7 @@ static uint64_t cost(const struct trial *trial)
 {
     const struct run *run = trial->run;
     bool hit_limit = run->outcome == OUTCOME_TIMEOUT && run->length <= trial->request.block_limit;
-    return hit_limit ? LIMIT_COST : trial->same.edges.count ? 1 : PLAIN_RUN_COST;
+    return hit_limit ? LIMIT_COST : trial->same.edges.count ? run_cost(run) : PLAIN_RUN_COST;
 }
 
 bool trial_run(struct trial *trial, const bytes_t *mutant)

@@ -92,7 +92,7 @@ static void add_stack(struct builder *builder, const char *heading, const json_t
     for (size_t i = 0; i < shown; i++) {
         AUTO_FREE char *lead = xformat("#%-*zu", shown > 10 ? 2 : 1, i);
         add_frame(builder, lead, json_array_get(frames, i),
-                  i && i + 1 == depth ? "likely lacks the check" : "");
+                  i && i + 1 == depth ? "the bad value comes from here" : "");
     }
     if (shown < count)
         add(builder, LINE_SOURCE, "and %zu more frame%s", count - shown,

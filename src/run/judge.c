@@ -107,8 +107,9 @@ static struct error *judge_traced_crash(struct hearing *hearing, const struct ru
                                         bool has_missed)
 {
     accept_run(hearing, run, RUN_TRACED);
+    unsigned trusted = 1 + hearing->options.retries / run_cost(run);
     if (has_missed || hearing->options.doubts_crash)
-        TRY(measure_rate(hearing, RUN_TRACED, hearing->options.retries, has_missed));
+        TRY(measure_rate(hearing, RUN_TRACED, trusted, has_missed));
     /* A crash with no own frame may well be the copy's doing. */
     return hearing->options.doubts_crash || !hearing->judgement->crash.frame_count
                ? confirm_crash(hearing)

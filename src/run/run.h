@@ -38,6 +38,13 @@ struct run {
     u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */
 };
 
+/* What a traced run costs, counted in short runs. Unlike its time, this is the same anywhere. */
+static inline uint64_t run_cost(const struct run *run)
+{
+    enum { BLOCKS_PER_FORK = 250000 };
+    return 1 + run->length / BLOCKS_PER_FORK;
+}
+
 /* One instruction of a stepped run. */
 struct step {
     const struct module *module;

@@ -234,7 +234,7 @@ static struct error *follow_samples(struct method_run *run)
 struct error *label_as_published(struct triage *triage)
 {
     AUTO(method_run_free) struct method_run run = {triage};
-    struct reductions reductions = {take_reduction, &run};
+    struct reductions reductions = {take_reduction, &run, triage->options->effort};
     struct work work = reductions_work(triage, &reductions);
     AUTO_VEC sizes_t chosen = {0};
     TRY(choose_samples(&run, &work, &chosen));

@@ -9,6 +9,7 @@ enum { QUICK_PASSING = 16, PROBE_SHARE = 3 }; /* with --effort 0; the effort is 
 
 struct explanation {
     struct triage *triage;
+    uint64_t effort;   /* for one group */
     struct map groups; /* a lead's address to its group */
     contents_t passing;
     struct map passing_blocks;
@@ -69,14 +70,13 @@ static struct error *compute_dossier(struct job *job)
 {
     struct explanation *explanation = job->context;
     const struct input *lead = job->input;
-    struct dossier_request request = {
-        job->bytes,
-        &group_of(explanation, lead)->reduced,
-        &lead->known->crash,
-        lead->replay.rate,
-        lead->origin,
-        reductions_options(job, job->triage->options->effort / PROBE_SHARE),
-        {&explanation->passing_blocks, explanation->passed}};
+    struct dossier_request request = {job->bytes,
+                                      &group_of(explanation, lead)->reduced,
+                                      &lead->known->crash,
+                                      lead->replay.rate,
+                                      lead->origin,
+                                      reductions_options(job, explanation->effort / PROBE_SHARE),
+                                      {&explanation->passing_blocks, explanation->passed}};
     AUTO_JSON json_t *dossier = NULL;
     TRY(dossier_compile(job->runner, &request, &dossier));
     char *text = json_dumps(dossier, JSON_COMPACT);
@@ -99,10 +99,26 @@ static double deadline_after(double end, double share)
     return end ? clock_now() + (end - clock_now()) * share : 0;
 }
 
+/* Many bugs among few inputs share their effort, or the reproducers would cost more than a
+ * symbolized replay of every input. */
+static uint64_t effort_for_each_group(const struct triage *triage)
+{
+    enum { INPUTS_PER_EFFORT = 60, FEWEST_EFFORTS = 6, MOST_SHARERS = 5 };
+    uint64_t effort = triage->options->effort,
+             total = effort * MAX(triage->crashing.count / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
+    return MIN(effort, MAX(total / MAX(triage->groups.count, 1), effort / MOST_SHARERS + 1));
+}
+
+static int compare_slowest_first(const void *a, const void *b, void *context)
+{
+    const struct input *inputs = context;
+    return COMPARE(inputs[*(const size_t *)b].replay.cost, inputs[*(const size_t *)a].replay.cost);
+}
+
 struct error *explain_groups(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
-    AUTO(explanation_free) struct explanation explanation = {triage};
+    AUTO(explanation_free) struct explanation explanation = {triage, effort_for_each_group(triage)};
     AUTO_VEC sizes_t leads = {0};
     AUTO_VEC sizes_t pending = {0};
     vec_each (group, &triage->groups) {
@@ -111,8 +127,11 @@ struct error *explain_groups(struct triage *triage)
         vec_push(&leads, group->lead);
         TRY(files_read(triage->store, triage->inputs.items[group->lead].hash, &group->reduced));
     }
+    if (leads.count) /* so that the workers finish together */
+        qsort_r(leads.items, leads.count, sizeof *leads.items, compare_slowest_first,
+                triage->inputs.items);
     double end = triage->deadline;
-    struct reductions reductions = {take_reduction, &explanation};
+    struct reductions reductions = {take_reduction, &explanation, explanation.effort};
     struct work reduce = reductions_work(triage, &reductions);
     struct work explain = {"explain",     hash_text(reduce.kind, "dossier"),
                            true,          compute_dossier,

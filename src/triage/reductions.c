@@ -53,7 +53,8 @@ struct reduce_options reductions_options(const struct job *job, uint64_t effort)
 /* A result is the number of edges, the edges, and then the bytes. */
 static struct error *compute_reduction(struct job *job)
 {
-    struct reduce_options options = reductions_options(job, job->triage->options->effort);
+    const struct reductions *reductions = job->context;
+    struct reduce_options options = reductions_options(job, reductions->effort);
     AUTO(reduction_free) struct reduction reduction = {0};
     TRY(reduce_input(job->runner, job->bytes, &options, &reduction));
     const struct specimen *best = &reduction.best;

@@ -10,6 +10,7 @@ typedef void reduction_sink(void *context, const struct input *input,
 struct reductions {
     reduction_sink *sink;
     void *context;
+    uint64_t effort; /* at most the triage's */
 };
 
 /* For work_run() and work_select(). A flaky input is passed on as it is. */

@@ -213,7 +213,8 @@ static void test_show(void **state)
     AUTO(report_deinit) struct report report = make_report();
     AUTO_FREE char *text = render(show_first, &report);
     assert_has(text, "overflow, read of 2 bytes (SIGSEGV)\n");
-    assert_has(text, "  #1  parse  a b.c:30  <- likely lacks the check\n        x = p[i];\n");
+    assert_has(text,
+               "  #1  parse  a b.c:30  <- the bad value comes from here\n        x = p[i];\n");
     assert_has(text, "Freed at\n  #0  drop");
     assert_has(text, "Also crashes at\n  1 input  put  a b.c:20");
     assert_has(text, "  ...\n"

@@ -65,7 +65,7 @@ const frameList = (items) => items?.length > 0 && html("ol.frames", items);
 
 function stackList(frames, depth) {
   const items = (frames ?? []).map((frame, i) =>
-    frameItem(frame, `#${i}`, i > 0 && i + 1 === depth && "likely lacks the check"),
+    frameItem(frame, `#${i}`, i > 0 && i + 1 === depth && "the bad value comes from here"),
   );
   const rest = items.splice(FRAMES_SHOWN);
   return [
