@@ -190,6 +190,8 @@ static void examine_offset(struct finder *finder, const struct fault *fault,
         origin->source = origin->producer = blame_position(&finder->blame, culprit->age);
     else
         blame_intake(finder, culprit, number);
+    /* A function that fetches an index and uses it itself can check it once, for all its uses. */
+    origin->is_conclusive |= origin->depth == 1;
 }
 
 /* A pointer that was never moved, and leads nowhere or came from nowhere, was garbage all along. */

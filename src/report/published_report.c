@@ -54,9 +54,8 @@ static struct error *print_json(FILE *out, void *report)
 struct error *published_report_write(const char *folder, const struct clustering *clustering)
 {
     json_auto_t *members = clustering_members(clustering);
-    json_auto_t *report = json_pack("{so}", "Result", list_clusters(clustering, members));
-    if (clustering->outlier_count)
-        json_object_set_new(report, "Outlier", list_outliers(clustering, members));
+    json_auto_t *report = json_pack("{so so}", "Result", list_clusters(clustering, members),
+                                    "Outlier", list_outliers(clustering, members));
     if (clustering->bugs)
         json_object_set_new(report, "Score", list_scores(clustering));
     struct timespec now;

@@ -9,11 +9,10 @@ enum {
     STACK_SAMPLES = 50,
     RARE_SITE = 10,    /* inputs; such a site is grown to STACK_SAMPLES */
     MAX_POINTS = 3000, /* clustering takes cubic time */
-    SECOND_ROUND_STACKS = 20,
 };
 
 /* docs/design.md says how these two were chosen. */
-static const double SPLIT_SILHOUETTE = 0.9, OUTLIER_RATIO = 0.05;
+static const double SPLIT_SILHOUETTE = 0.7, OUTLIER_RATIO = 0.05;
 
 struct sample {
     size_t input;

@@ -94,7 +94,8 @@ static struct error *describe_anew(struct decision *decision, const struct verdi
     AUTO_VEC bytes_t input = {0};
     TRY(results_get_crash(decision->store, verdict->crash, &crash));
     TRY(files_read(decision->store, verdict->hash, &input));
-    TRY(folder_write_group(decision->report.folder, verdict->bug, &input, &input,
+    TRY(folder_write_group(decision->report.folder, verdict->bug,
+                           document_string(decision->report.summary, "suffix"), &input, &input,
                            "Run the triage again for this group's report and reduced reproducer.\n",
                            &reproducer));
     json_object_clear(ret);

@@ -5,16 +5,24 @@
 
 #include <unistd.h>
 
-static const char *const GROUP_FILES[] = {"reproducer", "original", "report.txt"};
+enum group_file { REPRODUCER, ORIGINAL, REPORT, FILE_COUNT };
 
-char *folder_reproducer_path(const char *folder, struct bug_id id)
+static char *file_path(const char *folder, enum group_file file, const char *suffix)
 {
-    AUTO_FREE char *real = realpath(folder, NULL);
-    return xformat("%s/groups/%s/%s", real ?: folder, id.text, GROUP_FILES[0]);
+    static const char *const names[] = {"reproducer", "original", "report.txt"};
+    return xformat("%s/%s%s", folder, names[file], suffix && file != REPORT ? suffix : "");
 }
 
-struct error *folder_write_group(const char *folder, struct bug_id id, const bytes_t *reproducer,
-                                 const bytes_t *original, const char *report, json_t **ret)
+char *folder_reproducer_path(const char *folder, struct bug_id id, const char *suffix)
+{
+    AUTO_FREE char *real = realpath(folder, NULL),
+                   *group = xformat("%s/groups/%s", real ?: folder, id.text);
+    return file_path(group, REPRODUCER, suffix);
+}
+
+struct error *folder_write_group(const char *folder, struct bug_id id, const char *suffix,
+                                 const bytes_t *reproducer, const bytes_t *original,
+                                 const char *report, json_t **ret)
 {
     static const char *const members[] = {"path", "original", "report"};
     const bytes_t contents[] = {*reproducer, *original, {(uint8_t *)report, strlen(report)}};
@@ -22,20 +30,20 @@ struct error *folder_write_group(const char *folder, struct bug_id id, const byt
     *ret = json_pack("{sI sI}", "size", (json_int_t)reproducer->count, "original_size",
                      (json_int_t)original->count);
     TRY(folder_create(outer));
-    for (size_t i = 0; i < COUNT_OF(GROUP_FILES); i++) {
-        AUTO_FREE char *path = path_join(outer, GROUP_FILES[i]);
+    for (int i = 0; i < FILE_COUNT; i++) {
+        AUTO_FREE char *path = file_path(outer, i, suffix), *shown = file_path(inner, i, suffix);
         TRY(file_write(path, contents[i].items, contents[i].count));
-        json_object_set_new(*ret, members[i], json_sprintf("%s/%s", inner, GROUP_FILES[i]));
+        json_object_set_new(*ret, members[i], document_text(shown));
     }
     return NULL;
 }
 
 /* Only igor's own files go: a folder where the user has left notes stays. */
-static void remove_group(const char *groups, const char *id)
+static void remove_group(const char *groups, const char *id, const char *suffix)
 {
     AUTO_FREE char *folder = path_join(groups, id);
-    for (size_t i = 0; i < COUNT_OF(GROUP_FILES); i++) {
-        AUTO_FREE char *path = path_join(folder, GROUP_FILES[i]);
+    for (int file = 0; file < FILE_COUNT; file++) {
+        AUTO_FREE char *path = file_path(folder, file, suffix);
         unlink(path);
     }
     rmdir(folder);
@@ -61,6 +69,6 @@ struct error *folder_finish(const struct report *report)
     vec_each (name, &names)
         if (!json_object_get(current, *name) && strlen(*name) == 6 &&
             strspn(*name, "0123456789abcdef") == 6)
-            remove_group(groups, *name);
+            remove_group(groups, *name, document_string(report->summary, "suffix"));
     return file_print(page, print_html, (void *)report);
 }

@@ -3,10 +3,12 @@
 
 #include "report/report.h"
 
-/* Writes groups/ID/ and returns its "reproducer" member through *ret, which the caller releases. */
-struct error *folder_write_group(const char *folder, struct bug_id id, const bytes_t *reproducer,
-                                 const bytes_t *original, const char *report, json_t **ret);
+/* Writes groups/ID/ and returns its "reproducer" member through *ret, which the caller releases.
+ * `suffix` ends the names of the two inputs, and may be NULL. */
+struct error *folder_write_group(const char *folder, struct bug_id id, const char *suffix,
+                                 const bytes_t *reproducer, const bytes_t *original,
+                                 const char *report, json_t **ret);
 /* Writes report.html, and removes the folders of groups that the report no longer has. */
 struct error *folder_finish(const struct report *report);
 /* The absolute path of a group's reproducer. The caller frees it. */
-char *folder_reproducer_path(const char *folder, struct bug_id id);
+char *folder_reproducer_path(const char *folder, struct bug_id id, const char *suffix);

@@ -22,9 +22,11 @@ static struct error *add_reproducer(struct triage *triage, const struct group *g
     const bytes_t *bytes =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     AUTO_JSON json_t *reproducer = NULL;
-    TRY(folder_write_group(triage->options->folder, group->id, bytes, &original,
-                           document_string(group->dossier, "report"), &reproducer));
-    AUTO_FREE char *path = folder_reproducer_path(triage->options->folder, group->id);
+    TRY(folder_write_group(triage->options->folder, group->id, triage->options->target.suffix,
+                           bytes, &original, document_string(group->dossier, "report"),
+                           &reproducer));
+    AUTO_FREE char *path =
+        folder_reproducer_path(triage->options->folder, group->id, triage->options->target.suffix);
     AUTO_FREE char *command = target_shell_command(triage->crew.target, path);
     copy_members(reproducer, group->dossier,
                  (const char *const[]){"blocks", "excerpts", "deciding", NULL});

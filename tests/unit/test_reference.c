@@ -114,7 +114,8 @@ static void the_scores_are_the_same(void **state)
         assert_true(fabs(actual - json_real_value(score)) < 1e-12);
     }
     assert_int_equal(json_object_size(json_object_get(report, "Result")), 15);
-    assert_null(json_object_get(report, "Outlier"));
+    assert_non_null(json_object_get(report, "Outlier"));
+    assert_int_equal(json_object_size(json_object_get(report, "Outlier")), 0);
 }
 
 static void outliers_are_reported_as_published(void **state)

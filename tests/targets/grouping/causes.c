@@ -142,6 +142,14 @@ static APART const unsigned *find_node(void)
     return number == 0xff ? &node : NULL;
 }
 
+static APART void descend(unsigned path, int depth);
+
+static APART void turn_aside(unsigned path, int depth)
+{
+    descend(path, depth);
+    sink = path;
+}
+
 static APART void descend(unsigned path, int depth)
 {
     if (!depth)
@@ -149,7 +157,7 @@ static APART void descend(unsigned path, int depth)
     else if (path & 1)
         descend(path >> 1, depth - 1);
     else
-        descend(path >> 1, depth - 1), sink = path;
+        turn_aside(path >> 1, depth - 1);
     sink = depth;
 }
 

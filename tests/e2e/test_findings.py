@@ -1,0 +1,74 @@
+"""Folders as fuzzers and people leave them."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import ASAN, by_name, igor, triage, write_cases, write_files
+
+LAYOUTS = {
+    "AFL++": (
+        ["a/crashes/id:000000,sig:06", "b/crashes/id:000000,sig:06",
+         "a/crashes.2026-01-02-03:04:05/id:000000,sig:11"],
+        ["a/crashes/README.txt", "a/queue/id:000000", "a/queue/.state/x", "a/fuzzer_stats",
+         "a/plot_data", "a/hangs/id:000000", "b/fuzzer_stats", "b/.cur_input"]),
+    "libFuzzer": (["crash-1a", "leak-2b", "timeout-3c", "oom-4d"], ["fuzz-0.log", "corpus/5e"]),
+    "honggfuzz": (["SIGSEGV.PC.55.STACK.1b.CODE.1.ADDR.0.INSTR.mov____(%rax),%eax.fuzz"],
+                  ["HONGGFUZZ.REPORT.TXT", "6f.00000004.honggfuzz.cov"]),
+    "LibAFL": (["7a"], [".7a.metadata", ".7a.lafl_lock", ".7a"]),
+}
+
+
+def paths(result):
+    return sorted(item["path"] for item in result["inputs"])
+
+
+@pytest.mark.parametrize("fuzzer", LAYOUTS)
+def test_only_the_findings_are_inputs(bugs, fuzzer):
+    inputs, others = LAYOUTS[fuzzer]
+    write_files("in", dict.fromkeys(inputs, "null_read") | dict.fromkeys(others, "divide"))
+    result = triage("--effort", 0, "in", "--", bugs, "@@")
+    assert paths(result) == sorted(f"in/{name}" for name in inputs)
+    assert [group["input_count"] for group in result["groups"]] == [len(inputs)]
+
+
+def test_the_recorded_command_is_suggested_and_not_run():
+    write_files("in/default", {"crashes/id:0": "x", "fuzzer_stats": "", "cmdline": "touch\nran\n"})
+    assert "touch ran" in igor("triage", "in", status=2).stderr
+    assert not Path("ran").exists()
+
+
+def test_bad_files_affect_only_themselves(bugs):
+    write_files("in", {"good": "null_read", "empty": "", "huge": ""})
+    os.truncate("in/huge", 1 << 30)
+    os.mkfifo("in/fifo")
+    os.symlink("loop", "in/loop")
+    os.symlink("nowhere", "in/dangling")
+    os.symlink(".", "in/again")
+    result = triage("--effort", 0, "in", "--", bugs, "@@")
+    assert by_name(result, "outcome") == {"good": "crash", "empty": "passed"} | dict.fromkeys(
+        ["huge", "fifo", "loop", "dangling"], "error")
+    assert "limit" in by_name(result, "problem")["huge"]
+
+
+def test_hostile_names_stay_inert(bugs):
+    name = "-a\tb\nc\\d\x1b[31m$(touch ran)<b>|\udcff"
+    write_files("in", {name: "null_read"})
+    done = igor("triage", "--effort", 0, "in", "--", bugs, "@@")
+    escaped = name.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n")
+    assert igor("report", "--format", "tsv").stdout.split("\n")[1].split("\t")[0] == f"in/{escaped}"
+    for text in [done.stdout, done.stderr] + [igor("report", "--format", each).stdout for each in (
+            "text", "json", "markdown", "html", "sarif")]:
+        assert "\x1b" not in text and "\udcff" not in text
+    assert not Path("ran").exists()
+
+
+def test_a_suffix_serves_a_target_that_needs_one(build):
+    Path("picky.c").write_text(
+        "#include <string.h>\n"
+        'int main(int c, char **v) { return strstr(v[1], ".png") ? *(volatile int *)0 : 0; }\n')
+    target = build(f"gcc {ASAN} {Path('picky.c').resolve()}")
+    write_cases("in", "any")
+    assert "--suffix" in igor("triage", "in", "--", target, "@@", status=1).stderr
+    [group] = triage("--suffix", ".png", "in", "--", target, "@@")["groups"]
+    assert ".png" in group["reproducer"]["command"]

@@ -1,0 +1,40 @@
+"""The default method on bugs that stacks get wrong."""
+
+import pytest
+from harness import ASAN, by_name, partition, triage, write_causes
+
+
+def groups(target, *options):
+    return by_name(triage("--effort", 10, *options, "in", "--", target), "group")
+
+
+@pytest.mark.parametrize("compiler", ["clang", "gcc"])
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+def test_sixteen_bugs_make_sixteen_groups(build, compiler, level):
+    labels = write_causes("in", range(16), range(12))
+    target = build(f"{compiler} {ASAN} {level} grouping/causes.c")
+    assert partition(groups(target)) == partition(labels)
+
+
+@pytest.mark.parametrize("bug", range(16))
+def test_one_bug_alone_is_one_group(causes, bug):
+    write_causes("in", [bug], range(12))
+    assert len(set(groups(causes).values())) == 1
+
+
+def test_hundreds_of_stacks_are_one_group(causes):
+    write_causes("in", [15], range(256), [0])
+    [group] = triage("--effort", 10, "in", "--", causes)["groups"]
+    assert group["stack_count"] == 256
+    assert group["evidence"]["shared"] and group["evidence"]["confidence"]
+
+
+def test_one_input_is_seen_beside_a_thousand_under_its_stack(causes):
+    labels = write_causes("in", [9], range(4), range(250)) | write_causes("in", [10], [0], [0])
+    assert partition(groups(causes)) == partition(labels)
+
+
+@pytest.mark.parametrize("bugs", [[3], [3, 8]])
+def test_the_published_method_takes_one_or_two_inputs(causes, bugs):
+    labels = write_causes("in", bugs, [0], [0])
+    assert partition(groups(causes, "--method", "igor")) == partition(labels)
