@@ -73,10 +73,11 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
 static bool takes_new_path(const struct same_crash *same, struct program *program,
                            const graph_t *graph)
 {
+    bool may_detour = same->origin.flaw == FLAW_NULL && same->origin.source;
     vec_each (edge, graph) {
         if (set_contains(&same->edges, edge->key))
             continue;
-        if (same->origin.flaw != FLAW_NULL && !set_contains(&same->blocks, edge_to(edge)))
+        if (!may_detour && !set_contains(&same->blocks, edge_to(edge)))
             return true;
         const struct source_frame *frame =
             program_own_frame(program, program_block_place(program, edge_from(edge)));

@@ -8,6 +8,9 @@ enum {
     /* A pass that has failed this often in a row sits out most of its turns. */
     PATIENCE = 12,
     MIN_OFFSET_PIECE = 16,
+    /* Cuts are no finer than this fraction of the file. The last few bytes cost the most runs, and
+     * a file that ends at the very edge of its crash often leans on another bug. */
+    RESOLUTION = 64,
 };
 
 struct shrinker {
@@ -34,7 +37,8 @@ static bytes_t *fresh_mutant(struct shrinker *shrinker)
 static void cut_end(struct shrinker *shrinker)
 {
     const bytes_t *best = &shrinker->trial->last.bytes;
-    for (size_t too_short = 0; too_short < best->count && trial_can_go_on(shrinker->trial);) {
+    for (size_t too_short = 0;
+         too_short + best->count / RESOLUTION < best->count && trial_can_go_on(shrinker->trial);) {
         size_t size = too_short + (best->count - too_short) / 2;
         fresh_mutant(shrinker)->count = size;
         if (!is_kept(shrinker))
@@ -96,7 +100,7 @@ static void shrink(struct trial *trial, bool blanks)
     size_t piece = 1;
     while (piece * 4 <= trial->last.bytes.count)
         piece *= 2;
-    for (; piece; piece /= 2)
+    for (; piece > trial->last.bytes.count / RESOLUTION / 2; piece /= 2)
         try_pieces(&shrinker, piece, blanks && !is_text);
     cut_end(&shrinker);
     if (is_text)
