@@ -14,7 +14,8 @@ import tables
 import targets
 from parts import accuracy
 
-COLUMNS = ("bug kept", "fewer bytes, %", "fewer blocks, %", "fewer edges, %", "seconds")
+COLUMNS = ("bug kept", "fewer bytes, %", "fewer blocks, %", "fewer edges, %",
+           "fewer blocks in all, %", "seconds")
 
 
 def measure(folder: Path, inputs: Path) -> dict[str, list[int]]:
@@ -26,12 +27,14 @@ def measure(folder: Path, inputs: Path) -> dict[str, list[int]]:
 
 
 def print_row(title: str, folder: Path, inputs: Path, reduced: Path, seconds: float) -> None:
-    """A share is the mean of each input's own."""
+    """A share is the mean of each input's own, except for the last."""
     judged, lost = sets.judge_reduced(folder, reduced)
     before, after = measure(folder, inputs), measure(folder, reduced)
     shares = [mean(100 - 100 * after[name][i] / before[name][i]
                    for name in after if before[name][i]) for i in range(3)]
-    tables.row(title, f"{len(judged) - len(lost)} of {len(judged)}", *shares, round(seconds))
+    in_all = sum(after[name][1] for name in after) / sum(before[name][1] for name in after)
+    tables.row(title, f"{len(judged) - len(lost)} of {len(judged)}", *shares, 100 - 100 * in_all,
+               round(seconds))
 
 
 @functools.cache

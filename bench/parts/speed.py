@@ -72,12 +72,12 @@ def rate(folders: list[Path]) -> None:
 
 
 def add_mutants(folder: Path, out: Path, numbers: range) -> None:
-    """Each has a byte from elsewhere in its parent, and a few random ones at its end."""
+    """Each has one byte of its second half replaced, and a few random ones at its end."""
     parents = [path.read_bytes() for path in sorted(sets.crashes(folder).iterdir())]
     for number in numbers:
         chance = random.Random(number)
         mutant = bytearray(chance.choice(parents))
-        mutant[chance.randrange(len(mutant))] = chance.choice(mutant)
+        mutant[chance.randrange(len(mutant) // 2, len(mutant))] = chance.choice(mutant)
         (out / str(number)).write_bytes(mutant + chance.randbytes(4))
 
 

@@ -70,8 +70,22 @@ void lanes_prepare(bool with_steps)
     pthread_atfork(NULL, NULL, forget_lane);
 }
 
+/* A fork inherits no page tables for shared memory, and one call maps what would take many faults.
+ */
+static void map_ahead(char *start, uint64_t size, uint64_t most)
+{
+    if (size > AGENT_PAGE)
+        SYS(madvise, start, size < most ? size : most, MADV_POPULATE_READ);
+}
+
 void lanes_begin_run(void)
 {
+    enum { STEPS_PER_BLOCK = 6 };
+    uint64_t blocks = shared->expected_blocks;
+    map_ahead(lane, blocks * sizeof(uint32_t), AGENT_BLOCKS_SIZE);
+    if (has_steps)
+        map_ahead(lane + AGENT_STEPS_OFFSET, blocks * STEPS_PER_BLOCK * sizeof(struct agent_step),
+                  AGENT_STEPS_SIZE);
     /* The target's fork handlers may have left marks already. */
     thread.block_cursor = (uint32_t *)lane;
 }

@@ -58,6 +58,7 @@ struct agent_crash {
 };
 
 struct agent_shared {
+    uint64_t expected_blocks; /* from igor: the length of the run before */
     uint32_t lanes_claimed;
     uint32_t lane_full[AGENT_LANES]; /* futexes: 1 until igor has drained the lane */
     uint32_t steps_wrapped[AGENT_LANES];

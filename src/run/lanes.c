@@ -20,6 +20,7 @@ static size_t lane_offset(const struct server *server, size_t lane)
 void lanes_reset(struct lanes *lanes, struct server *server)
 {
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
+    server->shared->expected_blocks = lanes->last_length;
     for (size_t i = 0; i < AGENT_LANES; i++)
         lanes->tails[i].count = 0;
 }
@@ -84,6 +85,7 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     for (size_t lane = 0; lane <= MIN(claimed, AGENT_LANES - 1); lane++)
         empty_lane(lanes, server, lane, request, run, wanted);
     graph_builder_finish(&lanes->builder, &run->graph);
+    lanes->last_length = run->length;
     if (!wanted)
         run->graph.count = 0;
     if (crashed < AGENT_LANES)

@@ -7,6 +7,7 @@
 /* A zeroed one is ready for use. */
 struct lanes {
     struct graph_builder builder;
+    uint64_t last_length;
     u32s_t chunk;
     u32s_t tails[AGENT_LANES];
 };
