@@ -235,8 +235,8 @@ static bool parse_border(struct sheet *sheet, struct reader *in, int depth, stru
     uint8_t margin;
     if (!take_byte(in, &margin) || !parse_node(sheet, in, depth + 1, box))
         return false;
-    box->width += 2 * margin;
-    box->height += 2 * margin;
+    box->width += 2UL * margin;
+    box->height += 2UL * margin;
     return true;
 }
 

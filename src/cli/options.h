@@ -12,6 +12,7 @@ enum option_type {
     OPTION_RATIO,  /* double, from 0 to 1 */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables read best in this order */
 struct option_spec {
     char letter;      /* or 0 */
     const char *name; /* the long form; NULL ends a table */

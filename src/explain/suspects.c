@@ -40,7 +40,8 @@ static double separation(const struct suspect_evidence *evidence, uint32_t block
 static double separation_at(const struct ranking *ranking, place_t place)
 {
     size_t position = vec_count_at_most(&ranking->blocks, place);
-    return position ? separation(ranking->evidence, ranking->blocks.items[position - 1].value) : -1;
+    const struct map_entry *blocks = ranking->blocks.items;
+    return blocks && position ? separation(ranking->evidence, blocks[position - 1].value) : -1;
 }
 
 /* `weight` is the score of a line that no passing run reached, and `floor` the part of it that is

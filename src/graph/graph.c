@@ -18,6 +18,8 @@ static void grow(struct graph_builder *builder)
     AUTO_FREE struct edge *old = builder->slots;
     builder->slot_count = MAX(builder->slot_count * 2, FIRST_SLOT_COUNT);
     builder->slots = xcalloc(builder->slot_count, sizeof *builder->slots);
+    if (!old)
+        return;
     vec_each (index, &builder->used) {
         struct edge edge = old[*index];
         *index = find_slot(builder->slots, builder->slot_count - 1, edge.key);

@@ -88,12 +88,14 @@ static size_t find_earlier_failure(const struct grouping *grouping, const struct
 static void join_consequences(struct grouping *grouping, bool *is_consequence)
 {
     AUTO(map_free) struct map nulls = {0};
-    for (size_t i = 0; i < grouping->count; i++) {
-        const struct origin *origin = &grouping->suspects[i].origin;
-        if (origin->flaw == FLAW_NULL && origin->source &&
-            (!map_find(&nulls, origin->source) || !origin->unchecked[0]))
-            *map_at(&nulls, origin->source) = i;
-    }
+    /* A failure is named by its first crash, if possible one that ran past no other. */
+    for (int takes_any = 0; takes_any < 2; takes_any++)
+        for (size_t i = 0; i < grouping->count; i++) {
+            const struct origin *origin = &grouping->suspects[i].origin;
+            if (origin->flaw == FLAW_NULL && origin->source &&
+                (takes_any || !origin->unchecked[0]) && map_add(&nulls, origin->source))
+                *map_at(&nulls, origin->source) = i;
+        }
     for (size_t i = 0; i < grouping->count; i++) {
         size_t cause = find_earlier_failure(grouping, &nulls, i);
         is_consequence[i] = cause != SIZE_MAX;

@@ -62,8 +62,8 @@ void queue_add(struct queue *queue, const struct specimen *specimen)
 void queue_choose_favourites(struct queue *queue)
 {
     struct queue_entry *best = &queue->entries.items[queue->best];
-    vec_each (entry, &queue->entries)
-        entry->is_favoured = entry == best;
+    for (size_t i = 0; i < queue->entries.count; i++)
+        queue->entries.items[i].is_favoured = i == queue->best;
     /* The best entry has dropped all but its own edges. */
     vec_each (edge, &best->specimen.graph) {
         if (set_contains(&queue->in_all, edge->key))

@@ -5,6 +5,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+#include <assert.h>
+
 static void dismiss_runners(struct crew *crew)
 {
     for (unsigned i = 0; i < crew->workers; i++)
@@ -14,6 +16,7 @@ static void dismiss_runners(struct crew *crew)
 static struct error *start(struct crew *crew)
 {
     TRY(target_create(&crew->options, &crew->target));
+    assert(crew->target);
     vec_each (library, &crew->libraries)
         program_module(crew->target->program, *library);
     for (unsigned i = 0; i < crew->workers; i++)

@@ -11,6 +11,5 @@
 struct error *decide_merge(const char *folder, char *const *groups, size_t count);
 /* Moves the inputs to a new group. With none, each of the group's crash sites becomes a group, or
  * if it has only one, each of its stacks. */
-struct error *decide_split(const char *folder, const char *group, char *const *inputs,
-                           size_t count);
+struct error *decide_split(const char *folder, const char *name, char *const *inputs, size_t count);
 struct error *decide_ignore(const char *folder, char *const *groups, size_t count, bool is_ignored);

@@ -99,7 +99,7 @@ static struct error *order_as_stored(struct triage *triage)
     AUTO_JSON json_t *stored = NULL;
     TRY(results_list_bugs(triage->store, false, &stored));
     struct group *groups = triage->groups.items;
-    for (size_t i = 0; i < MIN(json_array_size(stored), triage->groups.count); i++)
+    for (size_t i = 0; groups && i < MIN(json_array_size(stored), triage->groups.count); i++)
         for (size_t j = i; j < triage->groups.count; j++)
             if (!strcmp(groups[j].id.text, document_string(json_array_get(stored, i), "id"))) {
                 struct group moved = groups[i];

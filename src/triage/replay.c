@@ -157,10 +157,11 @@ static struct error *doubt_crashes(struct triage *triage, const sizes_t *all)
             vec_push(&first_sites, site_of(input));
     }
     TRY(judge_all(triage, &first, true));
-    for (size_t i = 0; i < first.count; i++) {
-        const struct replay *replay = &triage->inputs.items[first.items[i]].replay;
+    vec_each (site, &first_sites) {
+        size_t index = first.items[site - first_sites.items];
+        const struct replay *replay = &triage->inputs.items[index].replay;
         if (replay->outcome != OUTCOME_CRASH || replay->disagreed)
-            map_add(&unsteady, first_sites.items[i]);
+            map_add(&unsteady, *site);
     }
     first.count = 0;
     vec_each (index, &rest)

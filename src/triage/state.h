@@ -12,8 +12,8 @@ struct replay {
     enum outcome outcome;
     enum run_mode mode; /* the kind of run that shows its crash */
     bool disagreed;     /* the copy and the untouched binary did */
-    uint32_t blocks; /* distinct ones */
-    uint32_t cost;   /* the number of binary digits in the length of its trace */
+    uint32_t blocks;    /* distinct ones */
+    uint32_t cost;      /* the number of binary digits in the length of its trace */
     double rate;
     uint64_t crash, graph, tail; /* hashes */
     struct sketch sketch;

@@ -12,7 +12,7 @@ static size_t add(struct coverage_rule *rule, const char *trace)
 {
     AUTO_VEC u32s_t blocks = {0};
     for (; *trace; trace++)
-        vec_push(&blocks, *trace);
+        vec_push(&blocks, (uint8_t)*trace);
     AUTO(graph_builder_free) struct graph_builder builder = {0};
     AUTO_VEC graph_t graph = {0};
     graph_builder_add(&builder, GRAPH_START, blocks.items, blocks.count);

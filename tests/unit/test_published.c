@@ -35,7 +35,7 @@ static void add(struct inputs *inputs, size_t copies, const char *letters, size_
     for (; copies; copies--, inputs->count++) {
         u64s_t *features = &inputs->features[inputs->count];
         for (const char *letter = letters; *letter; letter++)
-            vec_push(features, *letter);
+            vec_push(features, (uint8_t)*letter);
         for (size_t i = 0; i < noise; i++)
             vec_push(features, 1000 * (inputs->count + 1) + i);
         set_normalize(features);

@@ -71,7 +71,7 @@ static APART void copy_into(char *to, size_t size)
 {
     static char from[1024];
     memcpy(to, from, size);
-    sink = to[0];
+    sink = (uint8_t)to[0];
 }
 
 static APART void copy_title(void)
@@ -216,7 +216,7 @@ static APART unsigned per_item(unsigned count)
 
 #define SHARE(n) \
     case n: \
-        sink = per_item(number / 255 * (n + 1)) + n; \
+        sink = per_item(number / 255 * ((n) + 1)) + (n); \
         break
 
 static APART void share(void)
