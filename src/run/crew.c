@@ -5,8 +5,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 
-#include <assert.h>
-
 static void dismiss_runners(struct crew *crew)
 {
     for (unsigned i = 0; i < crew->workers; i++)
@@ -15,8 +13,9 @@ static void dismiss_runners(struct crew *crew)
 
 static struct error *start(struct crew *crew)
 {
-    TRY(target_create(&crew->options, &crew->target));
-    assert(crew->target);
+    struct target *target;
+    TRY(target_create(&crew->options, &target));
+    crew->target = target;
     vec_each (library, &crew->libraries)
         program_module(crew->target->program, *library);
     for (unsigned i = 0; i < crew->workers; i++)

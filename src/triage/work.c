@@ -13,6 +13,7 @@ struct batch {
     u64s_t blocks;
 };
 
+/* Results are raw structs. The identity covers igor's version, so raise that when one changes. */
 static uint64_t key_of(const struct triage *triage, const struct work *work,
                        const struct input *input)
 {
