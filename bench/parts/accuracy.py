@@ -30,7 +30,7 @@ def methods(folders: list[Path]) -> None:
 def published(folders: list[Path]) -> None:
     """Bug-F of the published method on all inputs"""
     tables.score_header("method", folders, "seconds")
-    score_options("`igor`", folders, "--method", "igor")
+    score_options("`igor`, `--effort 100`", folders, "--method", "igor", "--effort", 100)
 
 
 def others(folders: list[Path]) -> None:

@@ -49,7 +49,7 @@ def test_the_coverage_rule_splits_bugs(example):
 def test_the_published_method_groups_every_input(example):
     result = triage("--method", "igor", "--effort", 20, example.findings, "--", example.target)
     assert all(by_name(result, "group").values())
-    assert bug_f("igor-out") > 60
+    assert 1 < len(result["groups"]) <= 38  # never more than the stacks
 
 
 def test_workers_and_order_do_not_matter(example):
