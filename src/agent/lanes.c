@@ -1,6 +1,5 @@
 /* Each thread appends to a lane of its own. Marks and probes check no bounds: they store through
- * %rax, and fault on a guard page when the lane is full, or on NULL when the thread has none yet.
- */
+ * %rax, and fault on a guard page when the lane is full, or on NULL before there is one. */
 #include "agent/agent.h"
 
 #include <linux/futex.h>
@@ -70,8 +69,7 @@ void lanes_prepare(bool with_steps)
     pthread_atfork(NULL, NULL, forget_lane);
 }
 
-/* A fork inherits no page tables for shared memory, and one call maps what would take many faults.
- */
+/* A fork inherits no page tables for shared memory, and one call saves many faults. */
 static void map_ahead(char *start, uint64_t size, uint64_t most)
 {
     if (size > AGENT_PAGE)

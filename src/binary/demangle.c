@@ -1,5 +1,4 @@
-/* Apart from its caller, since libiberty's header declares allocators with the same names as ours.
- */
+/* Apart from its caller, since libiberty's header declares allocators named like ours. */
 #include "binary/demangle.h"
 
 #define HAVE_DECL_BASENAME 1

@@ -42,8 +42,7 @@ static uint64_t loaded_function(const struct reader *reader)
     return section && section->is_code ? address : 0;
 }
 
-/* The function that is called last before the end of `function`, or before its first indirect call.
- */
+/* The last function that `function` calls before its end, or before its first indirect call. */
 static uint64_t last_direct_callee(const struct image *image, uint64_t function)
 {
     uint64_t callee = 0;

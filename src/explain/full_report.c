@@ -38,8 +38,7 @@ static place_t place_of(struct writer *writer, const struct report_frame *frame)
     return program_module(writer->program, frame->module)->tag | place_address(frame->offset);
 }
 
-/* "SUMMARY: AddressSanitizer: SEGV (/bin/a+0x1d4)" ends in the top frame, which may be a runtime's.
- */
+/* "SUMMARY: AddressSanitizer: SEGV (/bin/a+0x1d4)" ends in the top frame, even a runtime's. */
 static void write_summary(struct writer *writer, const char *line, const struct crash *crash)
 {
     const char *module = strstr(line, " (/");

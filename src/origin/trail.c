@@ -21,8 +21,7 @@ static int64_t as_signed(uint64_t value, unsigned size)
     return (int64_t)(value << unused) >> unused;
 }
 
-/* Linux maps programs, heaps and stacks high, except for a fixed executable and the heap above it.
- */
+/* Linux maps programs, heaps and stacks high, except a fixed executable and its heap. */
 bool trail_is_pointer(const struct moment *moment, uint64_t value)
 {
     struct range extent = moment->step.module->image->extent;

@@ -116,7 +116,6 @@ static bool has_printed(const struct run *run, const char *text)
 /* Under high ASLR entropy, older sanitizers now and then die or spin before they can report. */
 static bool sanitizer_failed_to_start(const struct target *target, const struct run *run)
 {
-
     if (!run->output.count)
         return target->has_sanitizer && WIFSIGNALED(run->status) &&
                WTERMSIG(run->status) == SIGSEGV;

@@ -160,8 +160,7 @@ static void parse_access(const char *line, struct crash *crash)
     crash->size = size ? strtoull(size, NULL, 10) : 0;
 }
 
-/* "SEGV on unknown address 0x00 (pc 0x00 bp ...". The stack then lacks the caller, or all frames.
- */
+/* "SEGV on unknown address 0x00 (pc 0x00 bp ...". The stack lacks the caller, or all. */
 static bool jumped_astray(const char *title, const struct crash *crash)
 {
     const char *pc = after(title, "(pc ");

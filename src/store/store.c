@@ -9,8 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A change to the schema or to a stored document needs a new version, and a migration in check().
- */
+/* A change to the schema or a stored document needs a new version, and a migration in check(). */
 enum { STORE_VERSION = 1, APPLICATION_ID = 0x49474f52 /* "IGOR" */, BUSY_MS = 60000 };
 
 static const char SCHEMA[] =
@@ -24,8 +23,8 @@ static const char SCHEMA[] =
     "                      crash INTEGER, bug TEXT, settled_bug TEXT, pinned_bug TEXT);"
     "CREATE TABLE bug (id TEXT PRIMARY KEY, position INTEGER, document TEXT NOT NULL,"
     "                  is_known INTEGER NOT NULL DEFAULT 0, is_ignored INTEGER NOT NULL DEFAULT 0);"
-    "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, result BLOB NOT "
-    "NULL);";
+    "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, "
+    "                   result BLOB NOT NULL);";
 
 static struct error *create_schema(struct store *store)
 {
@@ -53,8 +52,7 @@ static struct error *check(struct store *store, enum store_mode mode)
     TRY(sql_read(store, "PRAGMA user_version", NULL, sql_into_integer, &version));
     if (version > STORE_VERSION)
         return error_create("%s was written by a newer igor (store version %" PRId64
-                            "; this one reads "
-                            "up to %d). Upgrade igor, or use another folder",
+                            "; this one reads up to %d). Upgrade igor, or use another folder",
                             store->path, version, STORE_VERSION);
     TRY(sql_read(store, "SELECT count(*) FROM sqlite_master", NULL, sql_into_integer, &tables));
     if (!tables && mode == STORE_CREATE)

@@ -1,5 +1,4 @@
-/* Work on a list of files, with one output file each and no store: `igor reduce` and `igor trace`.
- */
+/* Work on files, with one output file each and no store: `igor reduce` and `igor trace`. */
 #pragma once
 
 #include "inputs/findings.h"

@@ -14,8 +14,8 @@ static const char *advice(const struct target *target, const char *output)
     if (strstr(output, "panicked at "))
         return "A Rust panic counts as a crash only if it aborts: build with -C panic=abort.";
     return "Check that this is the build, with the sanitizer and the arguments, that was fuzzed. "
-           "If the "
-           "target needs an extension, give --suffix; if it reads standard input, leave out @@.";
+           "If the target needs an extension, give --suffix; if it reads standard input, leave "
+           "out @@.";
 }
 
 struct error *diagnose_no_crash(struct runner *runner, const bytes_t *input, const char *path,

@@ -40,8 +40,7 @@ static void vote(struct poll *poll, uint64_t key, uint64_t choice)
         *winner = choice;
 }
 
-/* The id that the input is bound to: by the user, or in a provisional result, by the last triage.
- */
+/* The id that the user has bound the input to; in a provisional result, also its last one. */
 static uint64_t bound_id(const struct naming *naming, const struct input *input,
                          bool is_provisional)
 {
@@ -71,7 +70,25 @@ static void respect_decisions(struct naming *naming, bool is_provisional)
         }
 }
 
-/* The lead crashes at the group's main site, steadily, and is small and well understood. */
+/* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
+static bool leads_better(const struct input *a, const struct input *b, uint64_t site)
+{
+    const uint64_t demerits[][2] = {
+        {a->known->site != site, b->known->site != site},
+        {a->replay.outcome, b->replay.outcome},
+        {a->replay.mode, b->replay.mode},
+        {a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED},
+        {!a->origin, !b->origin},
+        {a->replay.cost, b->replay.cost},
+        {a->size, b->size},
+        {a->replay.blocks, b->replay.blocks},
+    };
+    for (size_t i = 0; i < COUNT_OF(demerits); i++)
+        if (demerits[i][0] != demerits[i][1])
+            return demerits[i][0] < demerits[i][1];
+    return false;
+}
+
 static void choose_lead(const struct triage *triage, struct group *group)
 {
     AUTO(poll_free) struct poll poll = {0};
@@ -80,13 +97,9 @@ static void choose_lead(const struct triage *triage, struct group *group)
         vote(&poll, 0, inputs[*member].known->site);
     uint64_t site = map_get(&poll.winners, 0);
     group->lead = group->members.items[0];
-    vec_each (member, &group->members) {
-        const struct input *a = &inputs[*member], *b = &inputs[group->lead];
-        if ((COMPARE(b->known->site == site, a->known->site == site) ?: COMPARE(a->replay.outcome, b->replay.outcome)
-                 ?: COMPARE(a->replay.mode, b->replay.mode) ?: COMPARE(a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED)
-                 ?: COMPARE(!a->origin, !b->origin) ?: COMPARE(a->replay.cost, b->replay.cost) ?: COMPARE(a->size, b->size) ?: COMPARE(a->replay.blocks, b->replay.blocks)) < 0)
+    vec_each (member, &group->members)
+        if (leads_better(&inputs[*member], &inputs[group->lead], site))
             group->lead = *member;
-    }
 }
 
 static void form_groups(struct triage *triage)

@@ -195,8 +195,7 @@ static void note_disagreements(struct triage *triage)
     if (triage->crew.target->untraced_reason)
         triage_note(triage,
                     "crashes are grouped by their stack, or else by their signal, because the "
-                    "target cannot "
-                    "be traced: %s",
+                    "target cannot be traced: %s",
                     triage->crew.target->untraced_reason);
 }
 

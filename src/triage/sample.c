@@ -13,8 +13,10 @@ static int compare_inputs(const void *a, const void *b, void *context)
 {
     const struct input *inputs = context, *x = &inputs[*(const size_t *)a],
                        *y = &inputs[*(const size_t *)b];
-    return COMPARE(x->replay.mode, y->replay.mode) ?: COMPARE(x->replay.outcome, y->replay.outcome)
-               ?: COMPARE(x->replay.cost, y->replay.cost) ?: COMPARE(x->size, y->size) ?: COMPARE(x->hash, y->hash);
+    int by_outcome =
+        COMPARE(x->replay.mode, y->replay.mode) ?: COMPARE(x->replay.outcome, y->replay.outcome);
+    int by_cost = COMPARE(x->replay.cost, y->replay.cost) ?: COMPARE(x->size, y->size);
+    return by_outcome ?: by_cost ?: COMPARE(x->hash, y->hash);
 }
 
 void sample_order(const struct triage *triage, const sizes_t *inputs, sizes_t *ret)

@@ -11,8 +11,7 @@ struct slurm_request {
     uint64_t shard_count;
 };
 
-/* Waits until all shards have finished, submitting again those that die, and appends their files.
- */
+/* Waits for all shards, submitting again those that die, and appends their files. */
 struct error *slurm_run_shards(const struct slurm_request *request, strings_t *ret);
 /* Once they are merged. */
 void slurm_remove_parts(const struct slurm_request *request);

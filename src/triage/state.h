@@ -85,8 +85,7 @@ struct error *name_groups(struct triage *triage, bool is_provisional);
 void groups_free(struct triage *triage);
 /* explain.c: reduces each group's lead, and compiles its dossier. */
 struct error *explain_groups(struct triage *triage);
-/* evidence.c: why a group's inputs belong together and apart from others. The caller releases both.
- */
+/* evidence.c: why a group's inputs belong together, and how like others. The caller releases. */
 json_t *evidence_describe(const struct triage *triage, const struct group *group);
 json_t *evidence_similarities(const struct triage *triage);
 /* publish.c: writes the verdicts, the bugs' documents and the summary to the store. */

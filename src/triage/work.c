@@ -114,8 +114,7 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
     return error;
 }
 
-/* Applies the stored results if `applies`, and lists the inputs that have one, or that have none.
- */
+/* Applies the stored results if `applies`, and lists the inputs that are `done`, or are not. */
 static struct error *recall(struct triage *triage, const struct work *work, const sizes_t *inputs,
                             bool applies, bool done, sizes_t *ret)
 {
