@@ -20,6 +20,7 @@ import targets
 
 IGOR = Path(os.environ.get("IGOR", targets.HERE.parent / "build" / "igor"))
 LAB = IGOR.with_name("igor-lab")
+BRIEF = ("--effort", 10)  # gives the default's groups, and spends little on their reproducers
 SCRATCH = tempfile.TemporaryDirectory(prefix="igor-bench-")
 
 

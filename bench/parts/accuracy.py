@@ -51,7 +51,9 @@ def builds(folders: list[Path]) -> None:
     for folder in folders:
         own_main = targets.program_of(folder).get("own_main")
         for kind in ("asan", "gcc-asan", "afl", *([] if own_main else ["libfuzzer"]), "plain"):
-            done = product.triage_set(folder, kind)
+            # Many inputs hang a build that does not catch their bug.
+            options = () if kind == "asan" else ("--timeout", "1s")
+            done = product.triage_set(folder, kind, *options)
             score = done.score(sets.labels(folder))
             tables.row(f"{folder.name}, {kind}", 100 * len(done.groups) / len(done.outcomes),
                        *(score[key] for key in ("purity", "inverse", "F", "bug-F", "hidden")),
@@ -80,7 +82,8 @@ def single(folders: list[Path]) -> None:
         bugs, split = sorted(set(labels.values())), []
         for bug in bugs:
             inputs = product.subset(folder, (name for name in labels if labels[name] == bug))
-            groups = set(product.triage(inputs, targets.build(folder, "asan")).groups.values())
+            done = product.triage(inputs, targets.build(folder, "asan"), *product.BRIEF)
+            groups = set(done.groups.values())
             split += [f"{bug} in {len(groups)}"] * (len(groups) != 1)
         tables.row(folder.name, len(bugs), len(bugs) - len(split), ", ".join(split))
 
@@ -90,7 +93,7 @@ def seeds(folders: list[Path]) -> None:
     tables.score_header("seed", folders, "seconds")
     score_options("0", folders)
     for seed in (1, 2):
-        score_options(str(seed), folders, "--seed", seed)
+        score_options(str(seed), folders, "--seed", seed, *product.BRIEF)
 
 
 def score_variants(experiment: str, folders: list[Path],

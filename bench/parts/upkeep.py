@@ -38,10 +38,11 @@ def ids(folders: list[Path]) -> None:
     for folder in folders:
         command = targets.build(folder, "asan")
         inputs = product.subset(folder, sorted(sets.labels(folder))[::2])
-        half = product.triage(inputs, command)
+        half = product.triage(inputs, command, *product.BRIEF)
         shutil.copytree(sets.crashes(folder), inputs, dirs_exist_ok=True)
-        whole = product.triage(inputs, command, into=half.folder)
-        moved = product.triage(inputs, targets.build(folder, "asan", moved=True), into=half.folder)
+        whole = product.triage(inputs, command, *product.BRIEF, into=half.folder)
+        moved = product.triage(inputs, targets.build(folder, "asan", moved=True), *product.BRIEF,
+                               into=half.folder)
         tables.row(folder.name, share_kept(half, whole), share_kept(whole, moved))
 
 

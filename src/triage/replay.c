@@ -9,14 +9,14 @@
 #include "triage/work.h"
 
 /* Runs spent on doubt, and crashes doubted at each site: in full, and with --effort 0. */
-enum { RETRIES = 12, QUICK_RETRIES = 5, DOUBTED = 4, QUICK_DOUBTED = 1 };
-/* Once this many inputs have passed every retry since the last flaky one, the target is taken to be
- * steady, and the next ones get a single retry. */
-enum { STEADY_PASSES = 200 };
+enum { RETRIES = 12, QUICK_RETRIES = 5, QUICK_CRASH_RETRIES = 1, DOUBTED = 4, QUICK_DOUBTED = 1 };
+/* Once this many inputs have been retried in vain since the last flaky one, the target is taken to
+ * be steady, and the next ones get a single retry. */
+enum { STEADY_INPUTS = 200 };
 
 struct hearings {
     struct judge_options options;
-    _Atomic size_t passes;
+    _Atomic size_t steady;
 };
 
 static uint64_t crash_key(const struct triage *triage, uint64_t hash)
@@ -94,12 +94,12 @@ static struct error *compute_replay(struct job *job)
     AUTO(judgement_free) struct judgement judgement = {0};
     struct hearings *hearings = job->context;
     struct judge_options options = hearings->options;
-    if (hearings->passes > STEADY_PASSES && !options.doubts_crash)
+    if (hearings->steady > STEADY_INPUTS)
         options.retries = 1;
     TRY(judge_input(job->runner, job->bytes, options, &judgement));
-    hearings->passes += judgement.outcome == OUTCOME_PASSED;
+    hearings->steady += options.doubts_crash || judgement.outcome == OUTCOME_PASSED;
     if (judgement.outcome == OUTCOME_FLAKY)
-        hearings->passes = 0;
+        hearings->steady = 0;
     /* The budget cuts runs short, and a new library means that all start again. */
     if (work_is_late(triage) || target_found_libraries(triage->crew.target))
         return NULL;
@@ -121,7 +121,8 @@ static struct error *apply_replay(struct job *job)
 
 static struct error *judge_all(struct triage *triage, const sizes_t *inputs, bool doubts)
 {
-    struct hearings hearings = {{triage->options->effort ? RETRIES : QUICK_RETRIES, doubts, true}};
+    unsigned quick = doubts ? QUICK_CRASH_RETRIES : QUICK_RETRIES;
+    struct hearings hearings = {{triage->options->effort ? RETRIES : quick, doubts, true}};
     const char *stage = doubts ? "confirm" : "replay";
     struct work work = {stage,        hash_text(hearings.options.retries, stage),
                         false,        compute_replay,
