@@ -12,7 +12,7 @@ struct table table_begin(const char *text, const char *name)
     const char *first = text + strspn(text, " \t\r\n");
     return (struct table){.name = name,
                           .at = text,
-                          .separator = first[strcspn(first, "\t\n")] == '\t' ? '\t' : ',',
+                          .separator = first[strcspn(first, "\t\r\n")] == '\t' ? '\t' : ',',
                           .literal = text_starts(first, OWN_HEADER),
                           .next_line = 1};
 }
@@ -31,7 +31,7 @@ static void skip_padding(struct table *table)
 static bool ends_field(const struct table *table, const char *at)
 {
     if (*at == '\r')
-        return !at[1] || at[1] == '\n';
+        return !table->literal || !at[1] || at[1] == '\n';
     return !*at || *at == '\n' || *at == table->separator;
 }
 
@@ -40,7 +40,7 @@ static bool continues_afl_name(const char *name, const char *at)
 {
     if (*at != ',' || !memmem(name, at - name, "id:", strlen("id:")))
         return false;
-    const char *part = at + 1, *stop = part + strcspn(part, ",\n");
+    const char *part = at + 1, *stop = part + strcspn(part, ",\r\n");
     size_t key_length = strspn(part, "abcdefghijklmnopqrstuvwxyz_");
     return *stop == ',' && (*part == '+' || (key_length && part[key_length] == ':'));
 }

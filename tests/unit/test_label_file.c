@@ -47,6 +47,7 @@ static void reads_tabs_and_commas(void **state)
 {
     assert_rows("a,b\t1\n\nc\t2", "[a,b=1][c=2]");
     assert_rows("\xef\xbb\xbf\r\n a , 1 \r\n,\r\nb,2,\r\na,1\r\n", "[a=1][b=2]");
+    assert_rows("a,1\rb,2\r", "[a=1][b=2]");
     assert_rows("\"a,\"\"b\"\"\nc\" ,\"1\"\n", "[a,\"b\"\nc=1]");
 }
 
