@@ -10,6 +10,7 @@ struct naming {
     struct triage *triage;
     verdicts_t verdicts;
     struct map taken;
+    struct map merging; /* the labels that would join earlier groups */
 };
 
 static const struct verdict *verdict_of(const struct naming *naming, const struct input *input)
@@ -40,12 +41,50 @@ static void vote(struct poll *poll, uint64_t key, uint64_t choice)
         *winner = choice;
 }
 
-/* The id that the user has bound the input to; in a provisional result, also its last one. */
+/* What decides how well a triage groups. */
+static json_t *describe_means(const struct triage *triage)
+{
+    const struct target *target = triage->crew.target;
+    return json_pack("{ss sb sb sb}", "method", triage->options->method.name, "thorough",
+                     triage->options->effort > 0, "traced", !target->untraced_reason, "sanitized",
+                     target->has_sanitizer);
+}
+
+struct error *name_groups_settle(struct triage *triage)
+{
+    AUTO_JSON json_t *means = triage->is_partial ? json_object() : describe_means(triage);
+    return store_set(triage->store, "settled_means", means);
+}
+
+/* Groups that the user has seen apart may be in a tracker by now, so more inputs do not join them.
+ * Other means may, and so may the triage that completes a partial one. */
+static struct error *find_merging_labels(struct naming *naming)
+{
+    struct triage *triage = naming->triage;
+    AUTO_JSON json_t *means = describe_means(triage);
+    AUTO_JSON json_t *earlier = NULL;
+    TRY(store_get(triage->store, "settled_means", &earlier));
+    if (!json_equal(means, earlier))
+        return NULL;
+    AUTO(map_free) struct map first_ids = {0};
+    vec_each (index, &triage->crashing) {
+        const struct input *input = &triage->inputs.items[*index];
+        uint64_t id = id_number(verdict_of(naming, input)->settled),
+                 *first = map_at(&first_ids, input->label);
+        *first = *first ?: id;
+        if (id && id != *first)
+            map_add(&naming->merging, input->label);
+    }
+    return NULL;
+}
+
+/* The id that the user has bound the input to, or else its last one if it must keep that. */
 static uint64_t bound_id(const struct naming *naming, const struct input *input,
                          bool is_provisional)
 {
     const struct verdict *verdict = verdict_of(naming, input);
-    return id_number(verdict->pinned) ?: is_provisional ? id_number(verdict->settled) : 0;
+    bool stays = is_provisional || map_find(&naming->merging, input->label);
+    return id_number(verdict->pinned) ?: stays ? id_number(verdict->settled) : 0;
 }
 
 /* An input that is not bound goes with the bound inputs of its group that it is most like. */
@@ -193,6 +232,7 @@ struct error *name_groups(struct triage *triage, bool is_provisional)
     struct naming naming = {triage};
     struct error *error = results_list_verdicts(triage->store, &naming.verdicts)
                               ?: ids_in_use(triage->store, &naming.verdicts, &naming.taken);
+    error = error ?: find_merging_labels(&naming);
     if (!error) {
         respect_decisions(&naming, is_provisional);
         form_groups(triage);
@@ -202,6 +242,7 @@ struct error *name_groups(struct triage *triage, bool is_provisional)
     }
     vec_free(&naming.verdicts);
     map_free(&naming.taken);
+    map_free(&naming.merging);
     return error;
 }
 

@@ -82,6 +82,8 @@ void label_by_stack(struct triage *triage, size_t depth);
 
 /* naming.c: turns labels into groups with ids, minding earlier triages and the user's decisions. */
 struct error *name_groups(struct triage *triage, bool is_provisional);
+/* Records how the groups that the user has now seen were made, for the next name_groups(). */
+struct error *name_groups_settle(struct triage *triage);
 void groups_free(struct triage *triage);
 /* explain.c: reduces each group's lead, and compiles its dossier. */
 struct error *explain_groups(struct triage *triage);

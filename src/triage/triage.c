@@ -143,6 +143,7 @@ static struct error *announce(struct triage *triage, size_t *new_bugs)
                      !json_is_true(json_object_get(group, "ignored"));
     TRY(store_hold(triage->store));
     TRY(results_settle(triage->store));
+    TRY(name_groups_settle(triage));
     if (triage->crashing.count)
         TRY(store_forget(triage->store, triage->crew.target->identity));
     return store_commit(triage->store);

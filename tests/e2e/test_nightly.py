@@ -60,6 +60,21 @@ def test_ids_survive_a_rebuild(example, patched):
         for name, group in by_name(example.result, "group").items()}
 
 
+def test_more_inputs_do_not_join_groups_but_another_method_does(night):
+    write_causes("in", [0, 1, 2])
+    night("--method", "stack:full")
+    apart = len(report()["groups"])
+    night()
+    assert len(report()["groups"]) == 3 < apart
+    write_causes("in", [8], range(4))
+    night()
+    before = ids()
+    assert len(report()["groups"]) > 4  # four callers are not yet a crowd
+    write_causes("in", [8], range(12))
+    night()
+    assert before.items() <= ids().items()
+
+
 def test_a_merge_holds_for_later_inputs(night):
     write_causes("in", [3, 4, 7])
     night()
