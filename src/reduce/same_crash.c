@@ -11,12 +11,9 @@ static uint64_t hash_tail(const struct run *run)
 /* Those from the crash site down to the one that took the bad value in. */
 static void list_functions_at_fault(struct same_crash *same, struct program *program)
 {
-    for (size_t i = 0; i < same->crash.frame_count; i++) {
-        const source_frames_t *frames = program_source(program, same->crash.frames[i]);
-        vec_each (frame, frames)
-            if (!frame->is_standard && same->functions.count < same->origin.depth)
-                vec_push(&same->functions, hash_text(0, frame->function));
-    }
+    AUTO_VEC own_frames_t frames = crash_own_frames(&same->crash, program, same->origin.depth);
+    vec_each (frame, &frames)
+        vec_push(&same->functions, hash_text(0, (*frame)->function));
     set_normalize(&same->functions);
 }
 

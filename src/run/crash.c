@@ -103,17 +103,24 @@ uint64_t crash_hash(const struct crash *crash)
     return hash_bytes(hash, crash->frames, crash->frame_count * sizeof *crash->frames);
 }
 
+own_frames_t crash_own_frames(const struct crash *crash, struct program *program, size_t depth)
+{
+    own_frames_t own = {0};
+    for (size_t i = 0; i < crash->frame_count && own.count < depth; i++) {
+        const source_frames_t *frames = program_source(program, crash->frames[i]);
+        vec_each (frame, frames)
+            if (own.count < depth && !frame->is_standard)
+                vec_push(&own, frame);
+    }
+    return own;
+}
+
 uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth)
 {
     uint64_t hash = crash->frame_count ? 0 : crash_hash(crash);
-    for (size_t i = 0; i < crash->frame_count && depth; i++) {
-        const source_frames_t *frames = program_source(program, crash->frames[i]);
-        vec_each (frame, frames)
-            if (depth && !frame->is_standard) {
-                hash = hash_number(hash, frame->id);
-                depth--;
-            }
-    }
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, depth);
+    vec_each (frame, &frames)
+        hash = hash_number(hash, (*frame)->id);
     return hash;
 }
 

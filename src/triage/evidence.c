@@ -49,17 +49,9 @@ static struct origin origin_of(const struct input *input)
 static const struct source_frame *frame_at(const struct triage *triage, const struct input *input,
                                            unsigned depth)
 {
-    const struct source_frame *found = NULL;
-    for (size_t i = 0; i < input->known->crash.frame_count && depth; i++) {
-        const source_frames_t *frames =
-            program_source(triage_program(triage), input->known->crash.frames[i]);
-        vec_each (frame, frames)
-            if (depth && !frame->is_standard) {
-                found = frame;
-                depth--;
-            }
-    }
-    return found;
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(&input->known->crash, triage_program(triage), depth);
+    return frames.count ? *vec_last(&frames) : NULL;
 }
 
 static char *describe_frame(const struct source_frame *frame)

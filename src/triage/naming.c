@@ -194,15 +194,12 @@ static void fingerprint(const struct triage *triage, struct claim *claim)
 {
     const struct input *lead = &triage->inputs.items[claim->group->lead];
     const struct crash *crash = &lead->known->crash;
-    unsigned depth = lead->origin ? lead->origin->depth : 1, position = 0;
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(crash, triage_program(triage), lead->origin ? lead->origin->depth : 1);
     claim->id = lead->origin && lead->origin->flaw ? lead->origin->flaw : hash_text(0, crash->kind);
-    for (size_t i = 0; i < crash->frame_count && position < depth; i++) {
-        const source_frames_t *frames = program_source(triage_program(triage), crash->frames[i]);
-        vec_each (frame, frames)
-            if (!frame->is_standard && position++ < depth) {
-                claim->id = hash_text(claim->id, frame->function);
-                claim->rank += (uint64_t)frame->line << 16 | (uint16_t)frame->column;
-            }
+    vec_each (frame, &frames) {
+        claim->id = hash_text(claim->id, (*frame)->function);
+        claim->rank += (uint64_t)(*frame)->line << 16 | (uint16_t)(*frame)->column;
     }
 }
 
