@@ -14,14 +14,13 @@ static struct error *examine(void *context, size_t index, struct runner *runner)
     struct evidence *evidence = context;
     struct program *program = runner_target(runner)->program;
     struct crash *crash = &evidence->crashes[index];
-    struct suspect *suspect = &evidence->suspects[index];
     AUTO_VEC bytes_t input = {0};
     const struct run *run;
     TRY(lab_run(evidence->lab, index, runner, &input, &run));
     *crash = run->crash;
-    *suspect = (struct suspect){crash, .site = crash_stack_hash(crash, program, 1)};
-    TRY(origin_trace(runner, &input, crash, &suspect->origin));
-    suspect->context = crash_stack_hash(crash, program, suspect->origin.depth);
+    struct origin origin;
+    TRY(origin_trace(runner, &input, crash, &origin));
+    evidence->suspects[index] = root_cause_suspect(crash, &origin, program);
     return NULL;
 }
 

@@ -147,8 +147,10 @@ static const source_frames_t *define(struct program *program, place_t place,
         return (const source_frames_t *)*known;
     }
     vec_each (frame, frames) {
+        /* A line without a column may be a guess, which other code of its function shares. */
+        bool is_exact = frame->line && (frame->column || frame != frames->items);
         uint64_t position =
-            frame->line ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
+            is_exact ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
         frame->id = hash_text(hash_text(position, frame->function), frame->file ?: "");
     }
     *known = (uintptr_t)xmemdup(frames, sizeof *frames);

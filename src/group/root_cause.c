@@ -45,17 +45,22 @@ static uint64_t source_key(const struct origin *origin)
     return hash_number(flaw_class(origin), origin->source);
 }
 
-static uint64_t site_key(const struct grouping *grouping, const struct suspect *suspect)
+static uint64_t flaw_key(const struct grouping *grouping, const struct suspect *suspect)
 {
     /* Without a flaw, the kind of error is the next best thing. */
     uint64_t flaw = flaw_class(&suspect->origin) ?: hash_text(0, suspect->crash->kind);
-    return hash_number(suspect->site, uses(grouping, SIGNAL_FLAW) ? flaw : 0);
+    return uses(grouping, SIGNAL_FLAW) ? flaw : 0;
+}
+
+static uint64_t site_key(const struct grouping *grouping, const struct suspect *suspect)
+{
+    return hash_number(suspect->site, flaw_key(grouping, suspect));
 }
 
 static uint64_t context_key(const struct grouping *grouping, const struct suspect *suspect)
 {
-    return hash_number(site_key(grouping, suspect),
-                       uses(grouping, SIGNAL_CALLER) ? suspect->context : 0);
+    return hash_number(uses(grouping, SIGNAL_CALLER) ? suspect->context : suspect->site,
+                       flaw_key(grouping, suspect));
 }
 
 /* What tells apart the causes under one stack, or 0. */
@@ -63,6 +68,19 @@ static uint64_t producer_of(const struct origin *origin)
 {
     return origin->flaw == FLAW_UNSET || origin->flaw == FLAW_FREED ? origin->source
                                                                     : origin->producer;
+}
+
+struct suspect root_cause_suspect(const struct crash *crash, const struct origin *origin,
+                                  struct program *program)
+{
+    uint64_t site = crash_stack_hash(crash, program, 1);
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, origin->depth);
+    /* A helper's lines are all one to its caller. */
+    uint64_t context =
+        origin->is_in_helper && frames.count ? hash_text(0, frames.items[0]->function) : site;
+    for (size_t i = 1; i < frames.count; i++)
+        context = hash_number(context, frames.items[i]->id);
+    return (struct suspect){crash, *origin, site, context};
 }
 
 uint64_t root_cause_signature(const struct suspect *suspect)
@@ -155,6 +173,9 @@ static void join_contexts(struct grouping *grouping, const sizes_t *members)
         uint64_t producer = producer_of(&suspect->origin) ?: map_get(&first_producers, context);
         bool splits = uses(grouping, SIGNAL_PRODUCER) && !map_find(&tables, context);
         join_by(grouping, *i, 0, hash_number(context, splits ? producer : 0));
+        /* How deep an overrun seems depends on the round of the loop that it happens in. */
+        if (suspect->origin.flaw == FLAW_BOUNDS && !suspect->origin.source)
+            join_by(grouping, *i, 0, crash_hash(suspect->crash));
     }
 }
 

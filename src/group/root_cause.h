@@ -30,6 +30,9 @@ struct root_cause_options {
 
 #define ROOT_CAUSE_DEFAULTS ((struct root_cause_options){SIGNALS_ALL, 8})
 
+/* The suspect borrows the crash. */
+struct suspect root_cause_suspect(const struct crash *crash, const struct origin *origin,
+                                  struct program *program);
 /* Equal for suspects that the evidence does not tell apart. */
 uint64_t root_cause_signature(const struct suspect *suspect);
 /* Gives each suspect a label below `count`, and in `joins` the signals that joined it to others. */

@@ -31,6 +31,20 @@ static bool is_counter(const trail_t *number)
            !trail_find(number, HOP(RETURN));
 }
 
+/* Whether memory between where the offset led and the fault was used without harm. If so the offset
+ * was sound, and the pointer walked out afterwards. */
+static bool was_sound(struct finder *finder, const struct hop *offset)
+{
+    uint64_t reach = finder->crash->address - offset->value;
+    for (size_t age = 1; reach < FAR_OFFSET && age < offset->age; age++) {
+        const struct moment *moment = moment_at(finder, age);
+        if (moment->effect->size && moment->effect->operation != OPERATION_ADDRESS &&
+            effect_address(moment->effect, &moment->step) - offset->value < reach)
+            return true;
+    }
+    return false;
+}
+
 /* The offset that took the pointer far from its object, or else the last that came from data.
  * Fills `number` with its trail. */
 static const struct hop *find_culprit(struct finder *finder, const struct fault *fault,
@@ -128,6 +142,16 @@ static uint64_t find_undersized(struct finder *finder, const trail_t *pointer)
     return is_product ? chain : 0;
 }
 
+/* A function that allocates a buffer and itself writes past its end has misjudged the size, on
+ * whichever line that shows. */
+static uint64_t find_overfilled(struct finder *finder, const trail_t *pointer)
+{
+    const struct hop *intake = trail_find(pointer, INTAKES);
+    bool is_own_buffer = intake && intake->kind == HOP_LIBRARY && finder->origin->depth == 1;
+    return is_own_buffer && finder->crash->access == ACCESS_WRITE ? place_at(finder, intake->age)
+                                                                  : 0;
+}
+
 static void examine_overrun(struct finder *finder, const trail_t *pointer, unsigned depth,
                             bool may_be_reader)
 {
@@ -137,8 +161,6 @@ static void examine_overrun(struct finder *finder, const trail_t *pointer, unsig
     size_t decision = blame_last_decision(&finder->blame, origin->depth, 0);
     if (decision && origin->depth > 1 && blame_depth(&finder->blame, decision) == origin->depth)
         origin->stretch = hash_number(place_at(finder, decision), place_at(finder, decision - 1));
-    if (!finder->crash->signal)
-        origin->object = find_undersized(finder, pointer);
     add_waypoints(finder, pointer, NULL);
 }
 
@@ -215,9 +237,11 @@ bool examine_bounds(struct finder *finder, const struct fault *fault)
         return false;
     finder->origin->flaw = FLAW_BOUNDS;
     bool is_plain = culprit && (culprit == &fault->length || is_far(finder, culprit));
+    bool is_walk = !is_plain && (!culprit || offsets >= WALK_OFFSETS);
     if (culprit && !is_plain && is_cursor(finder, &number)) {
+        is_walk = true;
         examine_overrun(finder, pointer, intake_depth(finder, &number), true);
-    } else if (is_plain || (culprit && offsets < WALK_OFFSETS)) {
+    } else if (is_plain || (!is_walk && !was_sound(finder, culprit))) {
         examine_offset(finder, fault, culprit, &number);
     } else {
         unsigned depth = intake_depth(finder, pointer);
@@ -225,5 +249,8 @@ bool examine_bounds(struct finder *finder, const struct fault *fault)
                         culprit ? MIN(depth, blame_depth(&finder->blame, culprit->age)) : depth,
                         intake && intake->kind == HOP_LOAD && !finder->crash->signal);
     }
+    if (!is_plain && !finder->crash->signal)
+        finder->origin->object =
+            find_overfilled(finder, pointer) ?: (is_walk ? find_undersized(finder, pointer) : 0);
     return true;
 }

@@ -6,15 +6,45 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+/* Whether the hop loads a local variable by its address, and not a field of a structure that was
+ * passed down. */
+static bool is_by_reference(struct finder *finder, const struct hop *hop)
+{
+    enum { STACK_SIZE = 8 << 20 };
+    const struct moment *moment = moment_at(finder, hop->age);
+    if (hop->kind != HOP_LOAD ||
+        effect_address(moment->effect, &moment->step) - moment->step.registers[RSP] >= STACK_SIZE)
+        return false;
+    AUTO_VEC trail_t address = {0};
+    trail_follow_address(&finder->blame.history, hop->age, &address);
+    bool was_moved = false;
+    vec_each (step, &address) {
+        if (step->kind == HOP_LOAD || (step->kind == HOP_ARGUMENT && was_moved))
+            return false;
+        was_moved |= step->kind != HOP_ARGUMENT;
+    }
+    return true;
+}
+
+/* An argument is handed down, not taken in, even if it goes by reference. */
+static const struct hop *find_intake(struct finder *finder, const trail_t *trail)
+{
+    vec_each (hop, trail)
+        if (INTAKES >> hop->kind & 1 &&
+            !(hop < vec_last(trail) && hop[1].kind == HOP_STORE && is_by_reference(finder, hop)))
+            return hop;
+    return NULL;
+}
+
 /* A NULL or wild pointer, or a zero divisor. If a call gave it to the function at fault, that call
  * lacks its check. If a mere accessor fetched it, the accessor's caller does. */
 static void examine_invalid(struct finder *finder, const trail_t *trail, enum flaw flaw)
 {
     struct origin *origin = finder->origin;
-    const struct hop *intake = trail_find(trail, INTAKES),
+    const struct hop *intake = find_intake(finder, trail),
                      *call = trail_find(trail, HOP(RETURN) | HOP(LIBRARY));
     origin->flaw = flaw;
-    origin->depth = intake_depth(finder, trail);
+    origin->depth = intake ? blame_depth(&finder->blame, intake->age) : 1;
     add_waypoints(finder, trail, NULL);
     if (call && !moment_at(finder, call->age)->is_nested &&
         moment_at(finder, call->age)->level <= moment_at(finder, intake->age)->level) {
@@ -144,6 +174,8 @@ static void examine(struct finder *finder, int status)
     find_unchecked(finder);
     if (finder->origin->flaw == FLAW_BOUNDS)
         find_wrapped(finder);
+    finder->origin->is_in_helper =
+        finder->origin->depth > 1 && blame_skip_helpers(&finder->blame, 1) > 1;
 }
 
 struct error *origin_trace(struct runner *runner, const bytes_t *input, const struct crash *crash,

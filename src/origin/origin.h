@@ -43,6 +43,7 @@ struct origin {
     unsigned depth;     /* how many source frames of the stack the value came down through, >= 1 */
     bool is_blind;      /* the crashing routine was handed a bare pointer: it could not check */
     bool is_conclusive; /* `source` alone names the bug, wherever the crash then happens */
+    bool is_in_helper;  /* the crashing routine is too plain to hold a check, like a byte reader */
     bool producer_fills_table;
     uint64_t source;   /* where the value went wrong */
     uint64_t intake;   /* the very instruction that fetched the offending offset */

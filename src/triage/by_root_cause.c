@@ -25,11 +25,8 @@ static struct error *apply_origin(struct job *job)
 
 static struct suspect suspect_of(const struct triage *triage, const struct input *input)
 {
-    struct suspect suspect = {&input->known->crash,
-                              input->origin ? *input->origin : (struct origin){.depth = 1},
-                              input->known->site};
-    suspect.context = crash_stack_hash(suspect.crash, triage_program(triage), suspect.origin.depth);
-    return suspect;
+    return root_cause_suspect(&input->known->crash, input->origin ?: &(struct origin){.depth = 1},
+                              triage_program(triage));
 }
 
 /* The number of causes among a stratum's first `count` samples. */

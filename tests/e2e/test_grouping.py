@@ -10,13 +10,13 @@ def groups(target, *options):
 
 @pytest.mark.parametrize("compiler", ["clang", "gcc"])
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
-def test_sixteen_bugs_make_sixteen_groups(build, compiler, level):
-    labels = write_causes("in", range(16), range(12))
+def test_nineteen_bugs_make_nineteen_groups(build, compiler, level):
+    labels = write_causes("in", range(19), range(12))
     target = build(f"{compiler} {ASAN} {level} grouping/causes.c")
     assert partition(groups(target)) == partition(labels)
 
 
-@pytest.mark.parametrize("bug", range(16))
+@pytest.mark.parametrize("bug", range(19))
 def test_one_bug_alone_is_one_group(causes, bug):
     write_causes("in", [bug], range(12))
     assert len(set(groups(causes).values())) == 1

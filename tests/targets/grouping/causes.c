@@ -265,11 +265,69 @@ static APART void overflow(unsigned (*recurse)(unsigned), unsigned start)
     sink = start;
 }
 
+/* One unchecked offset, which a helper then reads a byte at a time. */
+
+static APART unsigned word_at(const volatile uint8_t *bytes)
+{
+    unsigned word = bytes[0];
+    word |= bytes[1] << 8;
+    word |= bytes[2] << 16;
+    return word | (unsigned)bytes[3] << 24;
+}
+
+static APART void read_trailer(void)
+{
+    uint8_t *bytes = calloc(16, 1);
+    sink = word_at(bytes + 13 + variant % 4);
+    free(bytes);
+}
+
+/* One unchecked result, which is then passed by reference to several readers. */
+
+static APART const uint8_t *find_section(void)
+{
+    return number == 0xff ? &variant : NULL;
+}
+
+static APART void skip_blanks(const uint8_t **at)
+{
+    while (**at == ' ' || **at == '\t' || **at == number)
+        ++*at;
+}
+
+static APART void skip_digits(const uint8_t **at)
+{
+    while (**at > '0' && **at < '9' && **at != number)
+        ++*at;
+}
+
+static APART void read_section(void)
+{
+    const uint8_t *at = find_section();
+    (variant & 1 ? skip_blanks : skip_digits)(&at);
+    sink = *at;
+}
+
+/* One buffer that is too small, and is filled on two lines. */
+
+static APART void fill_row(void)
+{
+    volatile uint8_t *row = malloc(4 + number);
+    if (variant & 1)
+        for (unsigned i = 0; i < 9U + number; i++)
+            row[i] = 1;
+    else
+        for (unsigned i = 0; i < 8U + number; i += 2)
+            row[i] = variant;
+    free((void *)row);
+}
+
 static void run(int bug)
 {
     void (*const readers[])(struct reader *) = {read_header, read_list, read_name};
     void (*const plain[])(void) = {copy_title, copy_author, pick_colour,
                                    pick_font,  use_entry,   share};
+    void (*const later[])(void) = {read_trailer, read_section, fill_row};
     if (bug < 3)
         with_reader(readers[bug]);
     else if (bug < 9)
@@ -282,6 +340,8 @@ static void run(int bug)
         overflow(bug == 13 ? parse_term : print_tree, variant % 8);
     else if (bug == 15)
         descend(variant, 8);
+    else if (bug < 19)
+        later[bug - 16]();
 }
 
 int main(void)
