@@ -9,11 +9,26 @@ enum {
     WALK_OFFSETS = 3,  /* a pointer that has been moved this often is a cursor */
 };
 
-static bool is_far(const struct finder *finder, const struct hop *offset)
+/* Whether memory between where the offset led and the fault was used without harm. If so the offset
+ * was sound, and the pointer walked out afterwards. */
+static bool was_sound(struct finder *finder, const struct hop *offset)
+{
+    uint64_t reach = finder->crash->address - offset->value;
+    for (size_t age = 1; reach < FAR_OFFSET && age < offset->age; age++) {
+        const struct moment *moment = moment_at(finder, age);
+        if (moment->effect->size && moment->effect->operation != OPERATION_ADDRESS &&
+            effect_address(moment->effect, &moment->step) - offset->value < reach)
+            return true;
+    }
+    return false;
+}
+
+static bool is_far(struct finder *finder, const struct hop *offset)
 {
     bool is_wild = finder->crash->signal != 0;
     bool lands_at_fault = finder->crash->address - offset->value < FAR_OFFSET;
-    return (offset->amount < 0 || offset->amount >= FAR_OFFSET) && (is_wild || lands_at_fault);
+    return (offset->amount < 0 || offset->amount >= FAR_OFFSET) &&
+           (is_wild || (lands_at_fault && !was_sound(finder, offset)));
 }
 
 static bool is_error_code(const trail_t *number)
@@ -29,20 +44,6 @@ static bool is_counter(const trail_t *number)
     const struct hop *end = trail_find(number, ENDS);
     return end && end->kind == HOP_CONSTANT && !is_error_code(number) &&
            !trail_find(number, HOP(RETURN));
-}
-
-/* Whether memory between where the offset led and the fault was used without harm. If so the offset
- * was sound, and the pointer walked out afterwards. */
-static bool was_sound(struct finder *finder, const struct hop *offset)
-{
-    uint64_t reach = finder->crash->address - offset->value;
-    for (size_t age = 1; reach < FAR_OFFSET && age < offset->age; age++) {
-        const struct moment *moment = moment_at(finder, age);
-        if (moment->effect->size && moment->effect->operation != OPERATION_ADDRESS &&
-            effect_address(moment->effect, &moment->step) - offset->value < reach)
-            return true;
-    }
-    return false;
 }
 
 /* The offset that took the pointer far from its object, or else the last that came from data.
@@ -201,7 +202,7 @@ static void examine_offset(struct finder *finder, const struct fault *fault,
 {
     struct origin *origin = finder->origin;
     bool is_length = culprit == &fault->length;
-    origin->flaw = culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
+    origin->flaw = (int32_t)culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
     origin->is_conclusive = is_length || is_far(finder, culprit);
     if (!is_length)
         add_waypoints(finder, &fault->value, culprit);
