@@ -20,7 +20,8 @@ enum signal {
 struct suspect {
     const struct crash *crash;
     struct origin origin;
-    uint64_t site, context; /* hashes of the stack's top frame, and of its top origin.depth */
+    uint64_t site;    /* a hash of the stack's top frame, or of the test that failed */
+    uint64_t context; /* a hash of that, and of the frames down to origin.depth */
 };
 
 struct root_cause_options {

@@ -38,6 +38,9 @@ unsigned intake_depth(struct finder *finder, const trail_t *trail);
 /* bounds.c: a pointer that left its object. False if the trail shows no way that it did. */
 bool examine_bounds(struct finder *finder, const struct fault *fault);
 
+/* condition.c: a program that stopped itself. */
+void examine_condition(struct finder *finder);
+
 /* omens.c: signs of trouble before the crash. They fill origin->unchecked and origin->wrapped. */
 void find_unchecked(struct finder *finder);
 void find_wrapped(struct finder *finder);

@@ -88,44 +88,6 @@ static void examine_freed(struct finder *finder, const trail_t *trail)
     add_waypoints(finder, trail, NULL);
 }
 
-/* The age of the comparison that a branch went by, or 0. */
-static size_t find_comparison(struct finder *finder, size_t decision)
-{
-    enum { MAX_DISTANCE = 8 };
-    const struct moment *moment;
-    for (size_t age = decision + 1;
-         age < decision + MAX_DISTANCE && (moment = moment_at(finder, age)); age++)
-        if (moment->effect->operation == OPERATION_COMPARE)
-            return age;
-    return 0;
-}
-
-/* The program stopped itself. The values that its last test compared say on whose behalf; and a
- * test at the very start of a function is a precondition, which its caller has broken. */
-static void examine_condition(struct finder *finder)
-{
-    struct origin *origin = finder->origin;
-    size_t decision = blame_last_decision(&finder->blame, 1, 0);
-    origin->flaw = FLAW_CONDITION;
-    if (!decision)
-        return;
-    unsigned tester = blame_depth(&finder->blame, decision);
-    size_t earlier = blame_last_decision(&finder->blame, tester, decision),
-           age = find_comparison(finder, decision);
-    origin->depth = tester + (earlier && blame_depth(&finder->blame, earlier) > tester);
-    add_waypoint(finder, WAYPOINT_TESTED, decision);
-    for (size_t i = 0; age && i < 2; i++) {
-        const struct moment *test = moment_at(finder, age);
-        if (!operand_is_variable(test->effect->sources[i]))
-            continue;
-        AUTO_VEC trail_t trail = {0};
-        trail_follow(&finder->blame.history, age, trail_operand(test, test->effect->sources[i], 0),
-                     TRAIL_NUMBER, &trail);
-        origin->depth = MAX(origin->depth, intake_depth(finder, &trail));
-        add_waypoints(finder, &trail, trail_find(&trail, INTAKES));
-    }
-}
-
 static bool starts_from_null(const struct finder *finder, const trail_t *pointer)
 {
     /* A zero that was computed is garbage that happens to be small. */

@@ -45,7 +45,7 @@ struct origin {
     bool is_conclusive; /* `source` alone names the bug, wherever the crash then happens */
     bool is_in_helper;  /* the crashing routine is too plain to hold a check, like a byte reader */
     bool producer_fills_table;
-    uint64_t source;   /* where the value went wrong */
+    uint64_t source;   /* where the value went wrong, or the test that failed */
     uint64_t intake;   /* the very instruction that fetched the offending offset */
     uint64_t function; /* the caller that added that offset, by its name */
     uint64_t producer; /* where the offending number entered the crashing code */

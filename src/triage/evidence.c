@@ -107,6 +107,8 @@ static json_t *describe_difference(const struct triage *triage, const struct inp
         return sentence("it crashes in %s", frame);
     if (our.flaw != their.flaw)
         return sentence("it crashes on the same line, but of %s", FLAW_PHRASES[their.flaw]);
+    if (our.flaw == FLAW_CONDITION && our.source != their.source)
+        return sentence("it stops on the same line, but after another test has failed");
     if (depth <= deepest)
         return sentence("it crashes on the same line, but by way of %s", frame);
     return sentence("it crashes under the same frames, but %s",

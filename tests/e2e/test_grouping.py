@@ -3,6 +3,8 @@
 import pytest
 from harness import ASAN, by_name, partition, triage, write_causes
 
+BUGS = 21
+
 
 def groups(target, *options):
     return by_name(triage("--effort", 10, *options, "in", "--", target), "group")
@@ -10,13 +12,13 @@ def groups(target, *options):
 
 @pytest.mark.parametrize("compiler", ["clang", "gcc"])
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
-def test_nineteen_bugs_make_nineteen_groups(build, compiler, level):
-    labels = write_causes("in", range(19), range(12))
+def test_each_bug_makes_a_group_of_its_own(build, compiler, level):
+    labels = write_causes("in", range(BUGS), range(12))
     target = build(f"{compiler} {ASAN} {level} grouping/causes.c")
     assert partition(groups(target)) == partition(labels)
 
 
-@pytest.mark.parametrize("bug", range(19))
+@pytest.mark.parametrize("bug", range(BUGS))
 def test_one_bug_alone_is_one_group(causes, bug):
     write_causes("in", [bug], range(12))
     assert len(set(groups(causes).values())) == 1

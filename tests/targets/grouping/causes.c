@@ -322,12 +322,49 @@ static APART void fill_row(void)
     free((void *)row);
 }
 
+/* Two tests in one function, which both give up through the project's own routine. */
+
+static APART __attribute__((noreturn)) void give_up(void)
+{
+    if (variant & 1)
+        puts("giving up");
+    if (variant & 2)
+        fflush(stdout);
+    if (number == 0xff)
+        exit(1);
+    abort();
+}
+
+static volatile unsigned width, height;
+
+static APART void check_size(void)
+{
+    if (number == 0xfe)
+        puts("packed");
+    if (width > 100)
+        give_up();
+    if (height > 100)
+        give_up();
+}
+
+static APART void set_width(void)
+{
+    width = 101 + number;
+    check_size();
+}
+
+static APART void set_height(void)
+{
+    height = 101 + number;
+    check_size();
+}
+
 static void run(int bug)
 {
     void (*const readers[])(struct reader *) = {read_header, read_list, read_name};
     void (*const plain[])(void) = {copy_title, copy_author, pick_colour,
                                    pick_font,  use_entry,   share};
-    void (*const later[])(void) = {read_trailer, read_section, fill_row};
+    void (*const later[])(void) = {read_trailer, read_section, fill_row, set_width, set_height};
     if (bug < 3)
         with_reader(readers[bug]);
     else if (bug < 9)
@@ -340,7 +377,7 @@ static void run(int bug)
         overflow(bug == 13 ? parse_term : print_tree, variant % 8);
     else if (bug == 15)
         descend(variant, 8);
-    else if (bug < 19)
+    else if (bug < 21)
         later[bug - 16]();
 }
 
