@@ -7,13 +7,15 @@ from pathlib import Path
 
 import targets
 
-NAMES = sorted(path.name for path in (targets.HERE / "sets").iterdir())
+FIRST = {path.name: path for path in sorted((targets.HERE / "sets").iterdir())}
+FURTHER = {path.name: path for path in sorted((targets.HERE / "further" / "sets").iterdir())}
 
 
 def find(name: str) -> Path:
-    folder = Path(name) if "/" in name else targets.HERE / "sets" / name
+    known = FIRST | FURTHER
+    folder = known.get(name, Path(name))
     if not (folder / "set.json").exists():
-        raise SystemExit(f"no set named {name}; there are: {' '.join(NAMES)}")
+        raise SystemExit(f"no set named {name}; there are: {' '.join(known)}")
     return folder.resolve()
 
 

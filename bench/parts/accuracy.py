@@ -27,6 +27,20 @@ def methods(folders: list[Path]) -> None:
         score_options(f"`{method}`, `--effort 0`", folders, "--method", method, "--effort", 0)
 
 
+def further(folders: list[Path]) -> None:
+    """Bug-F on the further sets"""
+    tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups", "`site`",
+                  "`stack:5`", "`stack:full`")
+    for folder in folders:
+        labels = sets.labels(folder)
+        ours = product.triage_set(folder, "asan").score(labels)
+        stacks = (product.triage_set(folder, "asan", "--method", method, "--effort", 0)
+                  for method in ("site", "stack:5", "stack:full"))
+        tables.row(folder.name, len(labels),
+                   *(ours[key] for key in ("bugs", "bug-F", "hidden", "groups")),
+                   *(done.score(labels)["bug-F"] for done in stacks))
+
+
 def published(folders: list[Path]) -> None:
     """Bug-F of the published method on all inputs"""
     tables.score_header("method", folders, "seconds")

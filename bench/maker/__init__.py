@@ -1,0 +1,1 @@
+"""Makes a labelled set from a program and some seeds."""
