@@ -202,7 +202,8 @@ static void examine_offset(struct finder *finder, const struct fault *fault,
 {
     struct origin *origin = finder->origin;
     bool is_length = culprit == &fault->length;
-    origin->flaw = (int32_t)culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
+    origin->flaw =
+        (int32_t)culprit->amount < 0 && is_error_code(number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
     origin->is_conclusive = is_length || is_far(finder, culprit);
     if (!is_length)
         add_waypoints(finder, &fault->value, culprit);
