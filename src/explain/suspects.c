@@ -84,6 +84,8 @@ static void add_trail(struct ranking *ranking)
         json_t *frame = document_frame(ranking->program, waypoints[i].place);
         if (waypoints[i].kind == WAYPOINT_FREED)
             add(ranking, frame, waypoints[i].place, "it frees the object", 1.05, 0.8);
+        else if (waypoints[i].kind == WAYPOINT_TESTED)
+            add(ranking, frame, waypoints[i].place, "its test fails", 0.95, 0.8);
         else
             add(ranking, frame, waypoints[i].place, "the bad value passes here",
                 0.9 * pow(0.93, (double)i), 0.5);

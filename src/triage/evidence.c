@@ -61,6 +61,16 @@ static char *describe_frame(const struct source_frame *frame)
     return xformat("%s (%s:%d)", frame->function, path_name(frame->file), frame->line);
 }
 
+/* A failed test is named, since the stack may show only an abort() that several tests share. */
+static char *describe_flaw(const struct triage *triage, const struct origin *origin)
+{
+    const struct waypoint *test = &origin->waypoints[0];
+    if (test->kind != WAYPOINT_TESTED)
+        return xstrdup(FLAW_PHRASES[origin->flaw]);
+    AUTO_FREE char *frame = describe_frame(program_own_frame(triage_program(triage), test->place));
+    return xformat("a value that fails the test in %s", frame);
+}
+
 static PRINTF_LIKE(1) json_t *sentence(const char *format, ...)
 {
     va_list list;
@@ -105,10 +115,9 @@ static json_t *describe_difference(const struct triage *triage, const struct inp
     AUTO_FREE char *frame = describe_frame(frame_at(triage, theirs, MIN(depth, deepest)));
     if (depth == 1)
         return sentence("it crashes in %s", frame);
-    if (our.flaw != their.flaw)
-        return sentence("it crashes on the same line, but of %s", FLAW_PHRASES[their.flaw]);
-    if (our.flaw == FLAW_CONDITION && our.source != their.source)
-        return sentence("it stops on the same line, but after another test has failed");
+    AUTO_FREE char *flaw = describe_flaw(triage, &their);
+    if (our.flaw != their.flaw || (our.flaw == FLAW_CONDITION && our.source != their.source))
+        return sentence("it crashes on the same line, but of %s", flaw);
     if (depth <= deepest)
         return sentence("it crashes on the same line, but by way of %s", frame);
     return sentence("it crashes under the same frames, but %s",
@@ -153,14 +162,15 @@ static json_t *describe_shared(const struct triage *triage, const struct group *
         at_site += triage->inputs.items[*member].known->site == lead->known->site;
     }
     AUTO_FREE char *site = describe_frame(frame_at(triage, lead, 1)),
-                   *owner = describe_frame(frame_at(triage, lead, origin.depth));
+                   *owner = describe_frame(frame_at(triage, lead, origin.depth)),
+                   *flaw = describe_flaw(triage, &origin);
     json_t *shared = json_pack(
         "[o]", sentence("%zu of %zu distinct input%s crash%s in %s", at_site, group->members.count,
                         text_plural(group->members.count), at_site == 1 ? "es" : "", site));
     if (origin.flaw)
         json_array_append_new(
             shared, sentence("the cause is %s, taken in by %s; it was followed back in %zu input%s",
-                             FLAW_PHRASES[origin.flaw], owner, traced, text_plural(traced)));
+                             flaw, owner, traced, text_plural(traced)));
     else if (triage->options->method.kind != METHOD_ROOT_CAUSE)
         json_array_append_new(
             shared, sentence("they were grouped by --method %s", triage->options->method.name));

@@ -1,7 +1,9 @@
 """The default method on bugs that stacks get wrong."""
 
+import re
+
 import pytest
-from harness import ASAN, by_name, partition, triage, write_causes
+from harness import ASAN, ROOT, by_name, partition, triage, write_causes
 
 BUGS = 21
 
@@ -29,6 +31,16 @@ def test_hundreds_of_stacks_are_one_group(causes):
     [group] = triage("--effort", 10, "in", "--", causes)["groups"]
     assert group["stack_count"] == 256
     assert group["evidence"]["shared"] and group["evidence"]["confidence"]
+
+
+def test_each_failed_test_is_named_though_one_routine_aborts(causes):
+    write_causes("in", [19, 20])
+    result = triage("--effort", 10, "in", "--", causes)
+    source = (ROOT / "tests/targets/grouping/causes.c").read_text().splitlines()
+    named = [re.search(r"the test in check_size \(causes.c:(\d+)", group["evidence"]["shared"][1])
+             for group in result["groups"]]
+    assert {source[int(match[1]) - 1].strip() for match in named} == {
+        "if (width > 100)", "if (height > 100)"}
 
 
 def test_one_input_is_seen_beside_a_thousand_under_its_stack(causes):
