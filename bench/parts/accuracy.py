@@ -33,7 +33,7 @@ def further(folders: list[Path]) -> None:
                   "`stack:5`", "`stack:full`")
     for folder in folders:
         labels = sets.labels(folder)
-        ours = product.triage_set(folder, "asan").score(labels)
+        ours = product.triage_set(folder, "asan", *product.BRIEF).score(labels)
         stacks = (product.triage_set(folder, "asan", "--method", method, "--effort", 0)
                   for method in ("site", "stack:5", "stack:full"))
         tables.row(folder.name, len(labels),
