@@ -160,7 +160,7 @@ static void examine_overrun(struct finder *finder, const trail_t *pointer, unsig
     origin->depth = may_be_reader ? blame_skip_helpers(&finder->blame, depth) : depth;
     origin->is_blind = depth > 1;
     size_t decision = blame_last_decision(&finder->blame, origin->depth, 0);
-    if (decision && origin->depth > 1 && blame_depth(&finder->blame, decision) == origin->depth)
+    if (decision && blame_depth(&finder->blame, decision) == origin->depth)
         origin->stretch = hash_number(place_at(finder, decision), place_at(finder, decision - 1));
     add_waypoints(finder, pointer, NULL);
 }

@@ -87,6 +87,15 @@ static bool crash_in_one_function(const struct triage *triage, const struct inpu
     return x && y && !strcmp(x->function, y->function);
 }
 
+/* Sites may differ by their column alone. */
+static bool crash_on_one_line(const struct triage *triage, const struct input *a,
+                              const struct input *b)
+{
+    const struct source_frame *x = frame_at(triage, a, 1), *y = frame_at(triage, b, 1);
+    return a->known->site == b->known->site ||
+           (crash_in_one_function(triage, a, b) && x->line && x->line == y->line);
+}
+
 /* Half for the paths that two runs took, and half for where they crashed. */
 static double similarity(const struct triage *triage, const struct input *a, const struct input *b)
 {
@@ -142,7 +151,7 @@ static json_t *describe_related(const struct triage *triage, const struct group 
         const struct group *other = &triage->groups.items[(uint32_t)ranks.items[i]];
         const struct input *theirs = lead_of(triage, other);
         double alike = similarity(triage, lead, theirs);
-        *has_twin |= lead->known->site == theirs->known->site;
+        *has_twin |= crash_on_one_line(triage, lead, theirs);
         if (!i || alike >= RELATED_SIMILARITY)
             json_array_append_new(related, json_pack("{ss sf so}", "id", other->id.text,
                                                      "similarity", alike, "difference",

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import ASAN, ROOT, by_name, partition, triage, write_causes
 
-BUGS = 21
+BUGS = 22
 
 
 def groups(target, *options):

@@ -359,12 +359,25 @@ static APART void set_height(void)
     check_size();
 }
 
+/* A function reads a record's fields itself, with no test between them. */
+
+static APART void read_preamble(void)
+{
+    const volatile uint8_t *record = calloc(1 + variant % 3, 1);
+    if (number == 0xfe)
+        puts("packed");
+    sink = record[1] + record[2];
+    sink = record[3];
+    free((void *)record);
+}
+
 static void run(int bug)
 {
     void (*const readers[])(struct reader *) = {read_header, read_list, read_name};
     void (*const plain[])(void) = {copy_title, copy_author, pick_colour,
                                    pick_font,  use_entry,   share};
-    void (*const later[])(void) = {read_trailer, read_section, fill_row, set_width, set_height};
+    void (*const later[])(void) = {read_trailer, read_section, fill_row,
+                                   set_width,    set_height,   read_preamble};
     if (bug < 3)
         with_reader(readers[bug]);
     else if (bug < 9)
@@ -377,7 +390,7 @@ static void run(int bug)
         overflow(bug == 13 ? parse_term : print_tree, variant % 8);
     else if (bug == 15)
         descend(variant, 8);
-    else if (bug < 21)
+    else if (bug < 22)
         later[bug - 16]();
 }
 
