@@ -10,9 +10,12 @@ enum {
 };
 
 /* Whether memory between where the offset led and the fault was used without harm. If so the offset
- * was sound, and the pointer walked out afterwards. */
+ * was sound, and the pointer walked out afterwards. Not so if the crashing function has indexed an
+ * array itself: there a record's first fields may be readable by luck. */
 static bool was_sound(struct finder *finder, const struct hop *offset)
 {
+    if (!moment_at(finder, offset->age)->is_nested && blame_depth(&finder->blame, offset->age) == 1)
+        return false;
     uint64_t reach = finder->crash->address - offset->value;
     for (size_t age = 1; reach < FAR_OFFSET && age < offset->age; age++) {
         const struct moment *moment = moment_at(finder, age);
