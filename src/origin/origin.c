@@ -46,7 +46,7 @@ static void examine_invalid(struct finder *finder, const trail_t *trail, enum fl
     origin->flaw = flaw;
     origin->depth = intake ? blame_depth(&finder->blame, intake->age) : 1;
     add_waypoints(finder, trail, NULL);
-    if (call && !moment_at(finder, call->age)->is_nested &&
+    if (call && intake && !moment_at(finder, call->age)->is_nested &&
         moment_at(finder, call->age)->level <= moment_at(finder, intake->age)->level) {
         origin->source = blame_position_in_caller(&finder->blame, call->age);
         origin->is_conclusive = true;
