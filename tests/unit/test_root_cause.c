@@ -5,13 +5,14 @@
 
 enum { MAX_SUSPECTS = 40 };
 
-static const struct crash OVERFLOW = {"heap-buffer-overflow"},
-                          CYCLE = {KIND_STACK_OVERFLOW, .frame_count = 2, .frames = {1, 2}},
+static const struct crash CYCLE = {KIND_STACK_OVERFLOW, .frame_count = 2, .frames = {1, 2}},
                           OTHER_CYCLE = {KIND_STACK_OVERFLOW, .frame_count = 2, .frames = {2, 3}};
 
+#define OVERFLOW(site, caller) \
+    ((struct crash){"heap-buffer-overflow", .frame_count = 2, .frames = {site, caller}})
 #define AT(site, context, ...) \
     { \
-        &OVERFLOW, {__VA_ARGS__}, site, context \
+        &OVERFLOW(site, context), {__VA_ARGS__}, site, context \
     }
 
 static const struct example {
@@ -23,7 +24,8 @@ static const struct example {
     {SIGNAL_CALLER, false, {AT(1, 2, FLAW_BOUNDS, 2), AT(1, 3, FLAW_BOUNDS, 2)}},
     {SIGNAL_PRODUCER,
      false,
-     {AT(1, 1, FLAW_BOUNDS, .producer = 7), AT(1, 1, FLAW_BOUNDS, .producer = 8)}},
+     {AT(1, 1, FLAW_BOUNDS, .source = 6, .producer = 7),
+      AT(1, 1, FLAW_BOUNDS, .source = 6, .producer = 8)}},
     {SIGNAL_SOURCE,
      true,
      {AT(1, 1, FLAW_NULL, .is_conclusive = true, .source = 7), AT(2, 2, FLAW_WILD, .source = 7)}},
@@ -63,13 +65,25 @@ static void each_signal_decides_its_example(void **state)
 static void a_crowd_of_callers_is_one_bug_unless_the_routine_was_blind(void **state)
 {
     struct suspect callers[9];
-    for (size_t i = 0; i < COUNT_OF(callers); i++)
-        callers[i] = (struct suspect)AT(1, 2 + i, FLAW_BOUNDS, 2);
+    struct crash crashes[COUNT_OF(callers)];
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        crashes[i] = OVERFLOW(1, 2 + i);
+        callers[i] = (struct suspect){&crashes[i], {FLAW_BOUNDS, 2}, 1, 2 + i};
+    }
     assert_false(ends_join(callers, 8, SIGNALS_ALL));
     assert_true(ends_join(callers, 9, SIGNALS_ALL));
     for (size_t i = 0; i < COUNT_OF(callers); i++)
         callers[i].origin.is_blind = true;
     assert_false(ends_join(callers, 9, SIGNALS_ALL));
+}
+
+static void overruns_under_one_stack_are_one_bug_unless_they_have_a_source(void **state)
+{
+    struct crash crash = OVERFLOW(1, 2);
+    struct suspect pair[] = {{&crash, {FLAW_BOUNDS, 1}, 1, 1}, {&crash, {FLAW_BOUNDS, 2}, 1, 2}};
+    assert_true(ends_join(pair, 2, SIGNALS_ALL));
+    pair[1].origin.source = 7;
+    assert_false(ends_join(pair, 2, SIGNALS_ALL));
 }
 
 static void repeating_a_crash_changes_no_group(void **state)
@@ -97,6 +111,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_signal_decides_its_example),
         cmocka_unit_test(a_crowd_of_callers_is_one_bug_unless_the_routine_was_blind),
+        cmocka_unit_test(overruns_under_one_stack_are_one_bug_unless_they_have_a_source),
         cmocka_unit_test(repeating_a_crash_changes_no_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
