@@ -77,8 +77,8 @@ struct suspect root_cause_suspect(const struct crash *crash, const struct origin
     uint64_t site = has_test ? origin->source : crash_stack_hash(crash, program, 1);
     AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, origin->depth);
     /* A helper's lines are all one to its caller. */
-    bool is_helper = origin->is_in_helper && !has_test && frames.count;
-    uint64_t context = is_helper ? hash_text(0, frames.items[0]->function) : site;
+    uint64_t context =
+        origin->is_in_helper && frames.count ? hash_text(0, frames.items[0]->function) : site;
     for (size_t i = 1; i < frames.count; i++)
         context = hash_number(context, frames.items[i]->id);
     return (struct suspect){crash, *origin, site, context};
