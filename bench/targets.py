@@ -58,6 +58,11 @@ def unpack(program: dict[str, Any]) -> Path:
     return folder
 
 
+def switch_edit(file: str, start: int, end: int, number: int) -> tuple[str, int, int, str, str]:
+    """Lets each run choose whether that check is removed."""
+    return file, start, end, "((", f") && bench_check_kept({number}))"
+
+
 def compile_with(program: dict[str, Any], edits: list[tuple[str, int, int, str, str]], out: Path,
                  cc: str, cxx: str, flags: str, main: str) -> None:
     """Each edit is (file name, start, end, before, after): the bytes start..end get wrapped."""
@@ -89,8 +94,8 @@ def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset(),
     edits = [(bug["file"], bug["start"], bug["end"], "((void)(", "), 0)") for bug in spec["bugs"]
              if bug["id"] not in fixed]
     if kind == "switch":
-        edits = [(bug["file"], bug["start"], bug["end"], "((",
-                  f") && bench_check_kept({int(bug['id'][1:])}))") for bug in spec["bugs"]]
+        edits = [switch_edit(bug["file"], bug["start"], bug["end"], int(bug["id"][1:]))
+                 for bug in spec["bugs"]]
     if moved:
         edits += [(Path(source).name, 0, 0, "\n" * 37, "") for source in program["sources"]]
     version = hashlib.sha256(repr((edits, flags)).encode()).hexdigest()[:8]

@@ -30,7 +30,7 @@ class Explorer:
     def __init__(self, program: dict[str, Any], checks: list[Check], folder: Path) -> None:
         assert len(checks) <= MAX_CHECKS
         out, shared, path = folder / "explorer", folder / "shared", folder / "input"
-        edits = [(check.file, check.start, check.end, "((", f") && bench_check_kept({number}))")
+        edits = [targets.switch_edit(check.file, check.start, check.end, number)
                  for number, check in enumerate(checks)]
         main = "" if program.get("own_main") else targets.HERE / "programs" / "file_main.c"
         if not out.exists():

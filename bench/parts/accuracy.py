@@ -31,14 +31,18 @@ def further(folders: list[Path]) -> None:
     """Bug-F on the further sets"""
     tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups", "`site`",
                   "`stack:5`", "`stack:full`")
+    rows = []
     for folder in folders:
         labels = sets.labels(folder)
         ours = product.triage_set(folder, "asan", *product.BRIEF).score(labels)
         stacks = (product.triage_set(folder, "asan", "--method", method, "--effort", 0)
                   for method in ("site", "stack:5", "stack:full"))
-        tables.row(folder.name, len(labels),
-                   *(ours[key] for key in ("bugs", "bug-F", "hidden", "groups")),
-                   *(done.score(labels)["bug-F"] for done in stacks))
+        rows.append([len(labels), *(ours[key] for key in ("bugs", "bug-F", "hidden", "groups")),
+                     *(done.score(labels)["bug-F"] for done in stacks)])
+        tables.row(folder.name, *rows[-1])
+    inputs, bugs, score, hidden, groups, *others = zip(*rows)
+    tables.row("all", sum(inputs), sum(bugs), mean(score), sum(hidden), sum(groups),
+               *map(mean, others))
 
 
 def published(folders: list[Path]) -> None:
