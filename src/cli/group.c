@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/running.h"
-#include "triage/decide.h"
+#include "ledger/decide.h"
 
 struct error *command_group(int argc, char **argv, enum exit_status *status)
 {

@@ -1,5 +1,5 @@
 #include "cli/triaging.h"
-#include "triage/parts.h"
+#include "shard/parts.h"
 
 struct error *command_merge(int argc, char **argv, enum exit_status *status)
 {

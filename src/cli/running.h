@@ -1,8 +1,8 @@
 /* What the commands that run a target have in common. */
 #pragma once
 
+#include "batch/batch.h"
 #include "cli/options.h"
-#include "triage/batch.h"
 
 #include <jansson.h>
 

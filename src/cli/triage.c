@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "cli/triaging.h"
+#include "shard/slurm.h"
 #include "store/store.h"
-#include "triage/slurm.h"
 
 #include <ctype.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "triage/verify.h"
+#include "ledger/verify.h"
 #include "cli/commands.h"
 #include "cli/plain_format.h"
 #include "cli/running.h"

@@ -1,7 +1,7 @@
 /* A group takes the id that most of its inputs had before, so ids survive new inputs, moved files
  * and rebuilds. A group of inputs never seen before gets an id from the names of its functions,
  * which is likely to be the same in another folder too. */
-#include "triage/ids.h"
+#include "ledger/ids.h"
 #include "triage/state.h"
 
 #define LABEL_OF_ID(number) (1UL << 63 | (number))

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "explain/documents.h"
+#include "ledger/census.h"
+#include "ledger/folder.h"
 #include "store/files.h"
-#include "triage/census.h"
-#include "triage/folder.h"
 #include "triage/reductions.h"
 
 #include <inttypes.h>

@@ -3,10 +3,10 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "ledger/folder.h"
+#include "shard/parts.h"
 #include "store/files.h"
 #include "triage/diagnose.h"
-#include "triage/folder.h"
-#include "triage/parts.h"
 #include "triage/state.h"
 
 #include <unistd.h>

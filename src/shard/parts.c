@@ -1,4 +1,4 @@
-#include "triage/parts.h"
+#include "shard/parts.h"
 
 #include "base/file.h"
 #include "base/map.h"

@@ -1,4 +1,4 @@
-#include "triage/verify.h"
+#include "ledger/verify.h"
 
 #include "base/hash.h"
 #include "base/progress.h"

@@ -1,4 +1,4 @@
-#include "triage/folder.h"
+#include "ledger/folder.h"
 
 #include "base/file.h"
 #include "explain/documents.h"

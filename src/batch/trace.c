@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/progress.h"
-#include "triage/batch_files.h"
+#include "batch/files.h"
 
 struct tracing {
     struct batch_files *files;

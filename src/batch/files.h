@@ -1,8 +1,8 @@
 /* What batch_reduce() and batch_trace() share. */
 #pragma once
 
+#include "batch/batch.h"
 #include "run/crew.h"
-#include "triage/batch.h"
 
 struct batch_files {
     const struct batch_options *options;

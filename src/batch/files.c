@@ -1,4 +1,4 @@
-#include "triage/batch_files.h"
+#include "batch/files.h"
 
 #include "base/file.h"
 #include "base/hash.h"

@@ -1,10 +1,10 @@
+#include "reduce/reduce.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "reduce/reduce.h"
+#include "batch/files.h"
 #include "run/judge.h"
-#include "triage/batch_files.h"
 #include "triage/diagnose.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
-#include "triage/slurm.h"
+#include "shard/slurm.h"
 
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "triage/parts.h"
+#include "shard/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,12 @@
-#include "triage/decide.h"
+#include "ledger/decide.h"
 
 #include "base/text.h"
 #include "explain/documents.h"
 #include "inputs/findings.h"
+#include "ledger/census.h"
+#include "ledger/folder.h"
+#include "ledger/ids.h"
 #include "store/files.h"
-#include "triage/census.h"
-#include "triage/folder.h"
-#include "triage/ids.h"
 
 struct decision {
     struct store *store;

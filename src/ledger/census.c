@@ -1,8 +1,8 @@
-#include "triage/census.h"
+#include "ledger/census.h"
 
 #include "base/hash.h"
 #include "explain/documents.h"
-#include "triage/ids.h"
+#include "ledger/ids.h"
 
 enum { SHOWN_SITES = 20 };
 
