@@ -1,20 +1,22 @@
+#include "triage/collect.h"
+
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "store/files.h"
-#include "triage/state.h"
 
 /* Passing inputs are a contrast, for which a sample of small ones is enough. */
 enum { MAX_PASSING = 256, MAX_PASSING_SIZE = 1 << 20 };
 
 struct collection {
-    struct triage *triage;
+    struct store *store;
     const struct findings *findings;
+    struct collect_options options;
 };
 
 /* By content, so that equal files meet in one shard wherever they lie. */
-static bool is_in_shard(const struct triage_options *options, uint64_t hash)
+static bool is_in_shard(const struct collect_options *options, uint64_t hash)
 {
     return !options->shard_count || hash % options->shard_count == options->shard - 1;
 }
@@ -33,9 +35,8 @@ static struct error *collect_file(void *context, size_t index, unsigned worker)
                                       : hash_bytes(0, bytes.items, bytes.count),
                                unread ? unread->message : NULL,
                                findings_time(finding->path)};
-    struct error *error = is_in_shard(collection->triage->options, file.hash)
-                              ? files_add(collection->triage->store, &file)
-                              : NULL;
+    struct error *error =
+        is_in_shard(&collection->options, file.hash) ? files_add(collection->store, &file) : NULL;
     error_destroy(unread);
     return error;
 }
@@ -56,21 +57,19 @@ static struct error *collect_passing(struct store *store, const strings_t *paths
     return NULL;
 }
 
-struct error *collect_inputs(struct triage *triage, const struct findings *findings)
+struct error *collect_inputs(struct store *store, const struct findings *findings,
+                             struct collect_options options, inputs_t *ret)
 {
-    TRY(pool_run("read", triage->options->workers, findings->inputs.count, collect_file,
-                 &(struct collection){triage, findings}));
-    TRY(files_drop_moved(triage->store));
+    TRY(pool_run("read", options.workers, findings->inputs.count, collect_file,
+                 &(struct collection){store, findings, options}));
+    TRY(files_drop_moved(store));
     AUTO_VEC contents_t contents = {0};
-    TRY(files_list_contents(triage->store, &contents));
+    TRY(files_list_contents(store, &contents));
     /* All of them at once or none, so that an interrupted run does not change the choice. */
-    TRY(store_hold(triage->store));
-    TRY(collect_passing(triage->store, &findings->passing));
-    vec_reserve(&triage->inputs, contents.count);
+    TRY(store_hold(store));
+    TRY(collect_passing(store, &findings->passing));
+    vec_reserve(ret, contents.count);
     vec_each (content, &contents)
-        vec_push(&triage->inputs, {content->hash, content->size, {OUTCOME_ERROR}});
-    if (findings->hang_count)
-        triage_note(triage, "%zu file%s in hangs/ left out; name that folder to replay them too",
-                    findings->hang_count, findings->hang_count == 1 ? " was" : "s were");
-    return store_commit(triage->store);
+        vec_push(ret, {content->hash, content->size, {OUTCOME_ERROR}});
+    return store_commit(store);
 }

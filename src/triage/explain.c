@@ -1,3 +1,5 @@
+#include "triage/explain.h"
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "explain/dossier.h"
@@ -8,7 +10,7 @@
 enum { QUICK_PASSING = 16, PROBE_SHARE = 3 }; /* with --effort 0; the effort is divided by it */
 
 struct explanation {
-    struct triage *triage;
+    struct engine *engine;
     uint64_t effort;   /* for one group */
     struct map groups; /* a lead's address to its group */
     contents_t passing;
@@ -38,32 +40,31 @@ static struct error *run_passing(void *context, size_t index, struct runner *run
 {
     static const double TIMEOUT = 1; /* a slow one is not worth waiting for */
     struct explanation *explanation = context;
-    struct triage *triage = explanation->triage;
+    struct engine *engine = explanation->engine;
     AUTO_VEC bytes_t bytes = {0};
     const struct run *run;
-    if (work_is_late(triage))
+    if (work_is_late(engine))
         return NULL;
-    TRY(files_read_passing(triage->store, explanation->passing.items[index].hash, &bytes));
+    TRY(files_read_passing(engine->store, explanation->passing.items[index].hash, &bytes));
     TRY(runner_run(runner, &(struct run_request){&bytes, RUN_TRACED, TIMEOUT, .always_graph = true},
                    &run));
-    pthread_mutex_lock(&triage->lock);
+    pthread_mutex_lock(&engine->lock);
     if (run->outcome == OUTCOME_PASSED) {
         probe_count_blocks(&explanation->passing_blocks, &run->graph);
         explanation->passed++;
     }
-    pthread_mutex_unlock(&triage->lock);
+    pthread_mutex_unlock(&engine->lock);
     return NULL;
 }
 
 static struct error *profile_passing(struct explanation *explanation)
 {
-    struct triage *triage = explanation->triage;
-    if (triage->crew.target->untraced_reason)
+    struct engine *engine = explanation->engine;
+    if (engine->crew.target->untraced_reason)
         return NULL;
-    TRY(files_list_passing(triage->store, &explanation->passing));
-    size_t count =
-        MIN(explanation->passing.count, triage->options->effort ? SIZE_MAX : QUICK_PASSING);
-    return crew_run(&triage->crew, "contrast", count, run_passing, explanation);
+    TRY(files_list_passing(engine->store, &explanation->passing));
+    size_t count = MIN(explanation->passing.count, engine->effort ? SIZE_MAX : QUICK_PASSING);
+    return crew_run(&engine->crew, "contrast", count, run_passing, explanation);
 }
 
 static struct error *compute_dossier(struct job *job)
@@ -81,7 +82,7 @@ static struct error *compute_dossier(struct job *job)
     TRY(dossier_compile(job->runner, &request, &dossier));
     char *text = json_dumps(dossier, JSON_COMPACT);
     job->result = (bytes_t){(uint8_t *)text, strlen(text)};
-    job->is_rushed = job->triage->is_partial ||
+    job->is_rushed = job->engine->is_partial ||
                      (request.probing.deadline && clock_now() > request.probing.deadline);
     return NULL;
 }
@@ -101,48 +102,49 @@ static double deadline_after(double end, double share)
 
 /* Many bugs among few inputs share their effort, or the reproducers would cost more than a
  * symbolized replay of every input. */
-static uint64_t effort_for_each_group(const struct triage *triage)
+static uint64_t effort_for_each_group(const struct engine *engine, const groups_t *groups)
 {
     enum { INPUTS_PER_EFFORT = 60, FEWEST_EFFORTS = 6, MOST_SHARERS = 5 };
-    uint64_t effort = triage->options->effort,
-             total = effort * MAX(triage->crashing.count / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
-    return MIN(effort, MAX(total / MAX(triage->groups.count, 1), effort / MOST_SHARERS + 1));
+    size_t crashing = 0;
+    vec_each (group, groups)
+        crashing += group->members.count;
+    uint64_t effort = engine->effort,
+             total = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
+    return MIN(effort, MAX(total / MAX(groups->count, 1), effort / MOST_SHARERS + 1));
 }
 
-static int compare_slowest_first(const void *a, const void *b, void *context)
+static int compare_slowest_first(const void *a, const void *b)
 {
-    const struct input *inputs = context;
-    return COMPARE(inputs[*(const size_t *)b].replay.cost, inputs[*(const size_t *)a].replay.cost);
+    const struct input *x = *(struct input *const *)a, *y = *(struct input *const *)b;
+    return COMPARE(y->replay.cost, x->replay.cost);
 }
 
-struct error *explain_groups(struct triage *triage)
+struct error *explain_groups(struct engine *engine, groups_t *groups)
 {
-    const struct triage_options *options = triage->options;
-    AUTO(explanation_free) struct explanation explanation = {triage, effort_for_each_group(triage)};
-    AUTO_VEC sizes_t leads = {0};
-    AUTO_VEC sizes_t pending = {0};
-    vec_each (group, &triage->groups) {
-        *map_at(&explanation.groups, (uintptr_t)&triage->inputs.items[group->lead]) =
-            (uintptr_t)group;
+
+    AUTO(explanation_free)
+    struct explanation explanation = {engine, effort_for_each_group(engine, groups)};
+    AUTO_VEC input_list_t leads = {0};
+    AUTO_VEC input_list_t pending = {0};
+    vec_each (group, groups) {
+        *map_at(&explanation.groups, (uintptr_t)group->lead) = (uintptr_t)group;
         vec_push(&leads, group->lead);
-        TRY(files_read(triage->store, triage->inputs.items[group->lead].hash, &group->reduced));
+        TRY(files_read(engine->store, group->lead->hash, &group->reduced));
     }
-    if (leads.count) /* so that the workers finish together */
-        qsort_r(leads.items, leads.count, sizeof *leads.items, compare_slowest_first,
-                triage->inputs.items);
-    double end = triage->deadline;
+    vec_sort(&leads, compare_slowest_first); /* so that the workers finish together */
+    double end = engine->deadline;
     struct reductions reductions = {take_reduction, &explanation, explanation.effort};
-    struct work reduce = reductions_work(triage, &reductions);
+    struct work reduce = reductions_work(engine, &reductions);
     struct work explain = {"explain",     hash_text(reduce.kind, "dossier"),
                            true,          compute_dossier,
                            apply_dossier, &explanation};
-    triage->deadline = deadline_after(end, 0.6);
-    if (options->effort)
-        TRY(work_run(triage, &reduce, &leads));
-    triage->deadline = deadline_after(end, 0.2);
-    TRY(work_select(triage, &explain, &leads, false, &pending));
+    engine->deadline = deadline_after(end, 0.6);
+    if (engine->effort)
+        TRY(work_run(engine, &reduce, &leads));
+    engine->deadline = deadline_after(end, 0.2);
+    TRY(work_select(engine, &explain, &leads, false, &pending));
     if (pending.count)
         TRY(profile_passing(&explanation));
-    triage->deadline = end;
-    return work_run(triage, &explain, &leads);
+    engine->deadline = end;
+    return work_run(engine, &explain, &leads);
 }

@@ -1,8 +1,11 @@
+#include "triage/publish.h"
+
 #include "base/text.h"
 #include "explain/documents.h"
 #include "ledger/census.h"
 #include "ledger/folder.h"
 #include "store/files.h"
+#include "triage/evidence.h"
 #include "triage/reductions.h"
 
 #include <inttypes.h>
@@ -14,20 +17,20 @@ static void copy_members(json_t *to, const json_t *from, const char *const *name
         json_object_set(to, *names, json_object_get(from, *names) ?: json_null());
 }
 
-static struct error *add_reproducer(struct triage *triage, const struct group *group, json_t *bug)
+static struct error *add_reproducer(struct engine *engine, const struct triage_options *options,
+                                    const struct group *group, json_t *bug)
 {
-    const struct input *lead = &triage->inputs.items[group->lead];
+    const struct input *lead = group->lead;
     AUTO_VEC bytes_t original = {0};
-    TRY(files_read(triage->store, lead->hash, &original));
+    TRY(files_read(engine->store, lead->hash, &original));
     const bytes_t *bytes =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     AUTO_JSON json_t *reproducer = NULL;
-    TRY(folder_write_group(triage->options->folder, group->id, triage->options->target.suffix,
-                           bytes, &original, document_string(group->dossier, "report"),
-                           &reproducer));
+    TRY(folder_write_group(options->folder, group->id, options->target.suffix, bytes, &original,
+                           document_string(group->dossier, "report"), &reproducer));
     AUTO_FREE char *path =
-        folder_reproducer_path(triage->options->folder, group->id, triage->options->target.suffix);
-    AUTO_FREE char *command = target_shell_command(triage->crew.target, path);
+        folder_reproducer_path(options->folder, group->id, options->target.suffix);
+    AUTO_FREE char *command = target_shell_command(engine->crew.target, path);
     copy_members(reproducer, group->dossier,
                  (const char *const[]){"blocks", "excerpts", "deciding", NULL});
     json_object_update_new(reproducer,
@@ -38,13 +41,20 @@ static struct error *add_reproducer(struct triage *triage, const struct group *g
     return NULL;
 }
 
-static struct error *add_bug(struct triage *triage, const struct group *group, bool is_provisional,
-                             json_t *bugs)
+static struct grouping grouping_of(const struct engine *engine,
+                                   const struct publication *publication)
 {
-    const struct input *lead = &triage->inputs.items[group->lead];
+    return (struct grouping){engine_program(engine), publication->options->method,
+                             publication->groups};
+}
+
+static struct error *add_bug(struct engine *engine, const struct publication *publication,
+                             const struct group *group, json_t *bugs)
+{
+    const struct input *lead = group->lead;
     AUTO_JSON json_t *crash = json_incref(json_object_get(group->dossier, "crash"));
     if (!crash)
-        TRY(results_get_crash(triage->store, lead->known->key, &crash));
+        TRY(results_get_crash(engine->store, lead->known->key, &crash));
     json_t *bug = json_pack("{ss}", "id", group->id.text);
     json_array_append_new(bugs, bug);
     json_object_update_new(
@@ -52,55 +62,60 @@ static struct error *add_bug(struct triage *triage, const struct group *group, b
     json_object_update_new(bug,
                            json_pack("{sf sb so}", "rate", lead->replay.rate, "new", group->is_new,
                                      "lead", json_sprintf("%016" PRIx64, lead->hash)));
-    if (is_provisional)
+    if (publication->is_provisional)
         return NULL;
     copy_members(
         bug, group->dossier,
         (const char *const[]){"allocation_stack", "free_stack", "suspects", "graph", NULL});
-    json_object_set_new(bug, "evidence", evidence_describe(triage, group));
-    return add_reproducer(triage, group, bug);
+    struct grouping grouping = grouping_of(engine, publication);
+    json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
+    return add_reproducer(engine, publication->options, group, bug);
 }
 
-static struct error *store_verdicts(struct triage *triage)
+static struct error *store_verdicts(struct engine *engine, const struct publication *publication)
 {
-    AUTO_FREE const struct group **groups = xcalloc(triage->inputs.count, sizeof(struct group *));
-    vec_each (group, &triage->groups)
+    const inputs_t *inputs = publication->inputs;
+    AUTO_FREE const struct group **groups = xcalloc(inputs->count, sizeof(struct group *));
+    vec_each (group, publication->groups)
         vec_each (member, &group->members)
-            groups[*member] = group;
-    for (size_t i = 0; i < triage->inputs.count; i++) {
-        const struct input *input = &triage->inputs.items[i];
+            groups[*member - inputs->items] = group;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct input *input = &inputs->items[i];
         struct verdict verdict = {input->hash, input->replay.outcome, input->replay.rate,
                                   input->known ? input->known->key : 0,
                                   groups[i] ? groups[i]->id : (struct bug_id){""}};
-        TRY(results_set_verdict(triage->store, &verdict));
+        TRY(results_set_verdict(engine->store, &verdict));
     }
     return NULL;
 }
 
-static json_t *describe_triage(const struct triage *triage, bool is_provisional)
+static json_t *describe_triage(const struct engine *engine, const struct publication *publication)
 {
-    const struct triage_options *options = triage->options;
+    const struct triage_options *options = publication->options;
+    json_t *notes = json_array();
+    vec_each (note, publication->notes)
+        json_array_append_new(notes, document_text(*note));
     AUTO_FREE char *command = text_shell_command(options->target.command),
                    *directory = getcwd(NULL, 0);
-    return json_pack("{ss so so so sI sI sf so ss sO}", "igor", IGOR_VERSION, "command",
+    return json_pack("{ss so so so sI sI sf so ss so}", "igor", IGOR_VERSION, "command",
                      document_text(command), "directory", document_text(directory), "method",
                      document_text(options->method.name), "seed", (json_int_t)options->seed,
                      "effort", (json_int_t)options->effort, "timeout", options->target.timeout,
                      "suffix", document_text(options->target.suffix), "state",
-                     is_provisional       ? "provisional"
-                     : triage->is_partial ? "partial"
-                                          : "final",
-                     "notes", triage->notes);
+                     publication->is_provisional ? "provisional"
+                     : engine->is_partial        ? "partial"
+                                                 : "final",
+                     "notes", notes);
 }
 
 /* The matrix of similarities is in the order in which the groups are shown, which goes by files. */
-static struct error *order_as_stored(struct triage *triage)
+static struct error *order_as_stored(struct engine *engine, const struct publication *publication)
 {
     AUTO_JSON json_t *stored = NULL;
-    TRY(results_list_bugs(triage->store, false, &stored));
-    struct group *groups = triage->groups.items;
-    for (size_t i = 0; groups && i < MIN(json_array_size(stored), triage->groups.count); i++)
-        for (size_t j = i; j < triage->groups.count; j++)
+    TRY(results_list_bugs(engine->store, false, &stored));
+    struct group *groups = publication->groups->items;
+    for (size_t i = 0; groups && i < MIN(json_array_size(stored), publication->groups->count); i++)
+        for (size_t j = i; j < publication->groups->count; j++)
             if (!strcmp(groups[j].id.text, document_string(json_array_get(stored, i), "id"))) {
                 struct group moved = groups[i];
                 groups[i] = groups[j];
@@ -110,21 +125,23 @@ static struct error *order_as_stored(struct triage *triage)
     return NULL;
 }
 
-struct error *publish_groups(struct triage *triage, bool is_provisional)
+struct error *publish_groups(struct engine *engine, const struct publication *publication)
 {
     AUTO_JSON json_t *bugs = json_array();
     AUTO_JSON json_t *side_findings = NULL;
-    AUTO_JSON json_t *summary = describe_triage(triage, is_provisional);
-    vec_each (group, &triage->groups)
-        TRY(add_bug(triage, group, is_provisional, bugs));
-    TRY(reductions_publish_side(triage, &side_findings));
+    AUTO_JSON json_t *summary = describe_triage(engine, publication);
+    vec_each (group, publication->groups)
+        TRY(add_bug(engine, publication, group, bugs));
+    TRY(reductions_publish_side(engine, publication->inputs, publication->options->folder,
+                                &side_findings));
     document_add_sources(side_findings);
-    TRY(store_hold(triage->store));
-    TRY(store_verdicts(triage));
-    TRY(census_store_bugs(triage->store, bugs));
-    TRY(order_as_stored(triage));
+    TRY(store_hold(engine->store));
+    TRY(store_verdicts(engine, publication));
+    TRY(census_store_bugs(engine->store, bugs));
+    TRY(order_as_stored(engine, publication));
     json_object_set(summary, "side_findings", side_findings);
-    json_object_set_new(summary, "similarity", evidence_similarities(triage));
-    TRY(store_set(triage->store, "summary", summary));
-    return store_commit(triage->store);
+    struct grouping grouping = grouping_of(engine, publication);
+    json_object_set_new(summary, "similarity", evidence_similarities(&grouping));
+    TRY(store_set(engine->store, "summary", summary));
+    return store_commit(engine->store);
 }

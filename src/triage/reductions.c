@@ -7,47 +7,49 @@
 
 #include <inttypes.h>
 
-static uint64_t side_key(const struct triage *triage, uint64_t site)
+static uint64_t side_key(const struct engine *engine, uint64_t site)
 {
-    return hash_text(hash_number(site, triage->crew.target->identity), "side");
+    return hash_text(hash_number(site, engine->crew.target->identity), "side");
 }
 
 /* Keeps the smallest for each site, so that the choice does not depend on who comes first. */
 static struct error *keep_side_finding(void *context, const bytes_t *input,
                                        const struct crash *crash)
 {
-    struct triage *triage = context;
-    uint64_t key = side_key(triage, crash_stack_hash(crash, triage_program(triage), 1));
+    struct engine *engine = context;
+    uint64_t key = side_key(engine, crash_stack_hash(crash, engine_program(engine), 1));
     json_int_t rank =
         (json_int_t)(input->count << 32 | hash_bytes(0, input->items, input->count) >> 32);
     AUTO_FREE char *name = xformat("%016" PRIx64, key);
-    struct error *error = NULL;
-    pthread_mutex_lock(&triage->lock);
-    const json_t *kept = json_object_get(triage->side_findings, name);
-    if (!kept || rank < json_integer_value(json_object_get(kept, "rank"))) {
-        json_object_set_new(triage->side_findings, name,
+    AUTO_JSON json_t *findings = NULL;
+    pthread_mutex_lock(&engine->lock);
+    struct error *error = store_get(engine->store, "side_findings", &findings);
+    findings = findings ?: json_object();
+    const json_t *kept = json_object_get(findings, name);
+    if (!error && (!kept || rank < json_integer_value(json_object_get(kept, "rank")))) {
+        json_object_set_new(findings, name,
                             json_pack("{sI sI so so}", "rank", rank, "build",
-                                      (json_int_t)triage->crew.target->identity, "kind",
+                                      (json_int_t)engine->crew.target->identity, "kind",
                                       document_text(crash->kind), "frame",
-                                      document_frame(triage_program(triage), crash->frames[0])));
-        error = store_remember(triage->store, triage->crew.target->identity, key, input->items,
+                                      document_frame(engine_program(engine), crash->frames[0])));
+        error = store_remember(engine->store, engine->crew.target->identity, key, input->items,
                                input->count)
-                    ?: store_set(triage->store, "side_findings", triage->side_findings);
+                    ?: store_set(engine->store, "side_findings", findings);
     }
-    pthread_mutex_unlock(&triage->lock);
+    pthread_mutex_unlock(&engine->lock);
     return error;
 }
 
 struct reduce_options reductions_options(const struct job *job, uint64_t effort)
 {
-    struct triage *triage = job->triage;
-    double now = clock_now(), share = MIN(1, (double)triage->crew.workers / (double)job->waiting);
+    struct engine *engine = job->engine;
+    double now = clock_now(), share = MIN(1, (double)engine->crew.workers / (double)job->waiting);
     return (struct reduce_options){job->input->replay.outcome == OUTCOME_FLAKY ? 0 : effort,
-                                   triage->options->seed,
-                                   triage->deadline ? now + (triage->deadline - now) * share : 0,
+                                   engine->seed,
+                                   engine->deadline ? now + (engine->deadline - now) * share : 0,
                                    job->input->replay.mode,
                                    keep_side_finding,
-                                   triage};
+                                   engine};
 }
 
 /* A result is the number of edges, the edges, and then the bytes. */
@@ -80,39 +82,41 @@ static struct error *apply_reduction(struct job *job)
     return NULL;
 }
 
-struct work reductions_work(const struct triage *triage, struct reductions *reductions)
+struct work reductions_work(const struct engine *engine, struct reductions *reductions)
 {
-    const struct triage_options *options = triage->options;
-    return (struct work){"reduce",
-                         hash_text(hash_number(options->seed, options->effort), "reduce"),
-                         options->effort > 0,
-                         compute_reduction,
-                         apply_reduction,
-                         reductions};
+
+    return (struct work){
+        "reduce",           hash_text(hash_number(engine->seed, engine->effort), "reduce"),
+        engine->effort > 0, compute_reduction,
+        apply_reduction,    reductions};
 }
 
-struct error *reductions_publish_side(struct triage *triage, json_t **ret)
+struct error *reductions_publish_side(struct engine *engine, const inputs_t *inputs,
+                                      const char *output, json_t **ret)
 {
     *ret = json_array();
+    AUTO_JSON json_t *findings = NULL;
+    TRY(store_get(engine->store, "side_findings", &findings));
     AUTO(map_free) struct map known = {0};
-    vec_each (index, &triage->crashing)
-        map_add(&known, side_key(triage, triage->inputs.items[*index].known->site));
+    vec_each (input, inputs)
+        if (input->known)
+            map_add(&known, side_key(engine, input->known->site));
     AUTO_VEC u64s_t keys = {0};
     const char *name;
     json_t *finding;
-    json_object_foreach (triage->side_findings, name, finding)
+    json_object_foreach (findings, name, finding)
         if ((uint64_t)json_integer_value(json_object_get(finding, "build")) ==
-                triage->crew.target->identity &&
+                engine->crew.target->identity &&
             !map_find(&known, strtoull(name, NULL, 16)))
             vec_push(&keys, strtoull(name, NULL, 16));
     set_normalize(&keys);
-    AUTO_FREE char *folder = path_join(triage->options->folder, "side");
+    AUTO_FREE char *folder = path_join(output, "side");
     AUTO_VEC bytes_t bytes = {0};
     vec_each (key, &keys) {
         AUTO_FREE char *full_name = xformat("%016" PRIx64, *key),
                        *path = xformat("%s/%.8s", folder, full_name);
-        finding = json_object_get(triage->side_findings, full_name);
-        TRY(store_recall(triage->store, *key, &bytes));
+        finding = json_object_get(findings, full_name);
+        TRY(store_recall(engine->store, *key, &bytes));
         TRY(folder_create(folder));
         TRY(file_write(path, bytes.items, bytes.count));
         json_array_append_new(*ret,

@@ -1,6 +1,7 @@
 /* The reducer as a stage of the triage, and the side findings that it meets. */
 #pragma once
 
+#include "reduce/reduce.h"
 #include "triage/work.h"
 
 /* Gets each reduced input, on any thread. The specimen lasts only for the call. */
@@ -14,10 +15,11 @@ struct reductions {
 };
 
 /* For work_run() and work_select(). A flaky input is passed on as it is. */
-struct work reductions_work(const struct triage *triage, struct reductions *reductions);
+struct work reductions_work(const struct engine *engine, struct reductions *reductions);
 /* How to mutate the job's input, with a fair share of the time that is left. */
 struct reduce_options reductions_options(const struct job *job, uint64_t effort);
 
 /* Writes the side findings that lie at none of the inputs' sites to the output folder, and lists
  * them in *ret, which the caller releases. */
-struct error *reductions_publish_side(struct triage *triage, json_t **ret);
+struct error *reductions_publish_side(struct engine *engine, const inputs_t *inputs,
+                                      const char *output, json_t **ret);

@@ -9,30 +9,29 @@ double sample_likeness(const struct input *a, const struct input *b)
 }
 
 /* A steady, traced, quick and small input is the best to work on. */
-static int compare_inputs(const void *a, const void *b, void *context)
+static int compare_inputs(const void *a, const void *b)
 {
-    const struct input *inputs = context, *x = &inputs[*(const size_t *)a],
-                       *y = &inputs[*(const size_t *)b];
+    const struct input *x = *(struct input *const *)a, *y = *(struct input *const *)b;
     int by_outcome =
         COMPARE(x->replay.mode, y->replay.mode) ?: COMPARE(x->replay.outcome, y->replay.outcome);
     int by_cost = COMPARE(x->replay.cost, y->replay.cost) ?: COMPARE(x->size, y->size);
     return by_outcome ?: by_cost ?: COMPARE(x->hash, y->hash);
 }
 
-void sample_order(const struct triage *triage, const sizes_t *inputs, sizes_t *ret)
+void sample_order(const input_list_t *inputs, input_list_t *ret)
 {
     vec_assign(ret, inputs->items, inputs->count);
-    qsort_r(ret->items, ret->count, sizeof *ret->items, compare_inputs, triage->inputs.items);
+    vec_sort(ret, compare_inputs);
 }
 
-void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_stack, strata_t *ret)
+void strata_build(const input_list_t *inputs, bool by_stack, strata_t *ret)
 {
-    AUTO_VEC sizes_t order = {0};
+    AUTO_VEC input_list_t order = {0};
     AUTO(map_free) struct map numbers = {0};
     AUTO(map_free) struct map traces = {0};
-    sample_order(triage, inputs, &order);
-    vec_each (index, &order) {
-        const struct input *input = &triage->inputs.items[*index];
+    sample_order(inputs, &order);
+    vec_each (item, &order) {
+        struct input *input = *item;
         size_t number = map_number(&numbers, by_stack ? input->known->stack : input->replay.crash);
         if (number == ret->count)
             vec_push(ret, {{0}});
@@ -40,7 +39,7 @@ void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_st
         bool is_usable = !stratum->size++ || input->replay.mode == RUN_TRACED;
         if (is_usable &&
             map_add(&traces, hash_number(number, input->replay.graph ^ input->replay.tail)))
-            vec_push(&stratum->candidates, *index);
+            vec_push(&stratum->candidates, input);
     }
 }
 
@@ -51,25 +50,23 @@ void strata_free(strata_t *strata)
     vec_free(strata);
 }
 
-void stratum_choose(const struct triage *triage, struct stratum *stratum, size_t count,
-                    sizes_t *ret)
+void stratum_choose(struct stratum *stratum, size_t count, input_list_t *ret)
 {
-    size_t *candidates = stratum->candidates.items, total = stratum->candidates.count;
-    const struct input *inputs = triage->inputs.items;
+    struct input **candidates = stratum->candidates.items;
+    size_t total = stratum->candidates.count;
     size_t goal = MIN(stratum->chosen + count, total);
     AUTO_FREE double *nearest = xcalloc(total, sizeof *nearest);
     /* Each round adds one chosen input to `nearest`, and picks the next if it is not yet chosen. */
     for (size_t next = 0; next < goal; next++) {
         size_t best = next;
         for (size_t i = MAX(next, stratum->chosen); next && goal < total && i < total; i++) {
-            double likeness =
-                sample_likeness(&inputs[candidates[i]], &inputs[candidates[next - 1]]);
+            double likeness = sample_likeness(candidates[i], candidates[next - 1]);
             nearest[i] = MAX(nearest[i], likeness);
             best = next >= stratum->chosen && nearest[i] < nearest[best] ? i : best;
         }
         if (next < stratum->chosen)
             continue;
-        size_t choice = candidates[best];
+        struct input *choice = candidates[best];
         candidates[best] = candidates[next];
         nearest[best] = nearest[next];
         candidates[next] = choice;

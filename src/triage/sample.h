@@ -1,14 +1,14 @@
 /* Chooses the inputs that get the expensive work, and lets the others follow them. */
 #pragma once
 
-#include "triage/state.h"
+#include "triage/input.h"
 
 /* Replaces `ret` with the inputs, the best to work on first. */
-void sample_order(const struct triage *triage, const sizes_t *inputs, sizes_t *ret);
+void sample_order(const input_list_t *inputs, input_list_t *ret);
 
 /* Inputs with one stack. */
 struct stratum {
-    sizes_t candidates; /* one for each distinct trace; those chosen so far come first */
+    input_list_t candidates; /* one for each distinct trace; those chosen so far come first */
     size_t chosen;
     size_t size; /* in inputs */
 };
@@ -17,10 +17,9 @@ typedef VEC(struct stratum) strata_t;
 
 /* Inputs are in one stratum if their crash is the same in kind and frames, or with `by_stack`, in
  * its source positions. Where some of them have a trace, only those are candidates. */
-void strata_build(const struct triage *triage, const sizes_t *inputs, bool by_stack, strata_t *ret);
+void strata_build(const input_list_t *inputs, bool by_stack, strata_t *ret);
 void strata_free(strata_t *strata);
 /* Chooses up to `count` more, each the most unlike those before, and appends them to `ret`. */
-void stratum_choose(const struct triage *triage, struct stratum *stratum, size_t count,
-                    sizes_t *ret);
+void stratum_choose(struct stratum *stratum, size_t count, input_list_t *ret);
 /* How alike two inputs' runs are: by how they end, and then as a whole. From 0 to 3. */
 double sample_likeness(const struct input *a, const struct input *b);

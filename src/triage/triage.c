@@ -6,93 +6,148 @@
 #include "ledger/folder.h"
 #include "shard/parts.h"
 #include "store/files.h"
+#include "triage/collect.h"
 #include "triage/diagnose.h"
-#include "triage/state.h"
+#include "triage/explain.h"
+#include "triage/label.h"
+#include "triage/publish.h"
+#include "triage/replay.h"
 
 #include <unistd.h>
 
 /* The shares of --budget by which the stages must end. The rest is for writing the results. */
 static const double REPLAY_END = 0.75, GROUPING_END = 0.8, EXPLAINING_END = 0.92;
 
-void triage_note(struct triage *triage, const char *format, ...)
-{
-    va_list list;
-    va_start(list, format);
-    AUTO_FREE char *text = xvformat(format, list);
-    va_end(list);
-    json_array_append_new(triage->notes, document_text(text));
-}
+/* What the stages have returned so far. No stage sees this. */
+struct triage {
+    const struct triage_options *options;
+    double started;
+    struct engine engine;
+    inputs_t inputs;
+    struct replayed replayed;
+    groups_t groups;
+    strings_t notes;
+};
 
 /* A stage that `shares` leaves part of its time to the next, whose own share is small. */
 static void set_deadline(struct triage *triage, double share, bool shares)
 {
     double budget = triage->options->budget, now = clock_now(),
            end = triage->started + budget * share;
-    triage->deadline = !budget ? 0 : shares && end > now ? now + (end - now) * 0.7 : end;
+    triage->engine.deadline = !budget ? 0 : shares && end > now ? now + (end - now) * 0.7 : end;
 }
 
 /* Own code outside the executable is remembered, so that it is traced from the start next time. */
 static struct error *load_libraries(struct triage *triage)
 {
     AUTO_JSON json_t *libraries = NULL;
-    TRY(store_get(triage->store, "libraries", &libraries));
+    TRY(store_get(triage->engine.store, "libraries", &libraries));
     const char *path;
     json_t *command;
     json_object_foreach (libraries, path, command)
         if (!access(path, R_OK) &&
             !strcmp(json_string_value(command) ?: "", triage->options->target.command[0]))
-            vec_push(&triage->crew.libraries, xstrdup(path));
+            vec_push(&triage->engine.crew.libraries, xstrdup(path));
     return NULL;
 }
 
 static struct error *save_libraries(struct triage *triage)
 {
     AUTO_JSON json_t *libraries = json_object();
-    vec_each (path, &triage->crew.libraries)
+    vec_each (path, &triage->engine.crew.libraries)
         json_object_set_new(libraries, *path, json_string(triage->options->target.command[0]));
-    return store_set(triage->store, "libraries", libraries);
+    return store_set(triage->engine.store, "libraries", libraries);
 }
 
 static struct error *open_triage(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
     if (options->shard_count)
-        TRY(parts_open(options->folder, options->shard, options->shard_count, &triage->store));
+        TRY(parts_open(options->folder, options->shard, options->shard_count,
+                       &triage->engine.store));
     else
-        TRY(store_open_folder(options->folder, STORE_CREATE, &triage->store));
+        TRY(store_open_folder(options->folder, STORE_CREATE, &triage->engine.store));
     if (options->parts)
-        TRY(parts_import(triage->store, options->parts));
-    TRY(store_get(triage->store, "side_findings", &triage->side_findings));
-    triage->side_findings = triage->side_findings ?: json_object();
+        TRY(parts_import(triage->engine.store, options->parts));
+
     TRY(load_libraries(triage));
-    return crew_init(&triage->crew, &options->target, options->workers);
+    return crew_init(&triage->engine.crew, &options->target, options->workers);
 }
 
 static struct error *label(struct triage *triage)
 {
-    switch (triage->options->method.kind) {
+    const struct triage_options *options = triage->options;
+    const input_list_t *crashing = &triage->replayed.crashing;
+    vec_each (input, crashing)
+        (*input)->label = 0;
+    switch (options->method.kind) {
     case METHOD_ROOT_CAUSE:
-        return label_by_root_cause(triage);
+        return label_by_root_cause(&triage->engine, crashing);
     case METHOD_IGOR:
-        return label_as_published(triage);
+        return label_as_published(&triage->engine, crashing, options->shard_count, options->parts);
     case METHOD_COVERAGE:
-        return label_by_coverage(triage);
+        return label_by_coverage(&triage->engine, crashing);
     default:
-        label_by_stack(triage, triage->options->method.depth);
+        label_by_stack(engine_program(&triage->engine), crashing, options->method.depth);
         return NULL;
     }
+}
+
+/* What decides how well a triage groups. */
+static json_t *describe_means(const struct triage *triage)
+{
+    const struct target *target = triage->engine.crew.target;
+    return json_pack("{ss sb sb sb}", "method", triage->options->method.name, "thorough",
+                     triage->options->effort > 0, "traced", !target->untraced_reason, "sanitized",
+                     target->has_sanitizer);
+}
+
+static struct error *form_groups(struct triage *triage, bool is_provisional)
+{
+    AUTO_JSON json_t *means = describe_means(triage);
+    AUTO_JSON json_t *earlier = NULL;
+    TRY(store_get(triage->engine.store, "settled_means", &earlier));
+    groups_free(&triage->groups);
+    return groups_form(
+        triage->engine.store, engine_program(&triage->engine), &triage->replayed.crashing,
+        (struct naming_options){is_provisional, json_equal(means, earlier)}, &triage->groups);
+}
+
+static struct error *publish(struct triage *triage, bool is_provisional)
+{
+    return publish_groups(&triage->engine,
+                          &(struct publication){triage->options, &triage->inputs, &triage->groups,
+                                                &triage->notes, is_provisional});
+}
+
+static void add_notes(struct triage *triage, const struct findings *findings)
+{
+    size_t hangs = findings->hang_count, disagreements = triage->replayed.disagreements;
+    const char *untraced = triage->engine.crew.target->untraced_reason;
+    if (hangs)
+        vec_push(&triage->notes,
+                 xformat("%zu file%s in hangs/ left out; name that folder to replay them too",
+                         hangs, hangs == 1 ? " was" : "s were"));
+    if (disagreements)
+        vec_push(&triage->notes,
+                 xformat("for %zu input%s, igor's instrumented copy and a plain run disagreed; the "
+                         "plain run's result stands, without a trace",
+                         disagreements, text_plural(disagreements)));
+    if (untraced)
+        vec_push(&triage->notes, xformat("crashes are grouped by their stack, or else by their "
+                                         "signal, because the target cannot be traced: %s",
+                                         untraced));
 }
 
 /* Grouping by crash site costs nothing, and gives `igor report` something to show meanwhile. */
 static struct error *publish_provisional(struct triage *triage)
 {
-    if (triage->options->shard_count || !triage->did_work || !triage->crashing.count)
+    if (triage->options->shard_count || !triage->engine.did_work ||
+        !triage->replayed.crashing.count)
         return NULL;
-    label_by_stack(triage, 1);
-    TRY(name_groups(triage, true));
-    TRY(publish_groups(triage, true));
-    groups_free(triage);
-    return NULL;
+    label_by_stack(engine_program(&triage->engine), &triage->replayed.crashing, 1);
+    TRY(form_groups(triage, true));
+    return publish(triage, true);
 }
 
 static struct error *diagnose(struct triage *triage, const rows_t *rows)
@@ -100,8 +155,8 @@ static struct error *diagnose(struct triage *triage, const rows_t *rows)
     AUTO_VEC bytes_t input = {0};
     vec_each (row, rows)
         if (row->outcome == OUTCOME_PASSED)
-            return files_read(triage->store, row->hash, &input)
-                       ?: diagnose_no_crash(triage->crew.runners[0], &input, row->path,
+            return files_read(triage->engine.store, row->hash, &input)
+                       ?: diagnose_no_crash(triage->engine.crew.runners[0], &input, row->path,
                                             rows->count);
     return error_create("no input could be run: %s", rows->count && rows->items->problem
                                                          ? rows->items->problem
@@ -114,10 +169,10 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
     bool found_something = !triage->inputs.count && triage->options->expects_quiet;
     vec_each (input, &triage->inputs)
         found_something |= input->replay.outcome < OUTCOME_PASSED;
-    if (found_something || triage->is_partial)
+    if (found_something || triage->engine.is_partial)
         return NULL;
     AUTO_JSON json_t *known = NULL;
-    TRY(results_list_known(triage->store, &known));
+    TRY(results_list_known(triage->engine.store, &known));
     struct error *error = diagnose(triage, rows);
     if (!json_object_size(known) || error->kind != ERROR_FAILED)
         return error;
@@ -130,7 +185,7 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
 static struct error *announce(struct triage *triage, size_t *new_bugs)
 {
     AUTO(report_deinit) struct report report = {0};
-    TRY(report_load(triage->store, triage->options->folder, &report));
+    TRY(report_load(triage->engine.store, triage->options->folder, &report));
     TRY(folder_finish(&report));
     TRY(check_findings(triage, &report.rows));
     report_text(stdout, &report);
@@ -141,18 +196,19 @@ static struct error *announce(struct triage *triage, size_t *new_bugs)
     json_array_foreach (report.groups, index, group)
         *new_bugs += json_is_true(json_object_get(group, "new")) &&
                      !json_is_true(json_object_get(group, "ignored"));
-    TRY(store_hold(triage->store));
-    TRY(results_settle(triage->store));
-    TRY(name_groups_settle(triage));
-    if (triage->crashing.count)
-        TRY(store_forget(triage->store, triage->crew.target->identity));
-    return store_commit(triage->store);
+    TRY(store_hold(triage->engine.store));
+    TRY(results_settle(triage->engine.store));
+    AUTO_JSON json_t *means = triage->engine.is_partial ? json_object() : describe_means(triage);
+    TRY(store_set(triage->engine.store, "settled_means", means));
+    if (triage->replayed.crashing.count)
+        TRY(store_forget(triage->engine.store, triage->engine.crew.target->identity));
+    return store_commit(triage->engine.store);
 }
 
 static struct error *finish_shard(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
-    TRY(parts_finish(triage->store, options->shard, options->shard_count));
+    TRY(parts_finish(triage->engine.store, options->shard, options->shard_count));
     AUTO_FREE char *path = parts_path(options->folder, options->shard, options->shard_count),
                    *shown = text_line(path);
     printf("%s\n", shown);
@@ -163,41 +219,42 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
                                 size_t *new_bugs)
 {
     TRY(open_triage(triage));
-    TRY(collect_inputs(triage, findings));
+    const struct triage_options *options = triage->options;
+    TRY(collect_inputs(
+        triage->engine.store, findings,
+        (struct collect_options){options->workers, options->shard, options->shard_count},
+        &triage->inputs));
     set_deadline(triage, REPLAY_END, false);
-    TRY(replay_inputs(triage));
+    TRY(replay_inputs(&triage->engine, &triage->inputs, &triage->replayed));
+    add_notes(triage, findings);
     TRY(save_libraries(triage));
     TRY(publish_provisional(triage));
     set_deadline(triage, GROUPING_END, true);
     TRY(label(triage));
-    TRY(name_groups(triage, false));
+    TRY(form_groups(triage, false));
     set_deadline(triage, EXPLAINING_END, false);
-    TRY(explain_groups(triage));
-    crew_say_runs(&triage->crew, triage->started);
+    TRY(explain_groups(&triage->engine, &triage->groups));
+    crew_say_runs(&triage->engine.crew, triage->started);
     if (triage->options->shard_count)
         return finish_shard(triage);
-    TRY(publish_groups(triage, false));
+    TRY(publish(triage, false));
     return announce(triage, new_bugs);
 }
 
 struct error *triage_run(const struct triage_options *options, const struct findings *findings,
                          size_t *new_bugs)
 {
-    struct triage triage = {options, .started = clock_now(), .notes = json_array(),
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct triage triage = {
+        options,
+        clock_now(),
+        {.effort = options->effort, .seed = options->seed, .lock = PTHREAD_MUTEX_INITIALIZER}};
     *new_bugs = 0;
     struct error *error = run_stages(&triage, findings, new_bugs);
-    groups_free(&triage);
-    vec_each (input, &triage.inputs)
-        free(input->origin);
-    map_each (entry, &triage.crashes)
-        free((void *)entry->value);
-    map_free(&triage.crashes);
-    vec_free(&triage.inputs);
-    vec_free(&triage.crashing);
-    json_decref(triage.notes);
-    json_decref(triage.side_findings);
-    crew_deinit(&triage.crew);
-    store_close(&triage.store);
+    groups_free(&triage.groups);
+    replayed_free(&triage.replayed);
+    inputs_free(&triage.inputs);
+    strings_free(&triage.notes);
+    crew_deinit(&triage.engine.crew);
+    store_close(&triage.engine.store);
     return error;
 }

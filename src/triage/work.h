@@ -2,10 +2,29 @@
  * That is all there is to resuming, to nightly runs and to merging shards. */
 #pragma once
 
-#include "triage/state.h"
+#include "run/crew.h"
+#include "store/store.h"
+#include "triage/input.h"
+
+/* What runs the work, and keeps it within the budget. */
+struct engine {
+    struct store *store;
+    struct crew crew;
+    uint64_t effort, seed;
+    double deadline;         /* of the current stage, by clock_now(); 0 for none */
+    _Atomic bool is_partial; /* the budget has cut some work short */
+    bool did_work;           /* something was run that the store did not have */
+    bool has_all_steps;
+    pthread_mutex_t lock; /* for whatever the jobs of one stage share */
+};
+
+static inline struct program *engine_program(const struct engine *engine)
+{
+    return engine->crew.target->program;
+}
 
 struct job {
-    struct triage *triage;
+    struct engine *engine;
     void *context;
     struct input *input;
     struct runner *runner;
@@ -25,16 +44,16 @@ struct work {
     void *context;
 };
 
-/* Skips what would start after the triage's deadline. */
-struct error *work_run(struct triage *triage, const struct work *work, const sizes_t *inputs);
+/* Jobs start in the order of `inputs`. Skips what would start after the deadline. */
+struct error *work_run(struct engine *engine, const struct work *work, const input_list_t *inputs);
 /* Replaces `ret` with the inputs that the store has no result for; with `done`, the others. */
-struct error *work_select(struct triage *triage, const struct work *work, const sizes_t *inputs,
-                          bool done, sizes_t *ret);
+struct error *work_select(struct engine *engine, const struct work *work,
+                          const input_list_t *inputs, bool done, input_list_t *ret);
 /* Lets RUN_STEPPED follow these inputs and their reductions. */
-struct error *work_prepare_steps(struct triage *triage, const sizes_t *inputs);
-bool work_is_late(struct triage *triage);
+struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs);
+bool work_is_late(struct engine *engine);
 /* Runs a crashing input again for its graph. *ret lasts until the runner's next run. */
-struct error *work_trace(struct triage *triage, const struct input *input, struct runner *runner,
+struct error *work_trace(struct engine *engine, const struct input *input, struct runner *runner,
                          const graph_t **ret);
 /* For results that are plain data: copies it if the sizes agree. */
 struct error *work_read_result(const struct job *job, void *ret, size_t size);

@@ -1,0 +1,106 @@
+#include "triage/groups.h"
+
+#include "base/hash.h"
+#include "base/poll.h"
+#include "group/root_cause.h"
+
+/* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
+static bool leads_better(const struct input *a, const struct input *b, uint64_t site)
+{
+    const uint64_t demerits[][2] = {
+        {a->known->site != site, b->known->site != site},
+        {a->replay.outcome, b->replay.outcome},
+        {a->replay.mode, b->replay.mode},
+        {a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED},
+        {!a->origin, !b->origin},
+        {a->replay.cost, b->replay.cost},
+        {a->size, b->size},
+        {a->replay.blocks, b->replay.blocks},
+    };
+    for (size_t i = 0; i < COUNT_OF(demerits); i++)
+        if (demerits[i][0] != demerits[i][1])
+            return demerits[i][0] < demerits[i][1];
+    return false;
+}
+
+static struct input *choose_lead(const input_list_t *members)
+{
+    AUTO(poll_free) struct poll poll = {0};
+    vec_each (member, members)
+        poll_vote(&poll, 0, (*member)->known->site);
+    struct input *lead = members->items[0];
+    vec_each (member, members)
+        if (leads_better(*member, lead, poll_winner(&poll, 0)))
+            lead = *member;
+    return lead;
+}
+
+/* The fingerprint comes from the names of the frames at fault, and the rank from their lines. */
+static struct candidate describe(struct program *program, const struct input *lead)
+{
+    const struct crash *crash = &lead->known->crash;
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(crash, program, lead->origin ? lead->origin->depth : 1);
+    struct candidate candidate = {lead->origin && lead->origin->flaw ? lead->origin->flaw
+                                                                     : hash_text(0, crash->kind)};
+    vec_each (frame, &frames) {
+        candidate.fingerprint = hash_text(candidate.fingerprint, (*frame)->function);
+        candidate.rank += (uint64_t)(*frame)->line << 16 | (uint16_t)(*frame)->column;
+    }
+    return candidate;
+}
+
+static struct sighting sighting_of(const struct input *input)
+{
+    const struct replay *replay = &input->replay;
+    return (struct sighting){input->hash,
+                             input->label,
+                             input->known->key,
+                             {replay->crash ^ replay->graph, replay->crash ^ replay->tail,
+                              replay->crash, input->known->site}};
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct group *x = a, *y = b;
+    return COMPARE(y->members.count, x->members.count) ?: strcmp(x->id.text, y->id.text);
+}
+
+struct error *groups_form(struct store *store, struct program *program,
+                          const input_list_t *crashing, struct naming_options options,
+                          groups_t *ret)
+{
+    AUTO(naming_free) struct naming naming = {options};
+    vec_each (input, crashing)
+        vec_push(&naming.sightings, sighting_of(*input));
+    TRY(naming_partition(&naming, store));
+    for (size_t i = 0; i < crashing->count; i++) {
+        size_t number = naming.sightings.items[i].candidate;
+        if (number == ret->count)
+            vec_push(ret, {{0}});
+        vec_push(&ret->items[number].members, crashing->items[i]);
+    }
+    vec_each (group, ret) {
+        group->lead = choose_lead(&group->members);
+        vec_push(&naming.candidates, describe(program, group->lead));
+    }
+    naming_give_ids(&naming);
+    vec_each (group, ret) {
+        const struct candidate *candidate = &naming.candidates.items[group - ret->items];
+        group->id = candidate->id;
+        group->is_new = candidate->is_new;
+        group->is_decided = candidate->is_decided;
+    }
+    vec_sort(ret, compare_groups);
+    return NULL;
+}
+
+void groups_free(groups_t *groups)
+{
+    vec_each (group, groups) {
+        vec_free(&group->members);
+        vec_free(&group->reduced);
+        json_decref(group->dossier);
+    }
+    vec_free(groups);
+}

@@ -1,0 +1,16 @@
+/* The last stage: the verdicts, the bugs' documents and the summary go to the store. */
+#pragma once
+
+#include "triage/groups.h"
+#include "triage/triage.h"
+#include "triage/work.h"
+
+struct publication {
+    const struct triage_options *options;
+    const inputs_t *inputs;
+    groups_t *groups; /* left in the order in which they are shown */
+    const strings_t *notes;
+    bool is_provisional;
+};
+
+struct error *publish_groups(struct engine *engine, const struct publication *publication);
