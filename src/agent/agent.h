@@ -75,6 +75,10 @@ void capture_prepare(void);
 bool capture_is_asan_hook(uint64_t address);
 void capture_asan_error(ucontext_t *context);
 void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state);
+void capture_exit(void);
+
+/* suffix.c: adds the run's suffix to `path`, and to each mention of it in the arguments. */
+void suffix_apply(char *path, char **argv);
 
 /* server.c: returns only in a forked child, which is to run the target once. */
 void server_serve(void);

@@ -118,6 +118,14 @@ void capture_asan_error(ucontext_t *context)
     capture_stack(context, false);
 }
 
+void capture_exit(void)
+{
+    static const ucontext_t no_context;
+    struct agent_crash *crash = begin_record(&no_context, AGENT_CRASH_EXIT);
+    if (crash)
+        _Unwind_Backtrace(add_frame, &(struct walk){crash, true});
+}
+
 /* Our handler, and so the target's, runs on the signal stack if the thread has one. */
 static bool may_be_in_handler(const ucontext_t *context)
 {

@@ -14,6 +14,7 @@ enum { AGENT_LIBRARY_FD = 190, AGENT_SOCKET_FD, AGENT_SHARED_FD };
 enum {
     AGENT_PAGE = 4096,
     AGENT_PATH_SIZE = 4096,
+    AGENT_SUFFIX_SIZE = 64,
     AGENT_MAX_MODULES = 256,
     AGENT_MAX_FRAMES = 256,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
@@ -46,7 +47,7 @@ struct agent_modules {
     struct agent_module items[AGENT_MAX_MODULES];
 };
 
-enum agent_crash_state { AGENT_NO_CRASH, AGENT_CRASH_HANDLED, AGENT_CRASH_FATAL };
+enum agent_crash_state { AGENT_NO_CRASH, AGENT_CRASH_HANDLED, AGENT_CRASH_FATAL, AGENT_CRASH_EXIT };
 
 struct agent_crash {
     uint32_t state;
@@ -64,6 +65,7 @@ struct agent_shared {
     uint32_t steps_wrapped[AGENT_LANES];
     uint32_t loaded_late; /* the crash has filled `at_crash` */
     struct agent_crash crash;
+    char suffix[AGENT_SUFFIX_SIZE]; /* from igor: what this run adds to the input's path */
     struct agent_modules at_start, at_crash;
 };
 

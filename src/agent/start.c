@@ -23,6 +23,7 @@ static main_function *target_main;
 static fuzz_function *fuzz_entry;
 static char input_path[AGENT_PATH_SIZE];
 static bool input_on_stdin;
+static volatile bool in_fuzz_entry;
 
 /* Programs that the target starts should not load the agent. igor puts it last in the list. */
 static void leave_preload_list(void)
@@ -46,6 +47,15 @@ static void map_shared(void)
     SYS(close, AGENT_LIBRARY_FD);
 }
 
+/* To libFuzzer, a target that calls exit() while it has an input has crashed. */
+static void on_target_exit(void)
+{
+    if (!in_fuzz_entry)
+        return;
+    capture_exit();
+    SYS(exit_group, EXIT_FAILURE);
+}
+
 static void prepare(const struct agent_message *message, int *argc, char ***argv)
 {
     copy_text(input_path, message->path, sizeof input_path);
@@ -55,6 +65,8 @@ static void prepare(const struct agent_message *message, int *argc, char ***argv
         fuzz_entry = (fuzz_function *)(bias + message->a);
     if (message->b)
         ((initialize_function *)(bias + message->b))(argc, argv);
+    if (fuzz_entry)
+        atexit(on_target_exit);
     modules_list(&shared->at_start);
 }
 
@@ -92,7 +104,9 @@ static int run_fuzz_entry(void)
     SYS(close, fd);
     if (__msan_unpoison)
         __msan_unpoison(data, size);
+    in_fuzz_entry = true;
     fuzz_entry(data, size);
+    in_fuzz_entry = false;
     free(data);
     return EXIT_SUCCESS;
 }
@@ -115,6 +129,7 @@ static __attribute__((noinline)) void serve(int *argc, char ***argv)
 static int agent_main(int argc, char **argv, char **environment)
 {
     serve(&argc, &argv);
+    suffix_apply(input_path, argv);
     if (input_on_stdin) {
         SYS(close, STDIN_FILENO);
         SYS(open, input_path, O_RDONLY);

@@ -40,7 +40,18 @@ struct error *error_os(const char *format, ...)
     int number = errno;
     AUTO_FREE char *context = NULL;
     FORMAT_ARGUMENTS(context, format);
-    return error_from(ERROR_FAILED, xformat("%s: %s", context, strerror(number)));
+    struct error *error = error_from(ERROR_FAILED, xformat("%s: %s", context, strerror(number)));
+    error->number = number;
+    return error;
+}
+
+bool error_is_shortage(const struct error *error)
+{
+    static const int numbers[] = {ENOSPC, EDQUOT, EFBIG, EMFILE, ENFILE, ENOMEM, EAGAIN, EIO};
+    for (size_t i = 0; error && i < COUNT_OF(numbers); i++)
+        if (error->number == numbers[i])
+            return true;
+    return false;
 }
 
 struct error *error_interrupted(void)

@@ -2,6 +2,8 @@
  * The caller owns the error, and either returns it or destroys it. Only main() exits. */
 #pragma once
 
+#include <stdbool.h>
+
 enum error_kind {
     ERROR_FAILED,      /* the work could not be done */
     ERROR_USAGE,       /* the command line is wrong */
@@ -11,6 +13,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     char *message; /* may hold any bytes: escape it before printing */
+    int number;    /* the errno of an error_os(), or 0 */
 };
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
@@ -31,4 +34,6 @@ MAKES_ERROR PRINTF_LIKE(1) struct error *error_os(const char *format, ...);
 MAKES_ERROR struct error *error_interrupted(void);
 /* Puts context and a colon before the message. Takes `error`, which may be NULL, and returns it. */
 PRINTF_LIKE(2) struct error *error_wrap(struct error *error, const char *format, ...);
+/* Whether the machine ran out of something, such as space or descriptors, so that it may pass. */
+bool error_is_shortage(const struct error *error);
 void error_destroy(struct error *error);

@@ -1,5 +1,6 @@
 #include "cli/running.h"
 
+#include "base/file.h"
 #include "base/pool.h"
 #include "base/text.h"
 
@@ -17,6 +18,8 @@ void running_init(struct running *running)
              "for one run of the target (default: 2048)", 1, UINT32_MAX},
             {0, "suffix", OPTION_TEXT, &running->target.suffix, "EXT",
              "end the input file's name with this, as in .png"},
+            {0, "input-file", OPTION_TEXT, &running->target.input_file, "PATH",
+             "the target reads this path, as with afl-fuzz -f"},
         },
     };
 }
@@ -27,6 +30,11 @@ struct error *running_set_target(struct running *running, const struct arguments
     if (running->target.suffix && strchr(running->target.suffix, '/'))
         return error_usage("--suffix takes the end of a file name, such as .png, not '%s'",
                            running->target.suffix);
+    if (running->target.input_file && !*path_name(running->target.input_file))
+        return error_usage("--input-file takes the path of a file, not '%s'",
+                           running->target.input_file);
+    if (running->target.input_file)
+        running->workers = 1;
     running->target.command = arguments->target;
     if (arguments->target && *arguments->target)
         return target_check(arguments->target);
@@ -71,6 +79,8 @@ void running_inherit(struct running *running, const json_t *summary)
 {
     struct target_options *target = &running->target;
     target->suffix = target->suffix ?: json_string_value(json_object_get(summary, "suffix"));
+    target->input_file =
+        target->input_file ?: json_string_value(json_object_get(summary, "input_file"));
     if (target->timeout == DEFAULT_TIMEOUT_SECONDS)
         target->timeout =
             MAX(json_number_value(json_object_get(summary, "timeout")), target->timeout);

@@ -122,7 +122,8 @@ static void examine(struct finder *finder, int status)
         finder->origin->flaw = FLAW_CONDITION;
         return;
     }
-    if (crash->signal == SIGABRT || crash->signal == SIGILL || crash->signal == SIGTRAP) {
+    if (crash->signal == SIGABRT || crash->signal == SIGILL || crash->signal == SIGTRAP ||
+        crash_is(crash, KIND_EXIT)) {
         examine_condition(finder);
         return;
     }

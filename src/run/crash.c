@@ -14,6 +14,17 @@ const char *outcome_name(enum outcome outcome)
     return names[MIN(outcome, OUTCOME_ERROR)];
 }
 
+const char *sanitizer_name(unsigned bit)
+{
+    static const char *const names[] = {
+        "AddressSanitizer", "MemorySanitizer", "UndefinedBehaviorSanitizer",
+        "ThreadSanitizer",  "LeakSanitizer",   "HWAddressSanitizer"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (bit == 1U << i)
+            return names[i];
+    return NULL;
+}
+
 void crash_clear(struct crash *crash)
 {
     memset(crash, 0, offsetof(struct crash, frames));

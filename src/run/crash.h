@@ -22,6 +22,19 @@ static inline bool outcome_is_bug(enum outcome outcome)
     return outcome <= OUTCOME_LEAK;
 }
 
+/* Bits of a set. The store holds these numbers: append only. */
+enum sanitizer {
+    SANITIZER_ADDRESS = 1 << 0,
+    SANITIZER_MEMORY = 1 << 1,
+    SANITIZER_UNDEFINED = 1 << 2,
+    SANITIZER_THREAD = 1 << 3,
+    SANITIZER_LEAK = 1 << 4,
+    SANITIZER_HWADDRESS = 1 << 5,
+};
+
+/* As its reports spell it, such as "AddressSanitizer". NULL for anything but one of the bits. */
+const char *sanitizer_name(unsigned bit);
+
 enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 
 #define KIND_STACK_OVERFLOW "stack-overflow"
@@ -29,6 +42,7 @@ enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 #define KIND_SEGV "segv"
 #define KIND_DIVISION "division-by-zero"
 #define KIND_ABORT "abort"
+#define KIND_EXIT "fuzz-target-exited"
 #define KIND_UNKNOWN "unknown-crash"
 #define KIND_LEAK "memory-leak"
 #define KIND_OOM "out-of-memory"
@@ -42,7 +56,9 @@ struct crash {
     enum access access;
     uint64_t address, size; /* of the access, or 0 */
     size_t frame_count;
-    place_t frames[CRASH_MAX_FRAMES]; /* own code only, innermost first */
+    unsigned sanitizer; /* the one that found it; 0 for a failure that any build would show */
+    /* Own code only, innermost first. Last, since a copy may end with the frames in use. */
+    place_t frames[CRASH_MAX_FRAMES];
 };
 
 void crash_clear(struct crash *crash);

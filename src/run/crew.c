@@ -27,7 +27,7 @@ struct error *crew_init(struct crew *crew, const struct target_options *options,
 {
     crew->options = *options;
     crew->options.libraries = &crew->libraries;
-    crew->workers = MIN(workers, TARGET_MAX_WORKERS);
+    crew->workers = options->input_file ? 1 : MIN(workers, TARGET_MAX_WORKERS);
     return start(crew);
 }
 

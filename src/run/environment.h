@@ -6,13 +6,22 @@
 struct environment_spec {
     bool with_agent;
     bool finds_leaks;
-    bool is_afl;          /* built for AFL++, under which a failed allocation returns NULL */
-    const char *log_path; /* where sanitizers write their reports; NULL for standard error */
+    bool may_return_null;  /* a failed allocation, as under AFL++ and honggfuzz */
+    const char *log_path;  /* where sanitizers write their reports; NULL for standard error */
+    const char *temporary; /* for TMPDIR */
+};
+
+/* What a command that is run by hand needs, to fail as it did under igor. */
+struct environment_needs {
+    unsigned sanitizers;
+    bool may_return_null, may_define_twice, finds_leaks;
 };
 
 /* Fills `ret` with NAME=VALUE strings and a final NULL. */
 void environment_build(const struct environment_spec *spec, strings_t *ret);
 /* A hash of the user's variables that change how a target crashes. */
 uint64_t environment_hash(void);
-/* Appends those variables as words to put before a shell command. */
-void environment_describe(bool is_afl, bytes_t *ret);
+/* Appends those variables, with `needs` merged in, as words to put before a shell command. */
+void environment_describe(const struct environment_needs *needs, bytes_t *ret);
+/* Whether the user's variables turn the search for leaks off. */
+bool environment_skips_leaks(void);

@@ -28,8 +28,10 @@ static struct error *supervise(struct server *server, struct lanes *lanes,
             return error_create("the fork server died");
         if (child)
             process_read_errors(&server->process, &run->output);
-        if (message.type == AGENT_NO_FORK)
-            return error_create("cannot fork the target: %s", strerror((int)message.a));
+        if (message.type == AGENT_NO_FORK) {
+            errno = (int)message.a;
+            return error_os("cannot fork the target");
+        }
         if (message.type == AGENT_ENDED) {
             run->status = (int)message.a;
             if (message.b << 10 > limits.memory)
@@ -58,6 +60,7 @@ static void read_asan_error(const struct agent_crash *record, struct crash *cras
     memcpy(crash->kind, record->asan_kind, length);
     bool is_oom =
         crash_is(crash, "allocation-size-too-big") || crash_is(crash, "rss-limit-exceeded");
+    crash->sanitizer = crash_is(crash, KIND_STACK_OVERFLOW) ? 0 : SANITIZER_ADDRESS;
     if (is_oom || !length)
         crash_set_kind(crash, is_oom ? KIND_OOM : KIND_UNKNOWN);
 }
@@ -94,6 +97,11 @@ static bool read_crash(const struct server *server, struct run *run)
 {
     const struct agent_crash record = server->shared->crash;
     struct crash *crash = &run->crash;
+    if (record.state == AGENT_CRASH_EXIT && server->spec.target->is_libfuzzer) {
+        crash_set_kind(crash, KIND_EXIT);
+        read_stack(server, &record, crash);
+        return true;
+    }
     bool by_asan =
         record.state == AGENT_CRASH_FATAL && !record.signal && server->spec.target->has_sanitizer;
     /* A signal in a process that the target forked counts only where a plain run would show it:

@@ -6,7 +6,38 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static struct error *borrow(struct janitor *janitor, const char *path)
+{
+    struct stat status;
+    if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+        return error_create("--input-file %s is not a regular file", path);
+    janitor->shelf = xformat("%s.igor-saved", path);
+    janitor->shelved = path_join(janitor->shelf, path_name(path));
+    if (mkdir(janitor->shelf, S_IRWXU))
+        return errno == EEXIST ? error_create("another igor is using %s. If none is, take your "
+                                              "file back from %s and remove that folder",
+                                              path, janitor->shelf)
+                               : error_os("cannot write beside --input-file %s", path);
+    if (rename(path, janitor->shelved) && errno != ENOENT) {
+        struct error *error = error_os("cannot set %s aside", path);
+        rmdir(janitor->shelf);
+        return error;
+    }
+    janitor->borrowed = path;
+    return NULL;
+}
+
+static void give_back(const struct janitor *janitor)
+{
+    if (!janitor->borrowed || !folder_exists(janitor->shelf))
+        return;
+    if (rename(janitor->shelved, janitor->borrowed) && errno == ENOENT)
+        unlink(janitor->borrowed);
+    rmdir(janitor->shelf);
+}
 
 static void keep_watch(const struct janitor *janitor, int lifeline)
 {
@@ -19,6 +50,7 @@ static void keep_watch(const struct janitor *janitor, int lifeline)
     for (int i = 0; i < JANITOR_SLOTS; i++)
         if (janitor->groups[i] > 0)
             kill(-janitor->groups[i], SIGKILL);
+    give_back(janitor);
     folder_remove(janitor->scratch);
     _exit(0);
 }
@@ -45,7 +77,7 @@ static struct error *start(struct janitor *janitor)
     return janitor->pid < 0 ? error_os("cannot start a process") : NULL;
 }
 
-struct error *janitor_create(struct janitor **ret)
+struct error *janitor_create(const char *borrowed, struct janitor **ret)
 {
     /* Targets inherit this; thousands of core files would fill the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -53,7 +85,7 @@ struct error *janitor_create(struct janitor **ret)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct janitor *janitor = xcalloc(1, sizeof *janitor);
     janitor->lifeline = -1;
-    struct error *error = start(janitor);
+    struct error *error = (borrowed ? borrow(janitor, borrowed) : NULL) ?: start(janitor);
     if (error)
         janitor_destroy(janitor);
     else
@@ -66,10 +98,15 @@ void janitor_destroy(struct janitor *janitor)
     if (!janitor)
         return;
     file_close(&janitor->lifeline);
+    int status = -1;
     if (janitor->pid > 0) {
-        waitpid(janitor->pid, NULL, 0);
+        waitpid(janitor->pid, &status, 0);
         end_children();
     }
+    if (status)
+        give_back(janitor);
+    free(janitor->shelf);
+    free(janitor->shelved);
     if (janitor->scratch)
         folder_remove(janitor->scratch);
     if (janitor->groups)

@@ -20,8 +20,15 @@ struct judgement {
     graph_t graph; /* these three as in struct run */
     uint64_t length;
     u32s_t tail;
+    int status;         /* of the deciding run, as from wait() */
+    bool took_input;    /* in that run. A pass without it was turned down by its size */
+    bool ignored_input; /* an OUTCOME_ERROR: the target ran and exited, but took no input */
+    /* For OUTCOME_ERROR, why the target failed to run, ending with its last words. Otherwise just
+     * those words, if any. One line of any bytes. */
+    char problem[400];
 };
 
+/* A target that failed to run gives OUTCOME_ERROR. A failure of igor's own is returned. */
 struct error *judge_input(struct runner *runner, const bytes_t *input, struct judge_options options,
                           struct judgement *ret);
 void judgement_free(struct judgement *judgement);

@@ -14,21 +14,24 @@
 
 enum { START_TRIES = 8, MAX_LOG_SIZE = 4 << 20, SHELL_SIGNAL_BASE = 128 };
 
-static struct error *start(const struct plain_spec *spec, bool finds_leaks, bool under_ptrace,
-                           struct process *ret)
+static struct error *start(const struct plain_spec *spec, const struct run_request *request,
+                           bool under_ptrace, struct process *ret)
 {
     const struct target *target = spec->target;
+    TRY(input_file_write(spec->input, request->input));
     AUTO_FREE char *log_path = path_join(spec->log_folder, "report");
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
-    target_arguments(target, spec->input_path, &arguments);
-    environment_build(&(struct environment_spec){false, finds_leaks, target->is_afl, log_path},
+    target_arguments(target, spec->input->path, &arguments);
+    bool finds_leaks = request->mode == RUN_LEAKS && !under_ptrace;
+    environment_build(&(struct environment_spec){false, finds_leaks, target->may_return_null,
+                                                 log_path, spec->input->folder},
                       &environment);
     struct process_spec process = {target->path,
                                    arguments.items,
                                    environment.items,
-                                   target->takes_path || target->is_libfuzzer ? NULL
-                                                                              : spec->input_path,
+                                   target_reads_stdin(target) ? spec->input->path : NULL,
+                                   .keeps_stdout = !under_ptrace,
                                    .under_ptrace = under_ptrace,
                                    .watched = spec->watched};
     return process_start(&process, ret);
@@ -46,26 +49,43 @@ static void supervise(struct process *process, struct limits limits, struct run 
     while (!has_ended(process->pid) && run->outcome == OUTCOME_PASSED) {
         poll(&(struct pollfd){end, POLLIN}, 1, PROCESS_OUTPUT_MS);
         process_read_errors(process, &run->output);
+        process_read_printed(process, &run->printed);
         run->outcome = limits_check(&limits, process->pid);
     }
+    process_read_printed(process, &run->printed);
     run->status = process_end(process, &run->output);
 }
 
 /* Sanitizers write to files, where neither a flood nor a closed descriptor can lose the report. */
-static void collect_logs(const char *folder, bytes_t *output)
+static struct error *collect_logs(const char *folder, bytes_t *output)
 {
     AUTO(strings_free) strings_t names = {0};
     AUTO_VEC bytes_t log = {0};
-    error_destroy(folder_list(folder, &names));
+    TRY(folder_create(folder)); /* the target may have removed it */
+    TRY(folder_list(folder, &names));
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(folder, *name);
         log.count = 0;
-        error_destroy(file_read(path, MAX_LOG_SIZE, &log));
+        struct error *error = file_read(path, MAX_LOG_SIZE, &log);
+        unlink(path);
+        if (error_is_shortage(error))
+            return error;
+        error_destroy(error);
         if (output->count && *vec_last(output) != '\n')
             vec_push(output, '\n');
         vec_append(output, log.items, log.count);
-        unlink(path);
     }
+    return NULL;
+}
+
+/* On a full disk a sanitizer's report is lost, and what remains looks like a clean refusal. */
+static struct error *check_room(const char *folder)
+{
+    static const char page[AGENT_PAGE];
+    AUTO_FREE char *path = path_join(folder, "room");
+    struct error *error = file_write(path, page, sizeof page);
+    unlink(path);
+    return error_wrap(error, "a sanitizer's report may have been lost");
 }
 
 /* A shell passes on the signal that killed its command as an exit status. */
@@ -79,29 +99,31 @@ static int fatal_signal(const struct target *target, int status)
     return is_fault && target->is_wrapper ? signal : 0;
 }
 
-static struct error *find_stack(const struct plain_spec *spec, double timeout, struct crash *crash)
+static struct error *find_stack(const struct plain_spec *spec, const struct run_request *request,
+                                struct crash *crash)
 {
     struct process process;
-    TRY(start(spec, false, true, &process));
-    debugger_find_stack(&process, limits_begin(timeout, spec->target->options.memory_limit),
+    TRY(start(spec, request, true, &process));
+    debugger_find_stack(&process,
+                        limits_begin(request->timeout, spec->target->options.memory_limit),
                         spec->target->program, crash);
     process_end(&process, NULL);
     AUTO_VEC bytes_t unused = {0};
-    collect_logs(spec->log_folder, &unused);
-    return NULL;
+    return collect_logs(spec->log_folder, &unused);
 }
 
-static struct error *read_crash(const struct plain_spec *spec, double timeout, struct run *run)
+static struct error *read_crash(const struct plain_spec *spec, const struct run_request *request,
+                                struct run *run)
 {
     struct crash *crash = &run->crash;
     int signal = fatal_signal(spec->target, run->status);
     if (!sanitizer_parse(&run->output, spec->target->program, crash)) {
         if (!signal)
-            return NULL;
+            return run->status ? check_room(spec->log_folder) : NULL;
         crash_set_signal(crash, signal, false);
     }
     if (crash->signal && !crash->frame_count)
-        TRY(find_stack(spec, timeout, crash));
+        TRY(find_stack(spec, request, crash));
     sanitizer_explain_abort(&run->output, crash);
     crash_finish(crash);
     run->outcome = crash_is(crash, "timeout") ? OUTCOME_TIMEOUT : crash_outcome(crash);
@@ -129,13 +151,15 @@ struct error *plain_run(const struct plain_spec *spec, const struct run_request 
     for (int tries = 0; tries < START_TRIES; tries++) {
         struct process process;
         run->outcome = OUTCOME_PASSED;
-        run->output.count = 0;
-        TRY(start(spec, request->mode == RUN_LEAKS, false, &process));
+        run->output.count = run->printed.count = 0;
+        TRY(start(spec, request, false, &process));
         supervise(&process, limits_begin(request->timeout, spec->target->options.memory_limit),
                   run);
-        collect_logs(spec->log_folder, &run->output);
+        run->took_input = input_file_was_taken(spec->input);
+        run->report_start = run->output.count;
+        TRY(collect_logs(spec->log_folder, &run->output));
         if (!sanitizer_failed_to_start(spec->target, run))
             break;
     }
-    return run->outcome == OUTCOME_PASSED ? read_crash(spec, request->timeout, run) : NULL;
+    return run->outcome == OUTCOME_PASSED ? read_crash(spec, request, run) : NULL;
 }

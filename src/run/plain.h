@@ -1,12 +1,12 @@
 /* One run of the untouched binary, as a user would start it. */
 #pragma once
 
+#include "run/input_file.h"
 #include "run/run.h"
-#include "run/target.h"
 
 struct plain_spec {
     struct target *target;
-    const char *input_path; /* holds the input already */
+    struct input_file *input;
     const char *log_folder; /* empty, and left empty */
     volatile pid_t *watched;
 };

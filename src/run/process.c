@@ -27,13 +27,13 @@ static bool place_agent_fds(const int *fds)
 }
 
 /* Runs after vfork(), on igor's memory. Returns only on failure. */
-static void become_target(const struct process_spec *spec, int errors)
+static void become_target(const struct process_spec *spec, int errors, int printed)
 {
     setsid();
     *spec->watched = getpid();
     if (dup2(errors, STDERR_FILENO) < 0 ||
         dup2(open(spec->stdin_path ?: "/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0 ||
-        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO) < 0)
+        dup2(printed >= 0 ? printed : open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO) < 0)
         return;
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     if (spec->agent_fds && !place_agent_fds(spec->agent_fds))
@@ -51,12 +51,12 @@ static void become_target(const struct process_spec *spec, int errors)
 }
 
 /* vfork(), since fork() would cost in step with igor's own memory. */
-static pid_t spawn(const struct process_spec *spec, int errors, volatile int *failure)
+static pid_t spawn(const struct process_spec *spec, int errors, int printed, volatile int *failure)
 {
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t pid = vfork();
     if (!pid) {
-        become_target(spec, errors);
+        become_target(spec, errors, printed);
         *failure = errno;
         _exit(127);
     }
@@ -64,18 +64,32 @@ static pid_t spawn(const struct process_spec *spec, int errors, volatile int *fa
     return pid;
 }
 
-struct error *process_start(const struct process_spec *spec, struct process *ret)
+static struct error *open_pipe(int *ours, int *theirs)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
         return error_os("cannot create a pipe");
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
+    *ours = ends[0];
+    *theirs = ends[1];
+    return NULL;
+}
+
+struct error *process_start(const struct process_spec *spec, struct process *ret)
+{
+    AUTO_CLOSE int errors = -1, printed = -1;
+    *ret = (struct process){0, -1, -1, spec->watched};
+    TRY(open_pipe(&ret->errors, &errors));
+    struct error *error = spec->keeps_stdout ? open_pipe(&ret->printed, &printed) : NULL;
+    if (error) {
+        process_end(ret, NULL);
+        return error;
+    }
     volatile int failure = 0;
-    pid_t pid = spawn(spec, ends[1], &failure);
+    pid_t pid = spawn(spec, errors, printed, &failure);
     failure = pid < 0 ? errno : failure;
-    close(ends[1]);
-    *ret = (struct process){MAX(pid, 0), ends[0], spec->watched};
+    ret->pid = MAX(pid, 0);
     if (!failure)
         return NULL;
     process_end(ret, NULL);
@@ -83,23 +97,33 @@ struct error *process_start(const struct process_spec *spec, struct process *ret
     return error_os("cannot start %s", spec->path);
 }
 
-void process_read_errors(struct process *process, bytes_t *output)
+static void read_pipe(int *fd, bytes_t *output)
 {
     /* Bounded, so that a flood cannot keep the caller from its deadline. */
-    for (size_t total = 0; process->errors >= 0 && total <= PIPE_SIZE;) {
+    for (size_t total = 0; *fd >= 0 && total <= PIPE_SIZE;) {
         if (output->count > 2UL * KEPT_OUTPUT) {
             memmove(output->items, output->items + output->count - KEPT_OUTPUT, KEPT_OUTPUT);
             output->count = KEPT_OUTPUT;
         }
         vec_reserve(output, output->count + READ_SIZE);
-        ssize_t size = read(process->errors, output->items + output->count, READ_SIZE);
+        ssize_t size = read(*fd, output->items + output->count, READ_SIZE);
         if (!size)
-            file_close(&process->errors);
+            file_close(fd);
         if (size <= 0)
             return;
         output->count += size;
         total += size;
     }
+}
+
+void process_read_errors(struct process *process, bytes_t *output)
+{
+    read_pipe(&process->errors, output);
+}
+
+void process_read_printed(struct process *process, bytes_t *output)
+{
+    read_pipe(&process->printed, output);
 }
 
 int process_end(struct process *process, bytes_t *output)
@@ -116,6 +140,7 @@ int process_end(struct process *process, bytes_t *output)
     if (output)
         process_read_errors(process, output);
     file_close(&process->errors);
+    file_close(&process->printed);
     process->pid = 0;
     return status;
 }

@@ -13,20 +13,24 @@ struct process_spec {
     char *const *arguments, *const *environment;
     const char *stdin_path;  /* NULL for /dev/null */
     const int *agent_fds;    /* NULL, or the three descriptors that the agent expects */
+    bool keeps_stdout;       /* else that goes to /dev/null */
     bool fixed_layout;       /* turn ASLR off, where that is allowed */
     bool under_ptrace;       /* where that is allowed; if not, it just runs */
     volatile pid_t *watched; /* a slot of the janitor's */
 };
 
 struct process {
-    pid_t pid;  /* 0 if there is none */
-    int errors; /* the pipe from its standard error; -1 once that has closed */
+    pid_t pid;   /* 0 if there is none */
+    int errors;  /* the pipe from its standard error; -1 once that has closed */
+    int printed; /* the same for its standard output, if that is kept */
     volatile pid_t *watched;
 };
 
 struct error *process_start(const struct process_spec *spec, struct process *ret);
 /* Appends what is waiting on standard error. Only the end of a flood is kept. */
 void process_read_errors(struct process *process, bytes_t *output);
+/* The same for standard output. */
+void process_read_printed(struct process *process, bytes_t *output);
 /* Kills its group, reaps it and returns its wait status. `output` may be NULL. */
 int process_end(struct process *process, bytes_t *output);
 /* The resident memory of a process in bytes, or 0. */

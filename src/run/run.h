@@ -31,7 +31,10 @@ struct run {
     int status;           /* as from wait() */
     double seconds;
     struct crash crash;
-    bytes_t output; /* the end of standard error, then any report */
+    bool took_input;     /* it opened the input file, or read standard input */
+    bytes_t output;      /* the end of standard error, then any report */
+    size_t report_start; /* in the output of a plain run */
+    bytes_t printed;     /* the end of a plain run's standard output */
     /* The rest is empty unless the run was traced. */
     graph_t graph;
     uint64_t length; /* in blocks */

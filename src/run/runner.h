@@ -10,6 +10,9 @@ struct runner;
 struct runner *runner_create(struct target *target, unsigned worker);
 void runner_destroy(struct runner *runner);
 struct target *runner_target(const struct runner *runner);
+/* The input file's name ends in this, such as ".png", in the runs that follow. NULL or "" for
+ * nothing. The target's options `suffix` and `input_file` override it. Restarts no fork server. */
+void runner_set_suffix(struct runner *runner, const char *suffix);
 
 /* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
  * go on, whatever the target does. */

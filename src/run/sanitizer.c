@@ -128,6 +128,7 @@ static void set_kind_from_words(struct crash *crash, const char *words)
         {"rss-limit-exceeded", KIND_OOM},
         {"allocator is out of memory", KIND_OOM},
         {"deadly signal", KIND_ABORT},
+        {"fuzz target exited", KIND_EXIT},
     };
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         if (text_starts(words, renamed[i][0]))
@@ -176,6 +177,17 @@ static bool is_genuine(char *const *lines, size_t count)
     return genuine;
 }
 
+/* The sanitizer that a report's first line names, or 0. */
+static unsigned named_sanitizer(const char *line)
+{
+    for (unsigned bit = 1; sanitizer_name(bit); bit <<= 1) {
+        AUTO_FREE char *name = xformat(" %s: ", sanitizer_name(bit));
+        if (strstr(line, name))
+            return bit;
+    }
+    return 0;
+}
+
 static void parse_report(const char *title, char **lines, size_t count, struct program *program,
                          struct crash *crash)
 {
@@ -203,6 +215,8 @@ static void parse_report(const char *title, char **lines, size_t count, struct p
             set_kind_from_words(crash, summary);
     }
     name_signal(crash, has_address);
+    if (!crash->signal && !crash_is(crash, KIND_STACK_OVERFLOW))
+        crash->sanitizer = is_undefined ? SANITIZER_UNDEFINED : named_sanitizer(lines[0]);
     if (jumped_astray(title, crash))
         crash->frame_count = 0;
 }
@@ -221,8 +235,7 @@ bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash 
         }
         vec_push(&lines, line);
     }
-    if (!title || text_starts(title, "fuzz target exited") ||
-        !is_genuine(lines.items + start, lines.count - start))
+    if (!title || !is_genuine(lines.items + start, lines.count - start))
         return false;
     parse_report(title, lines.items + start, lines.count - start, program, ret);
     return true;

@@ -101,7 +101,9 @@ static struct error *launch(struct server *server)
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
     target_arguments(target, server->spec.input_path, &arguments);
-    environment_build(&(struct environment_spec){.with_agent = true, .is_afl = target->is_afl},
+    environment_build(&(struct environment_spec){.with_agent = true,
+                                                 .may_return_null = target->may_return_null,
+                                                 .temporary = server->spec.temporary},
                       &environment);
     struct process_spec spec = {
         target->path,         arguments.items,
@@ -114,7 +116,7 @@ struct error *server_greet(struct server *server, const struct server_spec *spec
 {
     struct agent_message hello = {0};
     for (int tries = 1;; tries++) {
-        *server = (struct server){*spec, .process.errors = -1, .socket = -1};
+        *server = (struct server){*spec, .process.errors = -1, .process.printed = -1, .socket = -1};
         TRY(launch(server));
         struct error *error = await_answer(server, &hello);
         if (!error)
@@ -179,7 +181,7 @@ struct error *server_install(struct server *server)
         if (copy)
             send_message(server, &(struct agent_message){AGENT_INSTALL, i}, copy->fd);
     }
-    bool on_stdin = !target->takes_path && !target->is_libfuzzer;
+    bool on_stdin = target_reads_stdin(target);
     send_message(server, &(struct agent_message){AGENT_START, on_stdin, server->spec.with_steps},
                  -1);
     TRY(await_answer(server, &answer));

@@ -6,7 +6,8 @@
 
 struct server_spec {
     struct target *target;
-    const char *input_path;  /* must outlive the server */
+    const char *input_path;  /* must outlive the server; each run may add a suffix */
+    const char *temporary;   /* its TMPDIR */
     volatile pid_t *watched; /* a slot of the janitor's */
     bool with_steps;
 };

@@ -3,15 +3,14 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "run/build.h"
 #include "run/environment.h"
 #include "run/tracing.h"
 
 #include <fcntl.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PLACEHOLDER "@@"
-#define HONGGFUZZ_PLACEHOLDER "___FILE___"
 
 static struct error *check_executable(const char *path)
 {
@@ -44,44 +43,10 @@ static struct error *find_executable(const char *name, char **ret)
                         name);
 }
 
-/* Only the system's own copies: a shell elsewhere may well be what was fuzzed. */
-static bool is_launcher(const char *path)
-{
-    static const char *const folders[] = {"/bin/", "/usr/bin/", NULL};
-    static const char *const names[] = {"sh",   "bash",    "dash",   "zsh",     "env",    "timeout",
-                                        "nice", "setarch", "stdbuf", "taskset", "prlimit"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(path_name(path), names[i]))
-            return text_starts_any(path, folders);
-    return false;
-}
-
 struct error *target_check(char *const *command)
 {
     AUTO_FREE char *path = NULL;
     return find_executable(command[0], &path);
-}
-
-static void recognize_build(struct target *target)
-{
-    for (char *const *word = target->options.command + 1; *word; word++)
-        target->takes_path |= strstr(*word, PLACEHOLDER) || strstr(*word, HONGGFUZZ_PLACEHOLDER);
-    const struct image *image = program_executable(target->program)->image;
-    target->is_wrapper = !image || is_launcher(program_executable(target->program)->path);
-    /* Behind a wrapper there may be anything. */
-    target->can_find_leaks =
-        target->is_wrapper || image_mentions(image, "__asan_") || image_mentions(image, "__lsan_");
-    if (target->is_wrapper)
-        return;
-    target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");
-    target->is_afl = image_has_string(image, "__AFL_SHM_ID");
-    target->has_sanitizer = image_mentions(image, "__asan_init") ||
-                            image_mentions(image, "__msan_init") ||
-                            image_mentions(image, "__tsan_init");
-    if (target->is_libfuzzer) {
-        target->fuzz_entry = image_find_function(image, "LLVMFuzzerTestOneInput");
-        target->fuzz_initialize = image_find_function(image, "LLVMFuzzerInitialize");
-    }
 }
 
 static uint64_t hash_file(uint64_t hash, const char *path)
@@ -113,13 +78,17 @@ static uint64_t compute_identity(const struct target *target)
 static struct error *prepare(struct target *target)
 {
     TRY(find_executable(target->options.command[0], &target->path));
-    TRY(janitor_create(&target->janitor));
+    if (!(target->folder = getcwd(NULL, 0)))
+        return error_os("cannot find the current folder");
+    TRY(janitor_create(target->options.input_file, &target->janitor));
+    if ((target->watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
+        return error_os("cannot start inotify (see fs.inotify.max_user_instances)");
     target->program = program_create(target->path);
     if (target->options.libraries)
         vec_each (library, target->options.libraries)
             vec_push(&target->libraries, xstrdup(*library));
     vec_sort(&target->libraries, compare_strings);
-    recognize_build(target);
+    build_recognize(target);
     TRY(tracing_prepare(target));
     target->identity = compute_identity(target);
     return NULL;
@@ -129,7 +98,7 @@ struct error *target_create(const struct target_options *options, struct target 
 {
     struct target *target = xcalloc(1, sizeof *target);
     target->options = *options;
-    target->agent_library = -1;
+    target->agent_library = target->watcher = -1;
     pthread_mutex_init(&target->lock, NULL);
     struct error *error = prepare(target);
     if (error)
@@ -151,6 +120,8 @@ void target_destroy(struct target *target)
     janitor_destroy(target->janitor);
     program_destroy(target->program);
     file_close(&target->agent_library);
+    file_close(&target->watcher);
+    free(target->folder);
     strings_free(&target->late_libraries);
     strings_free(&target->libraries);
     pthread_mutex_destroy(&target->lock);
@@ -189,40 +160,4 @@ bool target_found_libraries(struct target *target)
                  (target->options.libraries ? target->options.libraries->count : 0);
     pthread_mutex_unlock(&target->lock);
     return found;
-}
-
-static char *substitute(const char *word, const char *input)
-{
-    bytes_t out = {0};
-    while (*word) {
-        size_t matched = text_starts(word, PLACEHOLDER)             ? strlen(PLACEHOLDER)
-                         : text_starts(word, HONGGFUZZ_PLACEHOLDER) ? strlen(HONGGFUZZ_PLACEHOLDER)
-                                                                    : 0;
-        vec_append(&out, matched ? input : word, matched ? strlen(input) : 1);
-        word += MAX(matched, 1);
-    }
-    return text_finish(&out);
-}
-
-void target_arguments(const struct target *target, const char *input, strings_t *ret)
-{
-    vec_push(ret, xstrdup(target->options.command[0]));
-    for (char *const *word = target->options.command + 1; *word; word++)
-        vec_push(ret, substitute(*word, input));
-    if (target->is_libfuzzer && !target->takes_path)
-        vec_push(ret, xstrdup(input));
-    vec_push(ret, NULL);
-}
-
-char *target_shell_command(const struct target *target, const char *input)
-{
-    AUTO(strings_free) strings_t arguments = {0};
-    target_arguments(target, input, &arguments);
-    AUTO_FREE char *command = text_shell_command(arguments.items), *word = text_shell_word(input);
-    bytes_t out = {0};
-    environment_describe(target->is_afl && target->has_sanitizer, &out);
-    text_append(&out, "%s", command);
-    if (!target->takes_path && !target->is_libfuzzer)
-        text_append(&out, " < %s", word);
-    return text_finish(&out);
 }

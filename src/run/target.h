@@ -3,6 +3,7 @@
 
 #include "binary/copy.h"
 #include "binary/program.h"
+#include "run/crash.h"
 #include "run/janitor.h"
 
 #include <pthread.h>
@@ -15,6 +16,7 @@ struct target_options {
     double timeout;             /* seconds */
     uint64_t memory_limit;      /* MiB */
     const strings_t *libraries; /* own code found in earlier crashes' stacks, or NULL */
+    const char *input_file;     /* the fixed path that the target reads, or NULL. One worker only */
 };
 
 struct traced_module {
@@ -27,7 +29,15 @@ struct target {
     char *path; /* of the executable */
     struct program *program;
     struct janitor *janitor;
-    bool is_libfuzzer, is_afl, has_sanitizer, can_find_leaks, takes_path;
+    char *folder;        /* where it runs: the current folder */
+    int watcher;         /* inotify, for the workers' input files */
+    size_t program_word; /* of the command; not 0 behind a launcher */
+    bool is_libfuzzer, is_afl_driver, has_sanitizer, can_find_leaks, takes_path;
+    bool may_return_null;  /* made for AFL++ or honggfuzz, under which a failed allocation does */
+    bool may_define_twice; /* ASan may find one global in two of its modules */
+    bool dies_at_start;    /* it ended before main(), or in LLVMFuzzerInitialize */
+    bool knows_sanitizers; /* false behind a script, where `sanitizers` says nothing */
+    unsigned sanitizers;   /* enum sanitizer: those that it has, and that are not turned off */
     bool is_wrapper; /* a script, or a program such as sh or env: what crashes is something else */
     uint64_t fuzz_entry, fuzz_initialize; /* addresses in a libFuzzer binary, or 0 */
     char *untraced_reason;                /* NULL if runs are traced */
@@ -54,7 +64,15 @@ void target_note_libraries(struct target *target, const place_t *frames, size_t 
 /* Whether there were such modules. A target created with `target->libraries` covers them. */
 bool target_found_libraries(struct target *target);
 
+static inline bool target_reads_stdin(const struct target *target)
+{
+    return !target->takes_path && !target->is_libfuzzer;
+}
+
 /* Fills `ret` with the command for one input, and a final NULL. */
 void target_arguments(const struct target *target, const char *input, strings_t *ret);
-/* A shell command that runs one input. The caller frees it. */
+/* Fills `ret` with two or more pieces of a shell command. With an input's quoted path between each
+ * two, it shows `outcome` as igor saw it, from any folder. */
+void target_shell_pieces(const struct target *target, enum outcome outcome, strings_t *ret);
+/* The pieces for a crash, joined. The caller frees it. */
 char *target_shell_command(const struct target *target, const char *input);

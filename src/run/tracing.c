@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/libfuzzer.h"
+#include "run/build.h"
 #include "run/server.h"
 
 #include <sys/mman.h>
@@ -62,6 +63,23 @@ static struct error *trace_modules(struct target *target, const struct server *s
     return target->traced.count ? NULL : error_create("none of its own functions were found");
 }
 
+static struct error *trace_through(struct target *target, struct server *server)
+{
+    const struct image *image = program_executable(target->program)->image;
+    vec_each (library, &server->modules)
+        if (library->module->tag)
+            build_add_module(target, library->module);
+    target->thread_offset = server->thread_offset;
+    if (target->is_libfuzzer && !target->fuzz_entry) {
+        target->fuzz_entry = libfuzzer_find_entry(image, server->main_address);
+        target->fuzz_initialize = libfuzzer_find_initializer(image, server->main_address);
+    }
+    if (target->is_libfuzzer && !target->fuzz_entry)
+        return error_create("its LLVMFuzzerTestOneInput was not found; build it with symbols");
+    TRY(trace_modules(target, server));
+    return server_install(server);
+}
+
 static struct error *try_tracing(struct target *target)
 {
     const struct image *image = program_executable(target->program)->image;
@@ -70,27 +88,24 @@ static struct error *try_tracing(struct target *target)
                             image ? "a launcher" : "a script, or not an x86-64 program");
     if (!image->is_dynamic)
         return error_create("it is linked statically; link it without -static");
-    AUTO_FREE char *input = path_join(target->janitor->scratch, "empty");
+    const char *scratch = target->janitor->scratch;
+    AUTO_FREE char *input = path_join(scratch, "empty");
     TRY(file_write(input, "", 0));
-    struct server_spec spec = {target, input, &target->janitor->groups[0]};
+    struct server_spec spec = {target, input, scratch, &target->janitor->groups[0]};
     AUTO(server_stop) struct server server = {0};
-    TRY(server_greet(&server, &spec));
-    target->thread_offset = server.thread_offset;
-    if (target->is_libfuzzer && !target->fuzz_entry) {
-        target->fuzz_entry = libfuzzer_find_entry(image, server.main_address);
-        target->fuzz_initialize = libfuzzer_find_initializer(image, server.main_address);
-    }
-    if (target->is_libfuzzer && !target->fuzz_entry)
-        return error_create("its LLVMFuzzerTestOneInput was not found; build it with symbols");
-    TRY(trace_modules(target, &server));
-    return server_install(&server);
+    struct error *error = server_greet(&server, &spec) ?: trace_through(target, &server);
+    target->dies_at_start = error && !server.process.pid;
+    return error;
 }
 
 struct error *tracing_prepare(struct target *target)
 {
     TRY(unpack_agent(target));
+    vec_each (path, &target->libraries)
+        build_add_module(target, program_module(target->program, *path));
     struct error *error = try_tracing(target);
-    if (!error || error->kind == ERROR_INTERRUPTED)
+    /* A shortage says nothing about the target, and must not change how its inputs are judged. */
+    if (!error || error->kind == ERROR_INTERRUPTED || error_is_shortage(error))
         return error;
     target->untraced_reason = TAKE(error->message);
     error_destroy(error);

@@ -1,0 +1,138 @@
+#include "run/build.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "run/command.h"
+#include "run/environment.h"
+
+#include <unistd.h>
+
+/* Only the system's own copies: a shell elsewhere may well be what was fuzzed. */
+static bool is_launcher(const char *path)
+{
+    static const char *const folders[] = {"/bin/", "/usr/bin/", NULL};
+    static const char *const names[] = {"sh",   "bash",    "dash",   "zsh",     "env",    "timeout",
+                                        "nice", "setarch", "stdbuf", "taskset", "prlimit"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(path_name(path), names[i]))
+            return text_starts_any(path, folders);
+    return false;
+}
+
+static bool calls_any(const struct image *image, struct range function, const u64s_t *callees)
+{
+    enum { CALL = 0xe8, JUMP = 0xe9, SIZE = 5 };
+    size_t size = function.end - function.start;
+    const uint8_t *code = image_bytes(image, function.start, size);
+    for (size_t i = 0; code && i + SIZE <= size; i++) {
+        if (code[i] != CALL && code[i] != JUMP)
+            continue;
+        int32_t distance;
+        memcpy(&distance, code + i + 1, sizeof distance);
+        if (set_contains(callees, function.start + i + SIZE + distance))
+            return true;
+    }
+    return false;
+}
+
+/* A runtime that is linked in defines much that the build does not use: ASan's holds UBSan's. */
+static bool uses(const struct module *module, const char *prefix)
+{
+    const struct image *image = module->image;
+    vec_each (name, &image->undefined)
+        if (text_starts(*name, prefix))
+            return true;
+    AUTO_VEC u64s_t callees = {0};
+    vec_each (symbol, &image->functions)
+        if (text_starts(symbol->name, prefix))
+            vec_push(&callees, symbol->start);
+    set_normalize(&callees);
+    vec_each (function, &module->own_functions)
+        if (callees.count && calls_any(image, *function, &callees))
+            return true;
+    return false;
+}
+
+static unsigned sanitizers_of(const struct module *module)
+{
+    static const struct {
+        const char *function;
+        unsigned bits;
+    } signs[] = {
+        {"__asan_init", SANITIZER_ADDRESS | SANITIZER_LEAK},
+        {"__msan_init", SANITIZER_MEMORY},
+        {"__tsan_init", SANITIZER_THREAD},
+        {"__lsan_init", SANITIZER_LEAK},
+        {"__hwasan_init", SANITIZER_HWADDRESS},
+    };
+    unsigned bits = uses(module, "__ubsan_handle_") ? SANITIZER_UNDEFINED : 0;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        bits |= image_mentions(module->image, signs[i].function) ? signs[i].bits : 0;
+    return bits;
+}
+
+void build_add_module(struct target *target, const struct module *module)
+{
+    if (!module->image)
+        return;
+    unsigned bits = sanitizers_of(module);
+    bool skips_leaks = environment_skips_leaks() || command_flag(target, "detect_leaks", 1) == 0;
+    target->sanitizers |= skips_leaks ? bits & ~SANITIZER_LEAK : bits;
+    if (bits & SANITIZER_ADDRESS)
+        target->may_define_twice |= module->tag || uses(module, "dlopen") ||
+                                    uses(module, "__interceptor_dlopen") ||
+                                    uses(module, "___interceptor_dlopen");
+}
+
+/* The program that a launcher starts, as in "env A=1 ./fuzzer corpus", or NULL. */
+static const struct module *find_launched(struct target *target)
+{
+    char *const *command = target->options.command;
+    for (size_t i = 1; command[i]; i++) {
+        if (!strchr(command[i], '/') || access(command[i], X_OK) || folder_exists(command[i]))
+            continue;
+        const struct module *module = program_module(target->program, command[i]);
+        if (is_launcher(module->path))
+            continue;
+        target->program_word = i;
+        return module->image ? module : NULL;
+    }
+    return NULL;
+}
+
+static void recognize_fuzzer(struct target *target, const struct image *image)
+{
+    target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");
+    target->is_afl_driver = image_has_string(image, "AFL_DRIVER_STDERR_DUPLICATE_FILENAME");
+    target->may_return_null |=
+        image_has_string(image, "__AFL_SHM_ID") || image_mentions(image, "hfuzz_trace_");
+}
+
+void build_recognize(struct target *target)
+{
+    const struct module *executable = program_executable(target->program), *program = executable;
+    target->is_wrapper = !executable->image || is_launcher(executable->path);
+    if (target->is_wrapper)
+        program = executable->image ? find_launched(target) : NULL;
+    target->may_return_null = command_mentions(target, HONGGFUZZ_PLACEHOLDER);
+    if (program) {
+        recognize_fuzzer(target, program->image);
+        build_add_module(target, program);
+    }
+    target->knows_sanitizers = program;
+    target->takes_path = command_mentions(target, PLACEHOLDER) ||
+                         command_mentions(target, HONGGFUZZ_PLACEHOLDER) || target->is_afl_driver ||
+                         target->options.input_file;
+    /* Behind a script there may be anything. */
+    target->can_find_leaks = (!program || image_mentions(program->image, "__asan_") ||
+                              image_mentions(program->image, "__lsan_")) &&
+                             command_flag(target, "detect_leaks", 1);
+    if (target->is_wrapper)
+        return;
+    target->has_sanitizer =
+        target->sanitizers & (SANITIZER_ADDRESS | SANITIZER_MEMORY | SANITIZER_THREAD);
+    if (target->is_libfuzzer) {
+        target->fuzz_entry = image_find_function(executable->image, "LLVMFuzzerTestOneInput");
+        target->fuzz_initialize = image_find_function(executable->image, "LLVMFuzzerInitialize");
+    }
+}

@@ -1,0 +1,92 @@
+#include "run/input_file.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void input_file_init(struct input_file *file, const struct target *target, unsigned worker)
+{
+    const struct target_options *options = &target->options;
+    /* Of one length for all workers, since the arguments' size moves the target's stack. */
+    *file = (struct input_file){target, xformat("%s/%03u", target->janitor->scratch, worker)};
+    file->stem = options->input_file ? xstrdup(options->input_file)
+                                     : xformat("%s/input%s", file->folder, options->suffix ?: "");
+    file->path = xstrdup(file->stem);
+}
+
+void input_file_free(struct input_file *file)
+{
+    free(file->folder);
+    free(file->stem);
+    free(file->path);
+}
+
+void input_file_set_suffix(struct input_file *file, const char *suffix)
+{
+    const struct target_options *options = &file->target->options;
+    if (!suffix || options->suffix || options->input_file || strchr(suffix, '/') ||
+        strlen(suffix) >= sizeof file->suffix)
+        suffix = "";
+    memmove(file->suffix, suffix, strlen(suffix) + 1);
+    free(file->path);
+    file->path = xformat("%s%s", file->stem, file->suffix);
+}
+
+static struct error *empty_folder(const char *folder)
+{
+    AUTO(strings_free) strings_t names = {0};
+    struct stat status;
+    /* The target may have removed the folder, or put a link in its place. */
+    if (lstat(folder, &status) || !S_ISDIR(status.st_mode)) {
+        unlink(folder);
+        return folder_create(folder);
+    }
+    if ((status.st_mode & S_IRWXU) != S_IRWXU)
+        chmod(folder, S_IRWXU);
+    TRY(folder_list(folder, &names));
+    vec_each (name, &names) {
+        AUTO_FREE char *path = path_join(folder, *name);
+        if (unlink(path))
+            folder_remove(path);
+    }
+    return NULL;
+}
+
+/* A new file each time, since the target may have replaced the old one or changed its mode. */
+static struct error *create(const struct input_file *file, const bytes_t *input)
+{
+    if (file->target->options.input_file)
+        unlink(file->path);
+    AUTO_CLOSE int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
+    if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
+        (target_reads_stdin(file->target) && futimens(fd, never_read)))
+        return error_os("cannot write %s", file->path);
+    return NULL;
+}
+
+struct error *input_file_write(struct input_file *file, const bytes_t *input)
+{
+    TRY(empty_folder(file->folder));
+    TRY(create(file, input));
+    /* Standard input is opened for the target, so there only reading counts. */
+    uint32_t event = target_reads_stdin(file->target) ? IN_ACCESS : IN_OPEN;
+    file->watch = inotify_add_watch(file->target->watcher, file->path, event | IN_ONESHOT);
+    return file->watch < 0 ? error_os("cannot watch %s with inotify", file->path) : NULL;
+}
+
+bool input_file_was_taken(struct input_file *file)
+{
+    /* The first event ends the watch. So the workers can share a queue, and just drain it. */
+    bool has_fired = inotify_rm_watch(file->target->watcher, file->watch) != 0;
+    char events[1024];
+    while (read(file->target->watcher, events, sizeof events) == sizeof events)
+        ;
+    /* Mapping a file, or reading an empty one, raises no event but sets its time of access. */
+    struct stat status;
+    return has_fired ||
+           (target_reads_stdin(file->target) && !stat(file->path, &status) && status.st_atime);
+}
