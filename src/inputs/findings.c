@@ -5,12 +5,15 @@
 #include "base/interrupt.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "inputs/own_files.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum role { ROLE_INPUT, ROLE_PASSING, ROLE_HANG, ROLE_NONE };
+enum { MAX_EXTENSION = 12 };
 
 struct walk {
     struct findings *findings;
@@ -67,16 +70,21 @@ static enum role file_role(const char *folder, const char *name, const char *pat
     return matches_any(name, by_products) ? ROLE_NONE : ROLE_INPUT;
 }
 
-static enum role folder_role(const char *name, const char *path, bool in_instance)
+static enum role folder_role(const char *name, bool in_instance)
 {
     if (!strcmp(name, "queue") || !strcmp(name, "corpus"))
         return ROLE_PASSING;
     if (in_instance && matches_any(name, (const char *const[]){"hangs", "hangs.*", NULL}))
         return ROLE_HANG;
-    return (in_instance && !is_crash_folder(name)) || holds(path, "igor.db") ||
-                   holds(path, PARTS_MARKER)
-               ? ROLE_NONE
-               : ROLE_INPUT;
+    return in_instance && !is_crash_folder(name) ? ROLE_NONE : ROLE_INPUT;
+}
+
+/* An output folder that is met on the way goes whole, with what the user keeps in it. One that a
+ * fuzzer writes to as well loses only igor's files, or tomorrow's crashes would go unseen. */
+static bool is_left_to_igor(const char *name, const char *path)
+{
+    return own_files_include(path) || (folder_exists(path) && own_files_are_in(path) &&
+                                       !is_crash_folder(name) && !is_afl_instance(path));
 }
 
 /* Takes `location` and `problem`. */
@@ -111,10 +119,10 @@ static struct error *add_entries(struct walk *walk, enum role role, const char *
     vec_each (name, names) {
         AUTO_FREE char *path = path_join(folder, *name);
         TRY(interrupt_check());
-        if (**name == '.')
+        if (**name == '.' || is_left_to_igor(*name, path))
             continue;
         if (folder_exists(path))
-            TRY(add_folder(walk, role == ROLE_INPUT ? folder_role(*name, path, is_instance) : role,
+            TRY(add_folder(walk, role == ROLE_INPUT ? folder_role(*name, is_instance) : role,
                            path));
         else if (!is_instance)
             TRY(add_file(walk->findings, MAX(role, file_role(location, *name, path)), path,
@@ -158,6 +166,8 @@ static struct error *add_path(struct findings *findings, enum role role, const c
         return error_os("no such input; name a file or a fuzzer's output folder. %s", path);
     if (!folder_exists(path))
         return add_file(findings, role, path, findings_location(path), NULL);
+    if (own_files_fill(path))
+        return NULL;
     struct walk walk = {findings};
     struct error *error = add_folder(&walk, role, path);
     map_free(&walk.folders);
@@ -206,6 +216,44 @@ double findings_time(const char *path)
     /* "id:000012,sig:06,src:000003,time:8312,execs:20771,op:havoc,rep:4" */
     const char *field = strstr(path_name(path), ",time:");
     return field ? (double)strtoull(field + strlen(",time:"), NULL, 10) / 1000 : -1;
+}
+
+/* Whether the dot at `dot` starts an extension that stops at `end`. A number alone is a counter. */
+static bool is_extension(const char *name, const char *dot, const char *end)
+{
+    if (!dot || dot == name || end - dot - 1 > MAX_EXTENSION)
+        return false;
+    bool has_letter = false;
+    for (const char *at = dot + 1; at < end; at++) {
+        if (!isalnum((uint8_t)*at) && !strchr("_+-", *at))
+            return false;
+        has_letter |= isalpha((uint8_t)*at) != 0;
+    }
+    return has_letter;
+}
+
+/* AFL++ and honggfuzz both end a name with the extension that -e gave them. Without -e, AFL++ adds
+ * none, and honggfuzz adds ".fuzz" after the faulting instruction. */
+const char *findings_suffix(const char *path)
+{
+    static const char *const made_up[] = {"SIG*.PC.*.fuzz", "*.honggfuzz.cov", NULL};
+    static const char *const packers[] = {".gz", ".bz2", ".xz", ".zst", NULL};
+    const char *name = path_name(path), *end = name + strlen(name);
+    if (matches_any(name, made_up))
+        return end;
+    const char *instruction = strstr(name, ".INSTR.");
+    name = instruction ? instruction + strlen(".INSTR.") : name;
+    const char *dot = strrchr(name, '.');
+    if (!is_extension(name, dot, end))
+        return end;
+    const char *inner = memrchr(name, '.', dot - name); /* as in ".tar.gz" */
+    return matches_any(dot, packers) && is_extension(name, inner, dot) ? inner : dot;
+}
+
+bool findings_is_record(const char *path)
+{
+    /* "RECORD:000002,cnt:000017": the crash's number, then the place in its sequence */
+    return !fnmatch("RECORD:[0-9]*,cnt:[0-9]*", path_name(path), 0);
 }
 
 /* AFL++ writes the command to `cmdline`, a word a line. All of AFL's kin put their own whole

@@ -23,7 +23,8 @@ struct findings {
 };
 
 /* Adds files, folders of files and fuzzers' output folders, which must exist. What is in them but
- * cannot be read is listed too, so that it gets its row. */
+ * cannot be read is listed too, so that it gets its row. What a triage wrote is left out, unless
+ * the path is that of a file or of side/. */
 struct error *findings_add(struct findings *findings, char *const *paths, size_t count);
 /* Adds every file under `path` as a passing input. */
 struct error *findings_add_passing(struct findings *findings, const char *path);
@@ -31,6 +32,11 @@ void findings_free(struct findings *findings);
 
 /* When AFL++ found the file, in seconds into its campaign; negative if the name does not say. */
 double findings_time(const char *path);
+/* The input's own extension with its dot, as a pointer to the end of `path`; "" if it has none. */
+const char *findings_suffix(const char *path);
+/* Whether it is one of the inputs that a persistent target took in a row before it crashed, as
+ * AFL++ saves them under AFL_PERSISTENT_RECORD. */
+bool findings_is_record(const char *path);
 /* The target's command as AFL recorded it, for the user to read; or NULL. The caller frees it. */
 char *findings_recorded_command(const struct findings *findings);
 /* `path` with its folder resolved. The caller frees it. */

@@ -1,6 +1,8 @@
 """Folders as fuzzers and people leave them."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,40 @@ def test_only_the_findings_are_inputs(bugs, fuzzer):
     result = triage("--effort", 0, "in", "--", bugs, "@@")
     assert paths(result) == sorted(f"in/{name}" for name in inputs)
     assert [group["input_count"] for group in result["groups"]] == [len(inputs)]
+
+
+@pytest.mark.parametrize("out", ["in", "in/out", "in/crashes", "in/queue/out", "."])
+def test_a_triage_does_not_read_its_own_output(bugs, out):
+    write_cases("in/crashes", "null_read")
+    triage("--effort", 0, "in", "--", bugs, "@@", folder=out)
+    write_cases("in/crashes", "divide")
+    result = triage("--effort", 0, "in", "--", bugs, "@@", folder=out)
+    assert paths(result) == ["in/crashes/divide", "in/crashes/null_read"]
+
+
+def test_another_output_folder_is_read_only_where_it_is_named(bugs):
+    write_cases("earlier", "divide")
+    [group] = triage("--effort", 0, "earlier", "--", bugs, "@@", folder="old")["groups"]
+    igor("triage", "--shard", "1/1", "-o", "in", "earlier", "--", bugs, "@@")
+    write_files("old", {"side/1a": "divide", "igor.db-journal": ""})
+    write_files("in", {"new": "null_read", "groups.d/report.html": "null_read"})
+    reproducer = group["reproducer"]["path"]
+    for number, path in enumerate(["old", "old/groups", "old/side", "old/igor.db", reproducer]):
+        os.symlink(Path(path).resolve(), f"in/link-{number}")
+    own = ["in/groups.d/report.html", "in/new"]
+    assert paths(triage("--effort", 0, "in", "old", "old/groups", "--", bugs, "@@")) == own
+    assert paths(triage("--effort", 0, reproducer, "old/side", "--", bugs, "@@")) == own + [
+        reproducer, "old/side/1a"]
+
+
+def test_output_is_no_passing_input(bugs):
+    write_cases("in", "null_read")
+    write_files("good", {"one": "harmless"})
+    triage("--effort", 0, "in", "--", bugs, "@@", folder="good/out")
+    triage("--effort", 0, "in", "--", bugs, "@@", folder="good")
+    triage("--effort", 0, "--passing", "good", "in", "--", bugs, "@@")
+    with closing(sqlite3.connect("igor-out/igor.db")) as store:
+        assert store.execute("SELECT bytes FROM passing").fetchall() == [(b"harmless",)]
 
 
 def test_the_recorded_command_is_suggested_and_not_run():
