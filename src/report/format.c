@@ -50,6 +50,14 @@ const char *frame_function(const json_t *frame)
     return *function ? function : "?";
 }
 
+json_t *format_all_bugs(const struct report *report)
+{
+    json_t *bugs = json_array();
+    json_array_extend(bugs, report->groups);
+    json_array_extend(bugs, report->fixed);
+    return bugs;
+}
+
 char *group_kind(const json_t *group)
 {
     const char *access = document_string(group, "access");
@@ -68,29 +76,35 @@ char *group_place(const json_t *group)
     return text_finish(&place);
 }
 
-static bool has_known_group(const struct report *report)
+/* A document of store version 1 has only `new`. */
+const char *group_state(const json_t *group)
 {
-    size_t index;
-    const json_t *group;
-    json_array_foreach (report->groups, index, group)
-        if (!member_flag(group, "new"))
-            return true;
-    return false;
+    const char *state = document_string(group, "state");
+    return *state ? state : member_flag(group, "new") ? "new" : "open";
 }
 
-char *group_marks(const struct report *report, const json_t *group)
+char *group_marks(const json_t *group)
 {
     bytes_t marks = {0};
-    if (member_flag(group, "new") && has_known_group(report))
-        text_append(&marks, ", new");
+    text_append(&marks, "%s", group_state(group));
+    if (member_flag(group, "unverified"))
+        text_append(&marks, ", unverified");
     if (!strcmp(document_string(group, "outcome"), outcome_name(OUTCOME_FLAKY)))
         text_append(&marks, ", flaky %.0f%%", 100 * member_real(group, "rate"));
     if (member_flag(group, "ignored"))
         text_append(&marks, ", ignored");
     if (json_is_false(json_object_get(json_object_get(group, "reproducer"), "confirmed")))
         text_append(&marks, ", unconfirmed");
-    AUTO_FREE char *list = text_finish(&marks);
-    return xstrdup(list + strspn(list, ", "));
+    return text_finish(&marks);
+}
+
+const char *group_caveat(const json_t *group)
+{
+    if (!strcmp(group_state(group), "fixed"))
+        return "No input crashes this way any more. The details are from when one last did.";
+    if (member_flag(group, "unverified"))
+        return "The last triage could not run its inputs. The details are from an earlier one.";
+    return NULL;
 }
 
 char *group_file(const struct report *report, const json_t *group, const char *name)
@@ -113,6 +127,9 @@ json_t *group_with_paths(const struct report *report, const json_t *group)
     join_member(report, reproducer, "path");
     join_member(report, reproducer, "original");
     join_member(report, reproducer, "report");
+    json_object_set_new(copy, "state", json_string(group_state(group)));
+    if (!json_is_array(json_object_get(copy, "aliases")))
+        json_object_set_new(copy, "aliases", json_array());
     return copy;
 }
 
@@ -144,6 +161,30 @@ char *format_total(const struct report *report)
         }
     vec_push(&total, '.');
     return text_finish(&total);
+}
+
+static void add_count(bytes_t *text, size_t count, const char *one, const char *many,
+                      const char *rest)
+{
+    if (count)
+        text_append(text, "%s%zu %s %s.", text->count ? " " : "", count, count == 1 ? one : many,
+                    rest);
+}
+
+char *format_news(const struct report *report)
+{
+    size_t index, regressed = 0;
+    const json_t *group;
+    json_array_foreach (report->groups, index, group)
+        regressed += !strcmp(group_state(group), "regressed");
+    bytes_t news = {0};
+    add_count(&news, regressed, "bug has", "bugs have", "come back");
+    add_count(&news, json_array_size(report->fixed), "bug is", "bugs are", "fixed");
+    add_count(&news, member_count(report->summary, "unseen"), "input has", "inputs have",
+              "never been run");
+    add_count(&news, member_count(report->summary, "unrun"), "older input has", "older inputs have",
+              "not been run on this build");
+    return text_finish(&news);
 }
 
 const char *format_warning(const struct report *report)

@@ -16,21 +16,31 @@ const char *format_relative(const struct report *report, const char *path);
 char *frame_position(const struct report *report, const json_t *frame);
 const char *frame_function(const json_t *frame);
 
+/* An array of the groups and then the fixed bugs. The caller releases it. */
+json_t *format_all_bugs(const struct report *report);
+
 /* "heap-buffer-overflow read". */
 char *group_kind(const json_t *group);
 /* "read_u16 parse.c:12", and " from parse_palette" if the cause lies in a caller. */
 char *group_place(const json_t *group);
-/* "new, flaky 40%", or "". */
-char *group_marks(const struct report *report, const json_t *group);
+/* "new", "open", "regressed" or "fixed". */
+const char *group_state(const json_t *group);
+/* The state and what else stands out: "new, flaky 40%". */
+char *group_marks(const json_t *group);
+/* Why the group's details are not those of the latest build, or NULL. */
+const char *group_caveat(const json_t *group);
 /* The file that a member of the group's reproducer names, in the output folder; NULL if none. */
 char *group_file(const struct report *report, const json_t *group, const char *name);
 
-/* Copies whose paths start with the output folder. The caller releases them. */
+/* Copies whose paths start with the output folder; a group's has `state` and `aliases` in any
+ * case. The caller releases them. */
 json_t *group_with_paths(const struct report *report, const json_t *group);
 json_t *summary_with_paths(const struct report *report);
 
 /* "6 groups from 374 of 380 inputs. The others: 2 timeout, 4 passed." */
 char *format_total(const struct report *report);
+/* "1 bug has come back. 2 bugs are fixed. 3 inputs have never been run.", or "". */
+char *format_news(const struct report *report);
 /* Why the result is not final, or NULL. */
 const char *format_warning(const struct report *report);
 

@@ -43,19 +43,28 @@ static json_t *list_inputs(const struct report *report)
     return lists;
 }
 
-static json_t *gather_data(const struct report *report)
+static json_t *list_bugs(const struct report *report, const json_t *bugs)
 {
-    json_t *groups = json_array();
+    json_t *list = json_array();
     size_t index;
     const json_t *group;
-    json_array_foreach (report->groups, index, group) {
-        AUTO_FREE char *marks = group_marks(report, group);
+    json_array_foreach (bugs, index, group) {
+        AUTO_FREE char *marks = group_marks(group);
         json_t *shown = group_with_paths(report, group);
-        json_object_set_new(shown, "marks", json_string(marks));
-        json_array_append_new(groups, shown);
+        json_object_update_new(
+            shown, json_pack("{ss ss*}", "marks", marks, "caveat", group_caveat(group)));
+        json_array_append_new(list, shown);
     }
-    return json_pack("{so ss? so so}", "summary", summary_with_paths(report), "warning",
-                     format_warning(report), "groups", groups, "inputs", list_inputs(report));
+    return list;
+}
+
+static json_t *gather_data(const struct report *report)
+{
+    AUTO_FREE char *news = format_news(report);
+    return json_pack("{so ss? ss so so so}", "summary", summary_with_paths(report), "warning",
+                     format_warning(report), "news", news, "groups",
+                     list_bugs(report, report->groups), "fixed", list_bugs(report, report->fixed),
+                     "inputs", list_inputs(report));
 }
 
 /* The policy lets only elements with this nonce run: a second line of defence, since the data holds

@@ -93,22 +93,31 @@ static json_t *describe_row(const struct row *row)
                      row->problem ? format_json_string(row->problem) : NULL);
 }
 
+static void put_groups(FILE *out, const char *name, const struct report *report,
+                       const json_t *groups, const row_list_t *sorted)
+{
+    fprintf(out, "  \"%s\": [", name);
+    size_t index;
+    const json_t *group;
+    json_array_foreach (groups, index, group) {
+        begin_item(out, 4, index);
+        fputs("{\n", out);
+        put_group_members(out, 6, report, group, sorted);
+        fputs("    }", out);
+    }
+    fputs("\n  ],\n", out);
+}
+
 void report_json(FILE *out, const struct report *report)
 {
     AUTO_JSON json_t *summary = summary_with_paths(report);
     AUTO_VEC row_list_t sorted = sort_by_group(&report->rows);
     fprintf(out, "{\n  \"version\": %d,\n", FORMAT_VERSION);
+    json_object_del(summary, "fixed"); /* a count, whose name the list takes */
     put_members(out, 2, summary);
-    fputs("  \"groups\": [", out);
-    size_t index;
-    const json_t *group;
-    json_array_foreach (report->groups, index, group) {
-        begin_item(out, 4, index);
-        fputs("{\n", out);
-        put_group_members(out, 6, report, group, &sorted);
-        fputs("    }", out);
-    }
-    fputs("\n  ],\n  \"inputs\": [", out);
+    put_groups(out, "groups", report, report->groups, &sorted);
+    put_groups(out, "fixed", report, report->fixed, &sorted);
+    fputs("  \"inputs\": [", out);
     for (size_t i = 0; i < report->rows.count; i++) {
         AUTO_JSON json_t *row = describe_row(&report->rows.items[i]);
         begin_item(out, 4, i);

@@ -130,12 +130,12 @@ void report_show_markdown(FILE *out, const struct report *report, const json_t *
     put_warning(out, report);
 }
 
-static void put_table_row(FILE *out, const struct report *report, const json_t *group)
+static void put_table_row(FILE *out, const json_t *group)
 {
     AUTO_FREE char *inputs = xformat("%zu", member_count(group, "input_count"));
     AUTO_FREE char *kind = group_kind(group);
     AUTO_FREE char *place = group_place(group);
-    AUTO_FREE char *marks = group_marks(report, group);
+    AUTO_FREE char *marks = group_marks(group);
     const char *severity = document_string(json_object_get(group, "severity"), "level");
     const char *cells[] = {document_string(group, "id"), inputs, severity, kind, place, marks};
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
@@ -161,22 +161,25 @@ static void put_side_findings(FILE *out, const struct report *report)
 
 void report_markdown(FILE *out, const struct report *report)
 {
-    AUTO_FREE char *total = format_total(report);
+    AUTO_FREE char *total = format_total(report), *news = format_news(report);
+    AUTO_JSON json_t *bugs = format_all_bugs(report);
     put_line(out, "# Crashes of ", document_string(report->summary, "command"));
     put_line(out, "\n", total);
+    if (*news)
+        put_line(out, "\n", news);
     put_warning(out, report);
     size_t index;
     const json_t *note;
     json_array_foreach (json_object_get(report->summary, "notes"), index, note)
         put_line(out, "\nNote: ", json_string_value(note) ?: "");
-    if (json_array_size(report->groups))
+    if (json_array_size(bugs))
         fputs(
             "\n| Group | Inputs | Severity | Kind | Where | Status |\n|---|--:|---|---|---|---|\n",
             out);
     const json_t *group;
-    json_array_foreach (report->groups, index, group)
-        put_table_row(out, report, group);
-    json_array_foreach (report->groups, index, group) {
+    json_array_foreach (bugs, index, group)
+        put_table_row(out, group);
+    json_array_foreach (bugs, index, group) {
         fputc('\n', out);
         put_group(out, report, group);
     }

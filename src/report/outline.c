@@ -56,6 +56,16 @@ static char *describe_kind(const json_t *group)
     return text_finish(&text);
 }
 
+static char *list_aliases(const json_t *group)
+{
+    bytes_t text = {0};
+    size_t index;
+    const json_t *alias;
+    json_array_foreach (json_object_get(group, "aliases"), index, alias)
+        text_append(&text, "%s%s", index ? ", " : "", json_string_value(alias) ?: "");
+    return text_finish(&text);
+}
+
 static void add_overview(struct builder *builder, const json_t *group)
 {
     size_t inputs = member_count(group, "input_count"), stacks = member_count(group, "stack_count");
@@ -64,11 +74,15 @@ static void add_overview(struct builder *builder, const json_t *group)
     add_fact(builder, "Severity", describe_rating(json_object_get(group, "severity"), "level"));
     add_fact(builder, "Inputs",
              xformat("%zu, with %zu distinct stack%s", inputs, stacks, text_plural(stacks)));
-    add_fact(builder, "Status", group_marks(builder->report, group));
+    add_fact(builder, "Status", group_marks(group));
+    add_fact(builder, "Former ids", list_aliases(group));
     if (json_is_number(json_object_get(group, "found_after"))) {
         AUTO_FREE char *time = text_duration(member_real(group, "found_after"));
         add_fact(builder, "First found", xformat("%s into the campaign", time));
     }
+    const char *caveat = group_caveat(group);
+    if (caveat)
+        add(builder, LINE_PROSE, "%s", caveat);
 }
 
 static void add_frame(struct builder *builder, const char *lead, const json_t *frame,

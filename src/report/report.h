@@ -12,6 +12,7 @@ struct report {
     json_t *summary;
     json_t *groups; /* an array of the bugs' documents, in the order to show them */
     rows_t rows;
+    json_t *fixed; /* the same for the fixed bugs, as they last crashed; no row points at them */
 };
 
 /* `folder` must outlive the report. Call report_deinit() even if this fails. */

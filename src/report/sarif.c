@@ -151,6 +151,9 @@ static json_t *make_result(const struct report *report, const json_t *group)
     /* GitHub reads only the second. Left to itself, it would merge two bugs on one line. */
     json_object_set_new(result, "partialFingerprints",
                         json_pack("{ss ss}", "igorGroup/v1", id, "primaryLocationLineHash", id));
+    /* The baseline is the triage before, in whose results a returned bug was absent too. */
+    json_object_set_new(result, "baselineState",
+                        json_string(strcmp(group_state(group), "open") ? "new" : "unchanged"));
     json_object_set_new(result, "suppressions",
                         member_flag(group, "ignored")
                             ? json_pack("[{ss ss}]", "kind", "external", "status", "accepted")

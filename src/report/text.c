@@ -7,7 +7,7 @@ enum column { GROUP, INPUTS, KIND, PLACE, REPRODUCER, MARKS, COLUMN_COUNT };
 enum { ERRORS_SHOWN = 5, MAX_WIDTH = 64 /* a longer cell shifts only its own row */ };
 
 static const char *const HEADER[COLUMN_COUNT] = {"GROUP", "INPUTS",     "KIND",
-                                                 "WHERE", "REPRODUCER", ""};
+                                                 "WHERE", "REPRODUCER", "STATUS"};
 
 static int width_of(const char *text)
 {
@@ -25,12 +25,12 @@ static void add_cells(const struct report *report, const json_t *group, strings_
     vec_push(cells, group_kind(group));
     vec_push(cells, group_place(group));
     vec_push(cells, group_file(report, group, "path") ?: xstrdup("-"));
-    vec_push(cells, group_marks(report, group));
+    vec_push(cells, group_marks(group));
 }
 
 static enum style style_of_cell(const json_t *group, enum column column)
 {
-    if (!group || member_flag(group, "ignored"))
+    if (!group || member_flag(group, "ignored") || !strcmp(group_state(group), "fixed"))
         return STYLE_DIM;
     const enum style styles[COLUMN_COUNT] = {
         [GROUP] = STYLE_CYAN, [KIND] = style_of_severity(group), [MARKS] = STYLE_BOLD};
@@ -53,14 +53,14 @@ static void print_row(FILE *out, const json_t *group, char *const *cells, const 
     fputc('\n', out);
 }
 
-static void print_table(FILE *out, const struct report *report)
+static void print_table(FILE *out, const struct report *report, const json_t *bugs)
 {
     AUTO(strings_free) strings_t cells = {0};
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         vec_push(&cells, xstrdup(HEADER[column]));
     size_t index;
     const json_t *group;
-    json_array_foreach (report->groups, index, group)
+    json_array_foreach (bugs, index, group)
         add_cells(report, group, &cells);
 
     int widths[COLUMN_COUNT] = {0};
@@ -69,8 +69,11 @@ static void print_table(FILE *out, const struct report *report)
         widths[i % COLUMN_COUNT] = MAX(widths[i % COLUMN_COUNT], MIN(width, MAX_WIDTH));
     }
     print_row(out, NULL, cells.items, widths);
-    json_array_foreach (report->groups, index, group)
+    json_array_foreach (bugs, index, group) {
+        if (index && index == json_array_size(report->groups))
+            fputc('\n', out);
         print_row(out, group, cells.items + (index + 1) * COLUMN_COUNT, widths);
+    }
     fputc('\n', out);
 }
 
@@ -106,24 +109,26 @@ static void print_side_findings(FILE *out, const struct report *report)
     }
 }
 
-static void print_hint(FILE *out, const struct report *report)
+static void print_hint(FILE *out, const struct report *report, const json_t *group)
 {
     AUTO_FREE char *folder = text_shell_word(report->folder);
     AUTO_FREE char *option = strcmp(folder, "igor-out") ? xformat("-o %s ", folder) : xstrdup("");
     AUTO_FREE char *page = path_join(report->folder, "report.html");
     fputc('\n', out);
     styled_line(out, STYLE_PLAIN, "One bug in full:  igor show %s%s", option,
-                document_string(json_array_get(report->groups, 0), "id"));
+                document_string(group, "id"));
     styled_line(out, STYLE_PLAIN, "In a browser:     %s", page);
 }
 
 void report_text(FILE *out, const struct report *report)
 {
-    bool has_groups = json_array_size(report->groups);
-    if (has_groups)
-        print_table(out, report);
-    AUTO_FREE char *total = format_total(report);
+    AUTO_JSON json_t *bugs = format_all_bugs(report);
+    if (json_array_size(bugs))
+        print_table(out, report, bugs);
+    AUTO_FREE char *total = format_total(report), *news = format_news(report);
     styled_line(out, STYLE_BOLD, "%s", total);
+    if (*news)
+        styled_line(out, STYLE_BOLD, "%s", news);
     print_errors(out, report);
     size_t index;
     const json_t *note;
@@ -133,6 +138,6 @@ void report_text(FILE *out, const struct report *report)
     if (warning)
         styled_line(out, STYLE_YELLOW, "%s", warning);
     print_side_findings(out, report);
-    if (has_groups)
-        print_hint(out, report);
+    if (json_array_size(bugs))
+        print_hint(out, report, json_array_get(bugs, 0));
 }

@@ -38,6 +38,18 @@ static const char DOCUMENTS[] =
 #define HOSTILE \
     "</script><b>@x ``` a|b [l](u) {0} \"\n# h\033[2J\x7f\xc2\x9b\xe2\x80\xae\xe2\x80\xac"
 
+static void add_life(struct report *report)
+{
+    json_t *first = json_array_get(report->groups, 0), *gone = json_deep_copy(first);
+    json_object_update_new(gone, json_pack("{ss ss}", "id", "ff33", "state", "fixed"));
+    report->fixed = json_pack("[o]", gone);
+    json_object_update_new(
+        first, json_pack("{ss s[ss]}", "state", "regressed", "aliases", "cc44", "dd55"));
+    json_object_set_new(json_array_get(report->groups, 1), "unverified", json_true());
+    json_object_update_new(report->summary, json_pack("{si si si si}", "unseen", 1, "unrun", 2,
+                                                      "regressed", 1, "fixed", 1));
+}
+
 static void add_row(struct report *report, const char *path, enum outcome outcome, const char *id)
 {
     struct row row = {xstrdup(path), outcome == OUTCOME_ERROR ? xstrdup(path) : NULL,
@@ -86,6 +98,8 @@ static struct report make_hostile_report(void)
 {
     struct report report = make_report();
     AUTO_JSON json_t *hostile = json_string(HOSTILE);
+    add_life(&report);
+    spoil(report.fixed, JSON_STRING, hostile);
     spoil(report.summary, JSON_STRING, hostile);
     spoil(report.groups, JSON_STRING, hostile);
     report.folder = HOSTILE "\xff";
@@ -157,21 +171,72 @@ static void test_table(void **state)
 {
     AUTO(report_deinit) struct report report = make_report();
     AUTO_FREE char *text = render(report_text, &report);
-    assert_has(text, "GROUP  INPUTS  KIND           WHERE                    REPRODUCER\n"
+    assert_has(text, "GROUP  INPUTS  KIND           WHERE                    REPRODUCER  STATUS\n"
                      "bb22        2  overflow read  get a b.c:12 from parse  out/g/r     new\n"
                      "aa11        1  overflow       0x40                     out/g/s     "
-                     "flaky 40%, ignored, unconfirmed\n\n"
+                     "open, flaky 40%, ignored, unconfirmed\n\n"
                      "2 groups from 3 of 4 inputs. The others: 1 timeout.\nNote: a note\n");
     assert_has(text, "  abort in aside a b.c:7  out/side/1\n");
     assert_has(text, "igor show -o out bb22\n");
 }
 
-static void test_new_is_no_mark_if_all_are_new(void **state)
+static void test_fixed_bugs_follow_the_others(void **state)
 {
     AUTO(report_deinit) struct report report = make_report();
-    spoil(report.groups, JSON_FALSE, json_true());
+    add_life(&report);
     AUTO_FREE char *text = render(report_text, &report);
-    assert_has(text, "out/g/r\n");
+    AUTO_FREE char *markdown = render(report_markdown, &report);
+    assert_has(text, "out/g/r     regressed\n");
+    assert_has(text, "open, unverified, flaky 40%, ignored, unconfirmed\n\nff33 ");
+    assert_has(text, "out/g/r     fixed\n\n2 groups from 3 of 4 inputs.");
+    assert_has(markdown, "unconfirmed |\n| ff33 | 2 |");
+    assert_has(markdown, "- **Status:** regressed\n- **Former ids:** cc44, dd55\n");
+    assert_has(strstr(markdown, "## ff33") ?: "", "No input crashes this way any more.");
+    report_format *const formats[] = {report_text, report_markdown, report_html};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        AUTO_FREE char *page = render(formats[i], &report);
+        assert_has(page, "1 bug has come back. 1 bug is fixed. 1 input has never been run. "
+                         "2 older inputs have not been run on this build.");
+    }
+}
+
+static void test_fixed_bugs_are_listed_when_no_other_is_left(void **state)
+{
+    AUTO(report_deinit) struct report report = make_report();
+    add_life(&report);
+    json_array_clear(report.groups);
+    AUTO_FREE char *text = render(report_text, &report);
+    assert_has(text, "STATUS\nff33 ");
+    assert_has(text, "igor show -o out ff33\n");
+}
+
+static void test_programs_get_fixed_bugs_apart(void **state)
+{
+    AUTO(report_deinit) struct report report = make_report();
+    add_life(&report);
+    AUTO_JSON json_t *all = render_json(report_json, &report);
+    assert_int_equal(json_array_size(json_object_get(all, "groups")), 2);
+    assert_at(all, "groups/0/state", "'regressed'");
+    assert_at(all, "groups/0/aliases", "['cc44','dd55']");
+    assert_at(all, "fixed/0/state", "'fixed'");
+    assert_at(all, "fixed/0/reproducer/path", "'out/g/r'");
+    assert_at(all, "fixed/0/inputs", "[]");
+    assert_at(all, "unrun", "2");
+    AUTO_JSON json_t *log = render_json(report_sarif, &report);
+    AUTO_FREE char *sarif = render(report_sarif, &report);
+    assert_at(log, "runs/0/results/0/baselineState", "'new'");
+    assert_at(log, "runs/0/results/1/baselineState", "'unchanged'");
+    assert_null(strstr(sarif, "ff33"));
+}
+
+static void test_a_document_without_a_state_gets_one(void **state)
+{
+    AUTO(report_deinit) struct report report = make_report();
+    AUTO_JSON json_t *all = render_json(report_json, &report);
+    assert_at(all, "groups/0/state", "'new'");
+    assert_at(all, "groups/1/state", "'open'");
+    assert_at(all, "groups/1/aliases", "[]");
+    assert_at(all, "fixed", "[]");
 }
 
 static void test_unfinished_results_say_so(void **state)
@@ -312,6 +377,7 @@ static void test_hostile_html(void **state)
 {
     AUTO(report_deinit) struct report plain = make_report();
     AUTO(report_deinit) struct report hostile = make_hostile_report();
+    add_life(&plain);
     AUTO_FREE char *plain_page = render(report_html, &plain);
     AUTO_FREE char *hostile_page = render(report_html, &hostile);
     assert_has(hostile_page, "\\u003C/script>");
@@ -330,6 +396,8 @@ static void test_any_member_may_be_null(void **state)
 {
     for (json_type type = JSON_OBJECT; type < JSON_NULL; type++) {
         AUTO(report_deinit) struct report report = make_report();
+        add_life(&report);
+        spoil(json_array_get(report.fixed, 0), type, json_null());
         spoil(report.summary, type, json_null());
         spoil(json_array_get(report.groups, 0), type, json_null());
         for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
@@ -357,7 +425,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_table),
-        cmocka_unit_test(test_new_is_no_mark_if_all_are_new),
+        cmocka_unit_test(test_fixed_bugs_follow_the_others),
+        cmocka_unit_test(test_fixed_bugs_are_listed_when_no_other_is_left),
+        cmocka_unit_test(test_programs_get_fixed_bugs_apart),
+        cmocka_unit_test(test_a_document_without_a_state_gets_one),
         cmocka_unit_test(test_unfinished_results_say_so),
         cmocka_unit_test(test_colour),
         cmocka_unit_test(test_show),

@@ -1,7 +1,8 @@
 // The page: the list of bugs, the chosen bug, and the inputs. html.c says what the data holds.
 
 const byId = (id) => document.getElementById(id);
-const { summary, warning, groups, inputs } = JSON.parse(byId("data").textContent);
+const { summary, warning, news, groups, fixed, inputs } = JSON.parse(byId("data").textContent);
+const bugs = [...groups, ...fixed];
 
 const LEVELS = ["low", "medium", "high"];
 const FRAMES_SHOWN = 12;
@@ -27,7 +28,10 @@ function duration(seconds) {
 const kindOf = (group) => [group.kind, group.access].filter(Boolean).join(" ");
 const linkTo = (id) => fill(html("a.id"), { href: `#${encodeURIComponent(id)}` }, [id]);
 const levelChip = (level) => LEVELS.includes(level) && html(`span.chip.${level}`, level);
-const markChips = (group) => group.marks.split(", ").map((mark) => mark && html("span.chip", mark));
+const isFixed = (group) => group.state === "fixed";
+const MARK_CHIPS = { regressed: "span.chip.high", open: "span.chip.low", fixed: "span.chip.good" };
+const markChips = (group) =>
+  group.marks.split(", ").map((mark) => html(MARK_CHIPS[mark] ?? "span.chip", mark));
 
 function meter(share) {
   const bar = html("span");
@@ -168,6 +172,7 @@ function bugHeader(group) {
   const { severity, size, signal, found_after } = group;
   return [
     html("h2", html("span.id", group.id), " ", group.title, " ", markChips(group)),
+    group.caveat && html("p.notice", group.caveat),
     facts(
       [
         "Kind",
@@ -184,6 +189,7 @@ function bugHeader(group) {
         `${(group.input_count ?? 0).toLocaleString("en")}, with ${plural(group.stack_count ?? 0, "distinct stack")}`,
       ],
       ["First found", found_after != null && `${duration(found_after)} into the campaign`],
+      ["Former ids", group.aliases.length > 0 && html("code", group.aliases.join(", "))],
     ),
   ];
 }
@@ -236,7 +242,7 @@ function bugColumns(group) {
 
 // The list
 
-const mostInputs = groups.reduce((most, group) => Math.max(most, group.input_count ?? 0), 1);
+const mostInputs = bugs.reduce((most, group) => Math.max(most, group.input_count ?? 0), 1);
 
 function placeCell({ stack, depth }) {
   const caller = depth > 1 && stack?.[depth - 1];
@@ -268,7 +274,7 @@ const COLUMNS = [
   },
   { title: "Kind", order: 1, key: kindOf, cell: (group) => [kindOf(group), " ", markChips(group)] },
   { title: "Where", order: 1, key: (group) => functionOf(group.stack?.[0]), cell: placeCell },
-  groups.some((group) => group.found_after != null) && {
+  bugs.some((group) => group.found_after != null) && {
     title: "First found",
     order: 1,
     key: (group) => group.found_after ?? Infinity,
@@ -280,6 +286,7 @@ function searchText(group) {
   const frames = [...(group.stack ?? []), ...(group.sites ?? []).map((site) => site.frame)];
   return [
     group.id,
+    ...group.aliases,
     group.title,
     kindOf(group),
     group.message,
@@ -291,9 +298,9 @@ function searchText(group) {
     .toLowerCase();
 }
 
-const entries = groups.map((group) => {
+const entries = bugs.map((group) => {
   const row = html(
-    group.ignored ? "tr.ignored" : "tr",
+    group.ignored || isFixed(group) ? "tr.quiet" : "tr",
     COLUMNS.map(({ cell }) => html("td", cell(group))),
   );
   row.dataset.group = group.id;
@@ -308,7 +315,7 @@ function sortBy(column, header) {
   entries.sort((a, b) => {
     const x = column.key(a.group),
       y = column.key(b.group);
-    return order * ((x > y) - (x < y));
+    return isFixed(a.group) - isFixed(b.group) || order * ((x > y) - (x < y));
   });
   fill(
     byId("list").tBodies[0],
@@ -326,7 +333,11 @@ function search() {
 
 function showChosen() {
   chosen?.row.removeAttribute("aria-current");
-  chosen = entries.find(({ group }) => `#${group.id}` === location.hash) ?? entries[0];
+  const id = location.hash.slice(1);
+  chosen =
+    entries.find(({ group }) => group.id === id) ??
+    entries.find(({ group }) => group.aliases.includes(id)) ??
+    entries[0];
   if (!chosen) return;
   chosen.row.ariaCurrent = "true";
   byId("bug").replaceChildren(html("div", bugHeader(chosen.group), bugColumns(chosen.group)));
@@ -391,7 +402,7 @@ function setUpSummary() {
   ]);
   reveal(
     "notices",
-    [warning, ...(summary.notes ?? [])].map((text) => text && html("p.notice", text)),
+    [warning, news, ...(summary.notes ?? [])].map((text) => text && html("p.notice", text)),
   );
   reveal(
     "similarity",
