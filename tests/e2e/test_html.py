@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from harness import IGOR, by_name, igor, triage, write_cases
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 CHROMIUM = shutil.which("chromium")
@@ -89,7 +90,7 @@ class Browser:
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     """The page's address and the groups, for the example with hostile names and symbols."""
-    folder, igor = tmp_path_factory.mktemp("html"), os.path.abspath(os.environ["IGOR"])
+    folder = tmp_path_factory.mktemp("html")
     source = (EXAMPLES / "sprite.c").read_text().replace(";\n", f"; // </script>{HOSTILE}\n")
     (folder / f"{HOSTILE}.c").write_text(source)
     subprocess.run(["gcc", "-O1", "-g", "-fsanitize=address", f"{HOSTILE}.c", "-o", "sprite"],
@@ -100,9 +101,9 @@ def result(tmp_path_factory):
         for number, member in enumerate(crashes[::8]):
             (folder / "in" / f"{HOSTILE}{number}").write_bytes(archive.extractfile(member).read())
     (folder / "in" / os.fsdecode(HOSTILE.encode() + b"\n\x1b\xff")).write_text("passes")
-    subprocess.run([igor, "triage", "--effort", "200", "in", "--", "./sprite", "@@"],
+    subprocess.run([IGOR, "triage", "--effort", "200", "in", "--", "./sprite", "@@"],
                    cwd=folder, check=True)
-    report = json.loads(subprocess.check_output([igor, "report", "--format", "json"], cwd=folder))
+    report = json.loads(subprocess.check_output([IGOR, "report", "--format", "json"], cwd=folder))
     return (folder / "igor-out" / "report.html").as_uri(), report["groups"]
 
 
@@ -167,6 +168,26 @@ def test_address_chooses_the_group(browser, result):
     url, groups = result
     browser.open(f"{url}#{groups[-1]['id']}")
     assert browser.texts("#bug h2 .id") == [groups[-1]["id"]]
+
+
+def test_fixed_bugs_and_retired_ids_keep_a_page(browser, build):
+    write_cases("in", "a1", "a2", "a3", "a4", "b1", "b2", "c1", "d1")
+    ids = by_name(triage("in", "--", build("gcc -g life/life.c"), "@@"), "group")
+    igor("group", "merge", ids["c1"], ids["d1"])
+    triage("in", "--", build("""gcc -g -DBUGS='"bcd"' life/life.c"""), "@@")
+    url = Path("igor-out/report.html").resolve().as_uri()
+    browser.open(f"{url}#{ids['a1']}")
+    assert browser.texts("#bug h2 .id") == [ids["a1"]]
+    assert browser.texts("#bug h2 .chip") == ["fixed"]
+    assert ids["a1"] in browser.texts(".command code")[0]
+    for _ in range(3):
+        assert len(browser.listed()) == 3 and browser.listed()[-1] == ids["a1"]
+        browser.click("#list th button")
+    browser.open(f"{url}#{ids['d1']}")
+    assert browser.texts("#bug h2 .id") == [ids["c1"]]
+    assert browser.texts("#bug h2 .chip") == ["open"]
+    assert ids["d1"] in browser.texts("#bug dd code")
+    assert not browser.heard("Runtime.exceptionThrown", "Log.entryAdded")
 
 
 def test_theme_switch(page):
