@@ -75,7 +75,8 @@ class Campaign:
         self.ran |= tonight
         owed = self.crashing() - self.told
         alarms = {bug_of(group) for group in result["groups"] if group["new"]}
-        print(f"  exit {status}, owed {sorted(owed)}, marked new {sorted(alarms)}")
+        print(f"  exit {status}, owed {sorted(owed)}, marked new {sorted(alarms)},",
+              f"unseen {result['unseen']}, unrun {result['unrun']}")
         assert by_name(result, "outcome").keys() == self.inputs
         assert result["unseen"] >= len(self.inputs - self.ran)
         if status == 3:
@@ -108,10 +109,10 @@ class Campaign:
         self.judge_whole(self.start().wait(200))
 
     def short_night(self):
-        self.judge(self.start("--budget", f"{self.random.choice([1, 30, 60, 120])}ms").wait(200))
+        self.judge(self.start("--budget", f"{self.random.choice([1, 15, 30, 60])}ms").wait(200))
 
     def killed_night(self):
-        runs, process = self.random.randrange(2 * len(self.inputs)), self.start()
+        runs, process = self.random.randrange(len(self.inputs) + 4), self.start()
         wait_until(lambda: len(self.logged()) >= runs or process.poll() is not None)
         self.hold.touch()
         runs = len(self.logged())
@@ -131,13 +132,14 @@ class Campaign:
         assert snapshot() == before
 
     def play(self, night):
-        print(night.__name__, "with bugs", sorted(self.bugs), "and inputs", sorted(self.inputs))
+        letters = "".join(sorted(name[0] for name in self.inputs))
+        print(night.__name__, "with bugs", "".join(sorted(self.bugs)), "and inputs", letters)
         night()
 
     def play_at_random(self):
         if self.random.random() < 0.5:
             self.add_inputs(self.random.choices(CHANGING + "p", k=self.random.randint(1, 2)))
-        if self.random.random() < 0.6:
+        if self.random.random() < 0.75:
             self.bugs ^= {self.random.choice(CHANGING)}
         nights = [self.whole_night, self.short_night, self.killed_night, self.broken_night]
         self.play(*self.random.choices(nights, [3, 3, 2, 1]))

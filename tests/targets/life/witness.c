@@ -7,6 +7,8 @@
 
 enum { PAUSE_MICROSECONDS = 3000 }; /* lets a budget run out among the runs */
 
+void witness(const char *input);
+
 void witness(const char *input)
 {
     int log = open(getenv("WITNESS_LOG"), O_WRONLY | O_APPEND);
