@@ -3,6 +3,8 @@
 IGOR_NIGHT_SEEDS=100 plays that many seeds. A failure prints the nights that led to it.
 """
 
+import difflib
+import json
 import os
 import random
 import shutil
@@ -38,7 +40,8 @@ def findings_of(result):
     groups = {bug_of(group): without_history(group, ids) for group in result["groups"]}
     for group in groups.values():
         group["evidence"]["related"].sort(key=str)  # ties go by id
-    return groups, without_history(result["inputs"], ids)
+    findings = groups, without_history(result["inputs"], ids)
+    return json.dumps(findings, indent=1, sort_keys=True).splitlines()
 
 
 class Campaign:
@@ -103,7 +106,10 @@ class Campaign:
         assert set(map(bug_of, result["fixed"])) == self.ids.keys() - self.bugs
         self.unsure.clear()
         shutil.rmtree("fresh-out", ignore_errors=True)
-        assert findings_of(result) == findings_of(triage(*RUN, folder="fresh-out"))
+        fresh = triage(*RUN, folder="fresh-out")
+        difference = "\n".join(difflib.unified_diff(findings_of(fresh), findings_of(result),
+                                                    "fresh", "old", n=8))
+        assert not difference, difference
 
     def whole_night(self):
         self.judge_whole(self.start().wait(200))
