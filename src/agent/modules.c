@@ -110,8 +110,11 @@ int modules_install(struct agent_module *module, int copy_fd)
         return (int)-file;
     const struct agent_copy *copy = (const struct agent_copy *)file;
     char *code = map_copy(copy, (long)module->bias);
-    if (!code)
-        return ENOMEM;
+    if (!code) { /* a lack of memory may pass; a lack of addresses near the module will not */
+        long anywhere = SYS(mmap, NULL, copy->returns.size + copy->code.size,
+                            PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return anywhere < 0 ? ENOMEM : EADDRNOTAVAIL;
+    }
     module->copy = (uint64_t)code;
     installed[installed_count++] = (struct installed){
         .bias = module->bias,

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/pool.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 void running_init(struct running *running)
@@ -35,6 +36,8 @@ struct error *running_set_target(struct running *running, const struct arguments
                            running->target.input_file);
     if (running->target.input_file)
         running->workers = 1;
+    running->target.timeout_is_default = running->target.timeout == DEFAULT_TIMEOUT_SECONDS;
+    running->target.memory_limit_is_default = running->target.memory_limit == DEFAULT_MEMORY_MIB;
     running->target.command = arguments->target;
     if (arguments->target && *arguments->target)
         return target_check(arguments->target);
@@ -44,6 +47,18 @@ struct error *running_set_target(struct running *running, const struct arguments
             "no target was given. The fuzzer recorded this command; if you trust it, add:\n  -- %s",
             recorded);
     return error_usage("no target was given; add its command after '--', as in: -- ./target @@");
+}
+
+static void explain_records(const struct findings *findings)
+{
+    size_t count = 0;
+    vec_each (input, &findings->inputs)
+        count += text_starts(path_name(input->path), "RECORD:");
+    if (count)
+        progress_say("%zu input%s named RECORD: by AFL++: those of one number crashed a persistent "
+                     "target in sequence. igor runs each in a fresh process, where it may pass "
+                     "for lack of the state that the others left",
+                     count, count == 1 ? " was" : "s were");
 }
 
 struct error *running_find_inputs(struct running *running, const struct arguments *arguments,
@@ -57,6 +72,7 @@ struct error *running_find_inputs(struct running *running, const struct argument
     if (error && arguments->target)
         return error;
     error_destroy(error);
+    explain_records(ret);
     return running_set_target(running, arguments, ret);
 }
 

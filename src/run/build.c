@@ -108,6 +108,17 @@ static void recognize_fuzzer(struct target *target, const struct image *image)
         image_has_string(image, "__AFL_SHM_ID") || image_mentions(image, "hfuzz_trace_");
 }
 
+static void adopt_limits(struct target *target)
+{
+    struct target_options *options = &target->options;
+    long seconds = command_flag(target, "timeout", 0);
+    long mebibytes = command_flag(target, "rss_limit_mb", 0);
+    if (options->timeout_is_default && (double)seconds > options->timeout)
+        options->timeout = (double)MIN(seconds, INT32_MAX);
+    if (options->memory_limit_is_default && mebibytes > (long)options->memory_limit)
+        options->memory_limit = MIN(mebibytes, INT32_MAX);
+}
+
 void build_recognize(struct target *target)
 {
     const struct module *executable = program_executable(target->program), *program = executable;
@@ -119,6 +130,7 @@ void build_recognize(struct target *target)
         recognize_fuzzer(target, program->image);
         build_add_module(target, program);
     }
+    adopt_limits(target);
     target->knows_sanitizers = program;
     target->takes_path = command_mentions(target, PLACEHOLDER) ||
                          command_mentions(target, HONGGFUZZ_PLACEHOLDER) || target->is_afl_driver ||

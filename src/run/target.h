@@ -17,6 +17,8 @@ struct target_options {
     uint64_t memory_limit;      /* MiB */
     const strings_t *libraries; /* own code found in earlier crashes' stacks, or NULL */
     const char *input_file;     /* the fixed path that the target reads, or NULL. One worker only */
+    /* The user did not choose this limit, so libFuzzer's flag in the command may raise it. */
+    bool timeout_is_default, memory_limit_is_default;
 };
 
 struct traced_module {
