@@ -64,8 +64,9 @@ static void libfuzzers_own_verdicts_are_read(void **state)
     assert_true(sanitizer_parse(
         TEXT("==7== ERROR: libFuzzer: out-of-memory (malloc(4294967296))\n"), NULL, &crash));
     assert_int_equal(crash_outcome(&crash), OUTCOME_OOM);
-    assert_false(
+    assert_true(
         sanitizer_parse(TEXT("==7== ERROR: libFuzzer: fuzz target exited\n"), NULL, &crash));
+    assert_string_equal(crash.kind, KIND_EXIT);
 }
 
 static void other_errors_are_no_reports(void **state)
