@@ -15,18 +15,18 @@
 /* A sanitizer takes the last value of an option, so ours that the user may change come first. */
 static const struct variable {
     const char *name;
-    unsigned sanitizer;
     const char *defaults;
     const char *needed; /* those of the defaults without which a run may not fail */
+    unsigned sanitizer;
     bool has_allocator; /* the others are read after ASan's, and would override the user's there */
 } variables[] = {
-    {"ASAN_OPTIONS", SANITIZER_ADDRESS, "halt_on_error=1:" MAY_DEFINE_TWICE, "", true},
-    {"LSAN_OPTIONS", SANITIZER_LEAK, "", ""},
-    {"MSAN_OPTIONS", SANITIZER_MEMORY, "halt_on_error=1", "", true},
-    {"TSAN_OPTIONS", SANITIZER_THREAD, "halt_on_error=1:atexit_sleep_ms=0", "halt_on_error=1",
+    {"ASAN_OPTIONS", "halt_on_error=1:" MAY_DEFINE_TWICE, "", SANITIZER_ADDRESS, true},
+    {"LSAN_OPTIONS", "", "", SANITIZER_LEAK},
+    {"MSAN_OPTIONS", "halt_on_error=1", "", SANITIZER_MEMORY, true},
+    {"TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0", "halt_on_error=1", SANITIZER_THREAD,
      true},
-    {"UBSAN_OPTIONS", SANITIZER_UNDEFINED, "halt_on_error=1:print_stacktrace=1:report_error_type=1",
-     "halt_on_error=1:print_stacktrace=1"},
+    {"UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1:report_error_type=1",
+     "halt_on_error=1:print_stacktrace=1", SANITIZER_UNDEFINED},
 };
 
 /* These would make the target act as if under a fuzzer, or are set anew. */

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MODE = S_IRUSR | S_IWUSR };
+
 void input_file_init(struct input_file *file, const struct target *target, unsigned worker)
 {
     const struct target_options *options = &target->options;
@@ -35,7 +37,15 @@ void input_file_set_suffix(struct input_file *file, const char *suffix)
     file->path = xformat("%s%s", file->stem, file->suffix);
 }
 
-static struct error *empty_folder(const char *folder)
+/* Writing over the last input is much quicker than making a new file, unless the target has
+ * replaced that file, linked it or changed its mode. */
+static bool is_reusable(const char *path)
+{
+    struct stat status;
+    return !lstat(path, &status) && status.st_mode == (S_IFREG | MODE) && status.st_nlink == 1;
+}
+
+static struct error *empty_folder(const char *folder, const char *kept)
 {
     AUTO(strings_free) strings_t names = {0};
     struct stat status;
@@ -49,20 +59,21 @@ static struct error *empty_folder(const char *folder)
     TRY(folder_list(folder, &names));
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(folder, *name);
-        if (unlink(path))
+        if (strcmp(path, kept) != 0 && unlink(path))
             folder_remove(path);
     }
     return NULL;
 }
 
-/* A new file each time, since the target may have replaced the old one or changed its mode. */
-static struct error *create(const struct input_file *file, const bytes_t *input)
+static struct error *store(const struct input_file *file, const bytes_t *input)
 {
-    if (file->target->options.input_file)
-        unlink(file->path);
-    AUTO_CLOSE int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (!is_reusable(file->path) && unlink(file->path) && !file->target->options.input_file)
+        folder_remove(file->path);
+    AUTO_CLOSE int fd =
+        open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, MODE);
     const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
     if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
+        ftruncate(fd, (off_t)input->count) ||
         (target_reads_stdin(file->target) && futimens(fd, never_read)))
         return error_os("cannot write %s", file->path);
     return NULL;
@@ -70,8 +81,8 @@ static struct error *create(const struct input_file *file, const bytes_t *input)
 
 struct error *input_file_write(struct input_file *file, const bytes_t *input)
 {
-    TRY(empty_folder(file->folder));
-    TRY(create(file, input));
+    TRY(empty_folder(file->folder, file->path));
+    TRY(store(file, input));
     /* Standard input is opened for the target, so there only reading counts. */
     uint32_t event = target_reads_stdin(file->target) ? IN_ACCESS : IN_OPEN;
     file->watch = inotify_add_watch(file->target->watcher, file->path, event | IN_ONESHOT);

@@ -110,7 +110,8 @@ def test_a_partial_fix_is_called_two_bugs(example, patched):
 
 
 def test_verify_sees_a_different_crash(example, build):
-    Path("aborts.c").write_text("#include <stdlib.h>\nint main(void) { abort(); }\n")
+    Path("aborts.c").write_text('#include <stdio.h>\n#include <stdlib.h>\n'
+                                'int main(int c, char **v) { fopen(v[1], "r"); abort(); }\n')
     target = build(f"gcc -g {Path('aborts.c').resolve()}")
     text = igor("verify", example.out, "--", target, "@@", status=3).stdout
     assert text.count("crashing differently") == 6

@@ -74,11 +74,11 @@ def test_a_second_igor_is_refused_and_a_hung_target_dies_with_the_first(habits, 
 
 def test_a_full_disk_loses_nothing(example):
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (12 << 20, 12 << 20))  # a fork server needs 9 MiB
 
     shutil.copytree(example.out, "igor-out")
     os.mkdir("in")
-    for number in range(8):
+    for number in range(16):
         Path("in", str(number)).write_bytes(bytes([number]) * (1 << 20))
     words = (*QUICK, example.findings, "in", "--", example.target, "@@")
     message = igor("triage", *words, status=1, preexec_fn=limit_files).stderr
