@@ -56,6 +56,16 @@ void program_destroy(struct program *program)
     free(program);
 }
 
+/* Not from its folder, so that stored places still hold when a build is moved. */
+static place_t make_tag(const struct module *module)
+{
+    uint64_t hash = hash_text(0, path_name(module->path));
+    if (module->image)
+        vec_each (section, &module->image->sections)
+            hash = hash_bytes(hash, section->bytes, section->end - section->start);
+    return hash << PLACE_ADDRESS_BITS;
+}
+
 static struct module *open_module(struct program *program, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL) ?: xstrdup(path);
@@ -64,7 +74,6 @@ static struct module *open_module(struct program *program, const char *path)
             return *known;
     struct module *module = xcalloc(1, sizeof *module);
     module->is_runtime = program->modules.count && own_code_is_runtime_library(path);
-    module->tag = program->modules.count ? hash_text(0, real) << PLACE_ADDRESS_BITS : 0;
     module->path = TAKE(real);
     struct stat status;
     if (!stat(module->path, &status) && S_ISREG(status.st_mode) && !module->is_runtime)
@@ -73,6 +82,7 @@ static struct module *open_module(struct program *program, const char *path)
         own_code_functions(module->image, &module->own_functions);
         module->source = source_index_create(module->image);
     }
+    module->tag = program->modules.count ? make_tag(module) : 0;
     vec_push(&program->modules, module);
     return module;
 }

@@ -33,7 +33,8 @@ static struct error *start(const struct plain_spec *spec, const struct run_reque
                                    target_reads_stdin(target) ? spec->input->path : NULL,
                                    .keeps_stdout = !under_ptrace,
                                    .under_ptrace = under_ptrace,
-                                   .watched = spec->watched};
+                                   .watched = spec->watched,
+                                   .used_files = under_ptrace ? NULL : target->used_files};
     return process_start(&process, ret);
 }
 

@@ -27,7 +27,8 @@ static bool place_agent_fds(const int *fds)
 }
 
 /* Runs after vfork(), on igor's memory. Returns only on failure. */
-static void become_target(const struct process_spec *spec, int errors, int printed)
+static void become_target(const struct process_spec *spec, int errors, int printed,
+                          struct file_watch *watch)
 {
     setsid();
     *spec->watched = getpid();
@@ -47,16 +48,19 @@ static void become_target(const struct process_spec *spec, int errors, int print
         personality(personality(~0U) | ADDR_NO_RANDOMIZE);
     if (spec->under_ptrace)
         syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0);
+    if (watch)
+        file_watch_enter(watch);
     execve(spec->path, spec->arguments, spec->environment);
 }
 
 /* vfork(), since fork() would cost in step with igor's own memory. */
-static pid_t spawn(const struct process_spec *spec, int errors, int printed, volatile int *failure)
+static pid_t spawn(const struct process_spec *spec, int errors, int printed,
+                   struct file_watch *watch, volatile int *failure)
 {
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t pid = vfork();
     if (!pid) {
-        become_target(spec, errors, printed);
+        become_target(spec, errors, printed, watch);
         *failure = errno;
         _exit(127);
     }
@@ -82,12 +86,14 @@ struct error *process_start(const struct process_spec *spec, struct process *ret
     *ret = (struct process){0, -1, -1, spec->watched};
     TRY(open_pipe(&ret->errors, &errors));
     struct error *error = spec->keeps_stdout ? open_pipe(&ret->printed, &printed) : NULL;
+    if (!error && spec->used_files)
+        error = file_watch_create(spec->used_files, spec->agent_fds, &ret->file_watch);
     if (error) {
         process_end(ret, NULL);
         return error;
     }
     volatile int failure = 0;
-    pid_t pid = spawn(spec, errors, printed, &failure);
+    pid_t pid = spawn(spec, errors, printed, ret->file_watch, &failure);
     failure = pid < 0 ? errno : failure;
     ret->pid = MAX(pid, 0);
     if (!failure)
@@ -141,6 +147,7 @@ int process_end(struct process *process, bytes_t *output)
         process_read_errors(process, output);
     file_close(&process->errors);
     file_close(&process->printed);
+    file_watch_destroy(TAKE(process->file_watch));
     process->pid = 0;
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "run/file_watch.h"
 
 #include <sys/types.h>
 
@@ -17,6 +18,8 @@ struct process_spec {
     bool fixed_layout;       /* turn ASLR off, where that is allowed */
     bool under_ptrace;       /* where that is allowed; if not, it just runs */
     volatile pid_t *watched; /* a slot of the janitor's */
+    /* Where to note the files that it uses, or NULL. */
+    struct used_files *used_files;
 };
 
 struct process {
@@ -24,6 +27,7 @@ struct process {
     int errors;  /* the pipe from its standard error; -1 once that has closed */
     int printed; /* the same for its standard output, if that is kept */
     volatile pid_t *watched;
+    struct file_watch *file_watch;
 };
 
 struct error *process_start(const struct process_spec *spec, struct process *ret);

@@ -105,10 +105,13 @@ static struct error *launch(struct server *server)
                                                  .may_return_null = target->may_return_null,
                                                  .temporary = server->spec.temporary},
                       &environment);
-    struct process_spec spec = {
-        target->path,         arguments.items,
-        environment.items,    .agent_fds = (int[]){target->agent_library, agent_end, memory},
-        .fixed_layout = true, .watched = server->spec.watched};
+    struct process_spec spec = {target->path,
+                                arguments.items,
+                                environment.items,
+                                .agent_fds = (int[]){target->agent_library, agent_end, memory},
+                                .fixed_layout = true,
+                                .watched = server->spec.watched,
+                                .used_files = target->used_files};
     return process_start(&spec, &server->process);
 }
 

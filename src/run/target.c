@@ -1,10 +1,10 @@
 #include "run/target.h"
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "run/build.h"
 #include "run/environment.h"
+#include "run/identity.h"
 #include "run/tracing.h"
 
 #include <fcntl.h>
@@ -49,32 +49,6 @@ struct error *target_check(char *const *command)
     return find_executable(command[0], &path);
 }
 
-static uint64_t hash_file(uint64_t hash, const char *path)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    enum { CHUNK = 1 << 20 };
-    AUTO_FREE char *chunk = xcalloc(CHUNK, 1);
-    for (ssize_t size; (size = read(fd, chunk, CHUNK)) > 0;)
-        hash = hash_bytes(hash, chunk, size);
-    return hash;
-}
-
-static uint64_t compute_identity(const struct target *target)
-{
-    const struct target_options *options = &target->options;
-    uint64_t hash = hash_file(hash_text(environment_hash(), IGOR_VERSION), target->path);
-    for (char *const *word = options->command + 1; *word; word++)
-        hash = hash_text(hash, *word);
-    vec_each (traced, &target->traced)
-        if (traced->module->tag)
-            hash = hash_file(hash ^ traced->module->tag, traced->module->path);
-    vec_each (library, &target->libraries)
-        hash = hash_file(hash, *library);
-    hash = hash_text(hash, options->suffix ?: "");
-    hash = hash_bytes(hash, &options->timeout, sizeof options->timeout);
-    return hash_number(hash, options->memory_limit);
-}
-
 static struct error *prepare(struct target *target)
 {
     TRY(find_executable(target->options.command[0], &target->path));
@@ -83,6 +57,7 @@ static struct error *prepare(struct target *target)
     TRY(janitor_create(target->options.input_file, &target->janitor));
     if ((target->watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
         return error_os("cannot start inotify (see fs.inotify.max_user_instances)");
+    identity_begin(target);
     target->program = program_create(target->path);
     if (target->options.libraries)
         vec_each (library, target->options.libraries)
@@ -90,7 +65,7 @@ static struct error *prepare(struct target *target)
     vec_sort(&target->libraries, compare_strings);
     build_recognize(target);
     TRY(tracing_prepare(target));
-    target->identity = compute_identity(target);
+    identity_finish(target);
     return NULL;
 }
 
@@ -119,6 +94,7 @@ void target_destroy(struct target *target)
     vec_free(&target->traced);
     janitor_destroy(target->janitor);
     program_destroy(target->program);
+    used_files_destroy(target->used_files);
     file_close(&target->agent_library);
     file_close(&target->watcher);
     free(target->folder);

@@ -5,6 +5,7 @@
 #include "binary/program.h"
 #include "run/crash.h"
 #include "run/janitor.h"
+#include "run/used_files.h"
 
 #include <pthread.h>
 
@@ -31,6 +32,7 @@ struct target {
     char *path; /* of the executable */
     struct program *program;
     struct janitor *janitor;
+    struct used_files *used_files;
     char *folder;        /* where it runs: the current folder */
     int watcher;         /* inotify, for the workers' input files */
     size_t program_word; /* of the command; not 0 behind a launcher */
@@ -50,7 +52,7 @@ struct target {
     pthread_mutex_t lock;
     strings_t libraries; /* options.libraries, and those met since */
     double deadline;     /* by clock_now(): no run goes on past it. 0 for none */
-    uint64_t identity;   /* changes with anything that could change a run's result */
+    uint64_t identity;   /* see identity.h */
 };
 
 /* Fails as target_create() would if the command names no program. */

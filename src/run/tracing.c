@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/libfuzzer.h"
 #include "run/build.h"
+#include "run/identity.h"
 #include "run/server.h"
 
 #include <sys/mman.h>
@@ -69,6 +70,7 @@ static struct error *trace_through(struct target *target, struct server *server)
     vec_each (library, &server->modules)
         if (library->module->tag)
             build_add_module(target, library->module);
+    identity_add_loaded(target, &server->shared->at_start);
     target->thread_offset = server->thread_offset;
     if (target->is_libfuzzer && !target->fuzz_entry) {
         target->fuzz_entry = libfuzzer_find_entry(image, server->main_address);

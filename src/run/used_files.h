@@ -1,0 +1,35 @@
+/* The files that runs have read, run or looked for, each as it was when first seen. Threads may
+ * share the list. Paths are absolute, or relative to igor's working folder. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum file_use {
+    USE_LOOK,  /* asked about */
+    USE_READ,  /* opened or run. For a folder, the names in it then count */
+    USE_WRITE, /* created, changed or removed: a product of the runs, so it does not count */
+};
+
+struct used_files;
+
+struct used_files *used_files_create(const char *executable);
+void used_files_destroy(struct used_files *files);
+
+/* Disregards a file, or a folder and all that is in it. Call before the runs that use it. */
+void used_files_leave_out(struct used_files *files, const char *path);
+/* Call before the use takes place. */
+void used_files_note(struct used_files *files, const char *path, enum file_use use);
+/* Notes a file as read, and returns a hash of its content. */
+uint64_t used_files_hash(struct used_files *files, const char *path);
+/* `text` with igor's working folder written as ".". The caller frees it. */
+char *used_files_relative(const struct used_files *files, const char *text);
+
+/* Fails from the moment that a file is seen to have changed, even if it is put back. */
+struct error *used_files_check(struct used_files *files);
+/* The list as text. The caller frees it. */
+char *used_files_list(struct used_files *files);
+/* Tells whether the files of an earlier list are still the same, and if so, adds them. */
+bool used_files_adopt(struct used_files *files, const char *listing);
