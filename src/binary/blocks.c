@@ -1,9 +1,10 @@
 /* The copy makes returns and indirect jumps to original addresses, so each such address needs a
- * jump back to the copy. Guessing one too many is harmless. One that is missed traps, and only
- * costs time, as long as no other entry's jump covers it: hence MAY_BE_ENTRY. */
+ * jump back to the copy. Guessing one too many is harmless: see reach.h. One that is missed traps,
+ * and only costs time, as long as no other entry's jump covers it: hence MAY_BE_ENTRY. */
 #include "binary/blocks.h"
 
 #include "base/text.h"
+#include "binary/reach.h"
 
 static bool add_flags(struct instruction *instruction, unsigned flags)
 {
@@ -135,13 +136,14 @@ static void mark_unreached(struct code *code)
 
 void blocks_find(struct code *code)
 {
-    vec_each (instruction, &code->instructions) {
+    vec_each (instruction, &code->instructions)
         if (instruction->flags & STARTS_FUNCTION)
             scan_function(code, instruction);
-        follow_instruction(code, instruction);
-    }
     vec_each (section, &code->image->sections)
         scan_pointers(code, section);
+    reach_find(code);
+    vec_each (instruction, &code->instructions)
+        follow_instruction(code, instruction);
     mark_unreached(code);
     vec_each (instruction, &code->instructions) {
         if (instruction->flags & IS_CHECK && instruction->kind != INSTRUCTION_BRANCH)

@@ -205,6 +205,7 @@ void code_destroy(struct code *code)
         return;
     vec_free(&code->functions);
     vec_free(&code->instructions);
+    vec_free(&code->kept);
     vec_free(&code->blocks);
     vec_free(&code->buckets);
     free(code);

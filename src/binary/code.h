@@ -41,6 +41,7 @@ struct code {
     const struct image *image;
     ranges_t functions; /* the own functions that are safe to copy */
     VEC(struct instruction) instructions;
+    ranges_t kept;  /* the parts of those functions that may be data, rising */
     u32s_t blocks;  /* their addresses, rising */
     u32s_t buckets; /* speeds up code_find() */
 };

@@ -2,8 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-#include <dwarf.h>
+#include "binary/unwind.h"
 
 /* Only reserved names and the runtimes' namespaces: a project's free_node() is its own. */
 static const char *const RUNTIME_PREFIXES[] = {"__asan_",
@@ -48,36 +47,6 @@ static bool contains_any(const char *text, const char *const *parts)
         if (strstr(text, *parts))
             return true;
     return false;
-}
-
-/* Whether a CIE's FDEs start with two pc-relative 32-bit numbers, as all compilers write them. */
-static bool has_usual_encoding(const Dwarf_CIE *cie)
-{
-    size_t size = cie->augmentation_data_size;
-    return cie->augmentation[0] == 'z' && strchr(cie->augmentation, 'R') && size &&
-           cie->augmentation_data[size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-}
-
-/* Unwind tables survive stripping, and give nearly every function's bounds. */
-static void add_unwind_ranges(const struct image *image, const struct section *section,
-                              ranges_t *ret)
-{
-    Elf_Data data = {.d_buf = (void *)section->bytes, .d_size = section->end - section->start};
-    const unsigned char *identity = (const unsigned char *)elf_getident(image->elf, NULL);
-    AUTO(map_free) struct map usual = {0};
-    Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next; !dwarf_next_cfi(identity, &data, true, at, &next, &entry);
-         at = next) {
-        int32_t fields[2];
-        if (dwarf_cfi_cie_p(&entry)) {
-            *map_at(&usual, at) = has_usual_encoding(&entry.cie);
-        } else if (map_get(&usual, entry.fde.CIE_pointer) &&
-                   entry.fde.end - entry.fde.start >= (ptrdiff_t)sizeof fields) {
-            memcpy(fields, entry.fde.start, sizeof fields);
-            uint64_t start = section->start + (entry.fde.start - section->bytes) + fields[0];
-            vec_push(ret, {start, start + (uint32_t)fields[1]});
-        }
-    }
 }
 
 /* Compilers link their sanitizers first, so what follows those is the project's. */
@@ -126,9 +95,7 @@ void own_code_functions(const struct image *image, ranges_t *ret)
     AUTO_VEC ranges_t all = {0};
     vec_each (symbol, &image->functions)
         vec_push(&all, {symbol->start, symbol->end});
-    vec_each (section, &image->sections)
-        if (!strcmp(section->name, ".eh_frame"))
-            add_unwind_ranges(image, section, &all);
+    unwind_functions(image, &all);
     vec_sort(&all, compare_ranges);
     uint64_t runtime_end = find_runtime_end(image);
     ret->count = 0;

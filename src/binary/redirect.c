@@ -55,9 +55,20 @@ static void clear_functions(struct layout *layout, const struct code *code)
         memset(redirect->text.items + offset, INT3, size);
         memset(layout->is_free + offset, true, size);
     }
+    vec_each (kept, &code->kept) {
+        size_t offset = kept->start - redirect->start, size = kept->end - kept->start;
+        memcpy(redirect->text.items + offset, image_bytes(code->image, kept->start, size), size);
+        memset(layout->is_free + offset, false, size);
+    }
     vec_each (instruction, &code->instructions)
         if (instruction->flags & (IS_ENTRY | MAY_BE_ENTRY))
             layout->is_free[instruction->address - redirect->start] = false;
+}
+
+static bool is_kept(const struct code *code, uint64_t address)
+{
+    size_t before = vec_count_at_most(&code->kept, address);
+    return before && address < code->kept.items[before - 1].end;
 }
 
 void redirect_init(struct redirect *redirect, const struct code *code,
@@ -77,7 +88,8 @@ void redirect_init(struct redirect *redirect, const struct code *code,
         /* What follows a report is rarely run, and would use up the room that others need. */
         bool follows_report =
             i && instruction[-1].flags & CALLS_REPORT && instruction->flags & IS_CHECK;
-        if (!(instruction->flags & IS_ENTRY) || follows_report)
+        if (!(instruction->flags & IS_ENTRY) || follows_report ||
+            is_kept(code, instruction->address))
             continue;
         if (has_room(&layout, at + 1, at + LONG_JUMP)) {
             put_long_jump(&layout, at, locations[i].copy);

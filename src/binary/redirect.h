@@ -1,4 +1,5 @@
-/* What replaces a module's own functions: jumps to the copy at every entry, and int3 elsewhere. */
+/* What replaces a module's own functions: jumps to the copy at every entry, and int3 elsewhere.
+ * What may be data stays. */
 #pragma once
 
 #include "agent/protocol.h"

@@ -1,5 +1,6 @@
-/* Hand-written code may keep data among its instructions. The original text of a copied function is
- * overwritten, so a function that holds data must stay as it is. */
+/* Bytes that control does reach may be read as well: code can read itself, and data can follow a
+ * call. The original text of a copied function is overwritten, so such a function is not copied.
+ * For the bytes that control does not reach, see reach.h. */
 #pragma once
 
 #include "binary/code.h"

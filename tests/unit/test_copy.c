@@ -152,10 +152,29 @@ static void the_copy_runs_as_the_original(void **state)
     check_steps(&steps, build->has_asan);
 }
 
+static void data_among_code_reads_the_same(void **state)
+{
+    const struct build *build = *state;
+    AUTO_FREE char *command = xformat("%s -g text_data.c text_data.S -o \"$OUT\"", build->name);
+    rig_start(&(struct rig_spec){command});
+    assert_null(rig.target->untraced_reason);
+    rig_step_everything();
+    const enum run_mode modes[] = {RUN_PLAIN, RUN_TRACED, RUN_STEPPED};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        const struct run *run = rig_expect_outcome(modes[i], "", OUTCOME_PASSED);
+        if (run->status)
+            fail_msg("read wrongly:\n%.*s", (int)run->output.count, run->output.items);
+    }
+    /* A table does not cost its function the tracing, unless it could be taken for code. */
+    const struct run *run = rig_run(RUN_TRACED, "");
+    assert_int_equal(rig_calls(run, "main"), 1);
+    assert_int_equal(rig_calls(run, "returned_table"), 1);
+}
+
 int main(void)
 {
     struct build builds[16];
-    struct CMUnitTest tests[COUNT_OF(builds)];
+    struct CMUnitTest tests[2 * COUNT_OF(builds)];
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
         struct build *build = &builds[i];
         build->has_asan = i & 8;
@@ -163,6 +182,7 @@ int main(void)
                  i & 2 ? "-O2" : "-O0", i & 4 ? "-fno-pie -no-pie" : "-fpie -pie",
                  build->has_asan ? " -fsanitize=address" : "");
         tests[i] = rig_row_test(the_copy_runs_as_the_original, build);
+        tests[COUNT_OF(builds) + i] = rig_row_test(data_among_code_reads_the_same, build);
     }
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
