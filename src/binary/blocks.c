@@ -107,8 +107,7 @@ static void follow_instruction(struct code *code, struct instruction *instructio
 
 static bool is_fatal_report(const struct code *code, const struct instruction *call)
 {
-    const char *name = call->flags & CALLS_REPORT ? code_callee_name(code, call) : "";
-    return text_starts(name, "__asan_report_") && !strstr(name, "_noabort");
+    return call->flags & CALLS_REPORT && !code_falls_through(code, call);
 }
 
 /* Code that nothing falls or visibly jumps into is a landing pad, or a label that we missed. */

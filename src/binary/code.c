@@ -168,6 +168,21 @@ const char *code_callee_name(const struct code *code, const struct instruction *
     return call->target ? image_callee_name(code->image, call->target) : NULL;
 }
 
+bool code_falls_through(const struct code *code, const struct instruction *at)
+{
+    static const char *const final[] = {"abort",         "exit",          "_exit",
+                                        "__assert_fail", "longjmp",       "__stack_chk_fail",
+                                        "__cxa_throw",   "_Unwind_Resume"};
+    bool leaves = instruction_is_call(at) && !code_find(code, at->target);
+    const char *name = leaves ? code_callee_name(code, at) : NULL;
+    for (size_t i = 0; name && i < COUNT_OF(final); i++)
+        if (!strcmp(name, final[i]))
+            return false;
+    if (name && text_starts(name, "__asan_report_"))
+        return strstr(name, "_noabort");
+    return !instruction_ends_path(at);
+}
+
 static void classify_call(const struct code *code, struct instruction *call)
 {
     static const char *const reports[] = {"__asan_report_", "__msan_warning", "__ubsan_handle_",

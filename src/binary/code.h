@@ -56,6 +56,8 @@ struct instruction *code_find(const struct code *code, uint64_t address);
 struct instruction *code_next(const struct code *code, const struct instruction *instruction);
 /* The name of the function that a call runs, or NULL. */
 const char *code_callee_name(const struct code *code, const struct instruction *call);
+/* False for a jump, a return, or a call that is known never to return. */
+bool code_falls_through(const struct code *code, const struct instruction *at);
 /* Decodes in full. `operands` has room for ZYDIS_MAX_OPERAND_COUNT, or is NULL. */
 bool code_decode(const struct image *image, uint64_t address, ZydisDecodedInstruction *decoded,
                  ZydisDecodedOperand *operands);

@@ -29,17 +29,6 @@ static void reach(struct search *search, const struct instruction *instruction)
     vec_push(&search->pending, instruction);
 }
 
-static bool never_returns(const struct code *code, const struct instruction *call)
-{
-    static const char *const names[] = {"abort",         "exit",    "_exit",
-                                        "__assert_fail", "longjmp", "__stack_chk_fail"};
-    const char *name = code_find(code, call->target) ? NULL : code_callee_name(code, call);
-    for (size_t i = 0; name && i < COUNT_OF(names); i++)
-        if (!strcmp(name, names[i]))
-            return true;
-    return false;
-}
-
 static void follow(struct search *search)
 {
     const struct code *code = search->code;
@@ -47,7 +36,7 @@ static void follow(struct search *search)
         const struct instruction *at = search->pending.items[--search->pending.count];
         if (at->target && !at->rip_offset)
             reach(search, code_find(code, at->target));
-        if (!instruction_ends_path(at) && !(instruction_is_call(at) && never_returns(code, at)))
+        if (code_falls_through(code, at))
             reach(search, code_next(code, at));
     }
 }

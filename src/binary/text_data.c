@@ -1,16 +1,16 @@
 /* Starts at each instruction that comes by an address in the code, and follows that address through
- * registers, stack slots, branches and calls to see whether memory is read through it. */
+ * registers, variables, branches and calls to see whether memory is read through it. */
 #include "binary/text_data.h"
 
 #include "base/text.h"
 
 #include <elf.h>
 
-enum { MAX_STEPS = 200, MAX_SLOTS = 4 }; /* for each address that is followed */
+enum { MAX_STEPS = 200, MAX_SLOTS = 8 }; /* for each address that is followed */
 
 #define BIT(name) (1U << (ZYDIS_REGISTER_##name - ZYDIS_REGISTER_RAX))
 #define ARGUMENTS (BIT(RDI) | BIT(RSI) | BIT(RDX) | BIT(RCX) | BIT(R8) | BIT(R9))
-#define PRESERVED (BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
+#define PRESERVED (BIT(RSP) | BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
 
 struct decoding {
     ZydisDecodedInstruction instruction;
@@ -21,7 +21,7 @@ struct decoding {
 struct holders {
     const struct instruction *at;
     uint32_t registers;
-    uint32_t slots[MAX_SLOTS]; /* see slot_of(); 0 for none */
+    uint64_t slots[MAX_SLOTS]; /* see slot_of(); 0 for none */
 };
 
 struct finder {
@@ -49,14 +49,13 @@ static bool is_access(const ZydisDecodedOperand *operand)
     return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN;
 }
 
-/* A number for a variable on the stack, or 0. */
-static uint32_t slot_of(const ZydisDecodedOperand *operand)
+/* A number for a variable at a fixed distance from a register, or 0. Its low bits are the
+ * register's. */
+static uint64_t slot_of(const ZydisDecodedOperand *operand)
 {
-    if (!is_access(operand) || operand->mem.index ||
-        !(bit_of(operand->mem.base) & (BIT(RSP) | BIT(RBP))))
+    if (!is_access(operand) || operand->mem.index || !bit_of(operand->mem.base))
         return 0;
-    return (uint32_t)operand->mem.disp.value << 2 |
-           (operand->mem.base == ZYDIS_REGISTER_RSP ? 1 : 2);
+    return (uint64_t)operand->mem.disp.value << 32 | bit_of(operand->mem.base);
 }
 
 static bool is_based_on(const struct holders *holders, const ZydisDecodedOperand *operand)
@@ -68,7 +67,7 @@ static bool holds(const struct holders *holders, const ZydisDecodedOperand *oper
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
         return holders->registers & bit_of(operand->reg.value);
-    uint32_t slot = slot_of(operand);
+    uint64_t slot = slot_of(operand);
     for (size_t i = 0; slot && i < MAX_SLOTS; i++)
         if (holders->slots[i] == slot)
             return true;
@@ -76,13 +75,21 @@ static bool holds(const struct holders *holders, const ZydisDecodedOperand *oper
            is_based_on(holders, operand);
 }
 
+static void forget(struct holders *holders, uint32_t registers)
+{
+    holders->registers &= ~registers;
+    for (size_t i = 0; i < MAX_SLOTS; i++)
+        if (holders->slots[i] & registers)
+            holders->slots[i] = 0;
+}
+
 static void assign(struct holders *holders, const ZydisDecodedOperand *operand, bool is_address)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        holders->registers &= ~bit_of(operand->reg.value);
+        forget(holders, bit_of(operand->reg.value));
         holders->registers |= is_address ? bit_of(operand->reg.value) : 0;
     }
-    uint32_t slot = slot_of(operand);
+    uint64_t slot = slot_of(operand);
     for (size_t i = 0; slot && i < MAX_SLOTS; i++) {
         if (holders->slots[i] && holders->slots[i] != slot)
             continue;
@@ -117,14 +124,15 @@ static void step(struct finder *finder, struct holders *holders, uint64_t addres
     struct decoding next;
     if (!code_decode(finder->code->image, holders->at->address, &next.instruction, next.operands))
         return;
-    bool is_passed_on = passes_on(holders, &next);
+    bool is_passed_on = passes_on(holders, &next) && next.operands[0].size >= 32;
     const ZydisDecodedOperand *end = next.operands + next.instruction.operand_count;
     for (const ZydisDecodedOperand *operand = next.operands; operand < end; operand++)
         if (is_access(operand) && is_based_on(holders, operand))
             vec_push(finder->found, address + operand->mem.disp.value);
+    if (instruction_is_call(holders->at)) /* which leaves the stack pointer as it was */
+        return;
     for (const ZydisDecodedOperand *operand = next.operands; operand < end; operand++)
-        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-            !(is_access(operand) && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN))
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             assign(holders, operand, is_passed_on && operand == next.operands);
 }
 
@@ -140,7 +148,7 @@ static bool reads_its_arguments(const char *function)
 
 static void add_path(struct finder *finder, struct holders holders, const struct instruction *at)
 {
-    static const uint32_t no_slots[MAX_SLOTS];
+    static const uint64_t no_slots[MAX_SLOTS];
     holders.at = at;
     if (!at || (!holders.registers && !memcmp(holders.slots, no_slots, sizeof no_slots)))
         return;
@@ -162,12 +170,13 @@ static void go_on(struct finder *finder, struct holders holders, uint64_t addres
         vec_push(finder->found, address);
     if (instruction_is_call(at)) {
         add_path(finder, (struct holders){.registers = holders.registers & ARGUMENTS}, target);
-        holders.registers &= PRESERVED;
+        forget(&holders, ~PRESERVED);
     } else {
         add_path(finder, holders, target);
     }
-    if (!instruction_ends_path(at))
-        add_path(finder, holders, code_next(code, at));
+    const struct instruction *next = code_next(code, at);
+    if (next && !(next->flags & STARTS_FUNCTION) && code_falls_through(code, at))
+        add_path(finder, holders, next);
 }
 
 /* The instruction `at` has put `address` in `operand`. */
@@ -242,8 +251,9 @@ static void examine_operand(struct finder *finder, const struct instruction *at,
                                    : operand->imm.value.u;
     ZydisMnemonic mnemonic = decoding->instruction.mnemonic;
     if (!is_in_code(code, address)) {
-        if (is_access(operand) && mnemonic == ZYDIS_MNEMONIC_MOV && operand != decoding->operands &&
-            pointer_at(finder, address))
+        if (is_access(operand) &&
+            (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_ADD) &&
+            operand != decoding->operands && pointer_at(finder, address))
             follow(finder, at, decoding->operands, pointer_at(finder, address));
     } else if (is_access(operand)) {
         if (is_relative || !operand->mem.base || could_start_table(code, address))
