@@ -116,8 +116,12 @@ static void note_call(struct used_files *files, const struct call *call,
                       const struct seccomp_notif *event)
 {
     char path[PATH_MAX], folder[PATH_MAX];
-    if (!read_path((pid_t)event->pid, event->data.args[call->path], path))
+    errno = 0;
+    if (!read_path((pid_t)event->pid, event->data.args[call->path], path)) {
+        if (errno == EPERM || errno == ENOSYS)
+            used_files_note_unseen(files);
         return;
+    }
     ssize_t length = 0;
     if (*path != '/') {
         int fd = call->folder == NONE ? AT_FDCWD : (int)event->data.args[call->folder];
@@ -172,8 +176,10 @@ static void *keep_watch(void *context)
     do
         size = recvmsg(watch->ends[0], &envelope.header, MSG_CMSG_CLOEXEC);
     while (size < 0 && errno == EINTR);
-    if (size <= 0 || !envelope.header.msg_controllen)
+    if (size <= 0 || !envelope.header.msg_controllen) {
+        used_files_note_unseen(watch->files);
         return NULL;
+    }
     AUTO_CLOSE int listener;
     memcpy(&listener, carried, sizeof listener);
     ioctl(listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
@@ -214,9 +220,10 @@ void file_watch_enter(const struct file_watch *watch)
 {
     struct sock_fprog program = {watch->filter.count, watch->filter.items};
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    int listener =
-        (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                     SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+    /* TSYNC_ESRCH does nothing here, but kernels too old to let a held call go on refuse it. */
+    int flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
+                SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
+    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     if (listener < 0)
         return;
     struct envelope envelope;

@@ -41,6 +41,7 @@ struct used_files {
     struct map indexes, written; /* by the hash of a path, and of a resolved one */
     size_t missing_count;
     bool has_overflowed;
+    _Atomic bool has_unseen;
     char *changed; /* the first file seen to change, or NULL */
 };
 
@@ -222,6 +223,16 @@ void used_files_note(struct used_files *files, const char *path, enum file_use u
     pthread_mutex_unlock(&files->lock);
 }
 
+void used_files_note_unseen(struct used_files *files)
+{
+    files->has_unseen = true;
+}
+
+bool used_files_has_unseen(const struct used_files *files)
+{
+    return files->has_unseen;
+}
+
 uint64_t used_files_hash(struct used_files *files, const char *path)
 {
     AUTO_FREE char *full = absolute(files, path);
@@ -235,6 +246,7 @@ uint64_t used_files_hash(struct used_files *files, const char *path)
 void used_files_leave_out(struct used_files *files, const char *path)
 {
     vec_push(&files->left_out, absolute(files, path));
+    vec_push(&files->left_out, resolve(*vec_last(&files->left_out)));
 }
 
 struct used_files *used_files_create(const char *executable)

@@ -22,6 +22,9 @@ void used_files_destroy(struct used_files *files);
 void used_files_leave_out(struct used_files *files, const char *path);
 /* Call before the use takes place. */
 void used_files_note(struct used_files *files, const char *path, enum file_use use);
+/* Notes that the system did not let igor see some run's files, and tells whether that happened. */
+void used_files_note_unseen(struct used_files *files);
+bool used_files_has_unseen(const struct used_files *files);
 /* Notes a file as read, and returns a hash of its content. */
 uint64_t used_files_hash(struct used_files *files, const char *path);
 /* `text` with igor's working folder written as ".". The caller frees it. */

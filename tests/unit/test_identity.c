@@ -5,6 +5,11 @@
 #include "support/compile.h"
 #include "support/rig.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define DYNAMIC "gcc -g -w uses_files.c -o \"$OUT\""
@@ -84,6 +89,7 @@ static void check_use(const struct use *use, char *const *command, enum run_mode
     shell(use->prepare);
     start(command);
     rig_run(mode, use->input);
+    assert_false(used_files_has_unseen(rig.target->used_files));
     AUTO_FREE char *listing = target_used_files(rig.target);
     shell("touch -c conf sub/conf t; echo 1 >unrelated");
     assert_null(target_check_unchanged(rig.target));
@@ -219,21 +225,65 @@ static void a_damaged_listing_is_not_adopted(void **state)
         assert_false(target_adopt_used_files(rig.target, listings[i]));
 }
 
+static void a_fixed_input_path_does_not_count(void **state)
+{
+    char *const command[] = {"./t", "current", NULL};
+    struct target_options options = {command, .timeout = 30, .memory_limit = RIG_MEMORY_LIMIT,
+                                     .input_file = "current"};
+    assert_null(target_create(&options, &rig.target));
+    rig.runner = runner_create(rig.target, 0);
+    rig_run(RUN_TRACED, "r conf");
+    rig_run(RUN_TRACED, "r sub/conf");
+    assert_null(target_check_unchanged(rig.target));
+    AUTO_FREE char *listing = target_used_files(rig.target);
+    assert_non_null(strstr(listing, "/sub/conf\n"));
+    assert_null(strstr(listing, "/current\n"));
+}
+
+/* The refusal lasts, so this test comes last. */
+static void arguments_count_where_the_watch_is_forbidden(void **state)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+    };
+    assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    assert_int_equal(
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(filter), filter}),
+        0);
+    char *const command[] = {"/bin/sh", "script", "@@", NULL};
+    start(command);
+    assert_int_equal(rig_expect_outcome(RUN_PLAIN, "r conf", OUTCOME_PASSED)->status, 0);
+    assert_true(used_files_has_unseen(rig.target->used_files));
+    shell("echo >>script");
+    assert_changed("script");
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, enter_folder, leave_folder)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(files_behind_a_wrapper_count),       TEST(a_static_programs_files_count),
-        TEST(files_among_the_arguments_count),    TEST(the_names_in_a_listed_folder_count),
-        TEST(what_the_runs_write_does_not_count), TEST(the_interpreter_counts),
-        TEST(libraries_count_by_content),         TEST(files_move_with_the_target),
-        TEST(a_swap_between_checks_is_noticed),   TEST(the_list_is_bounded),
+        TEST(files_behind_a_wrapper_count),
+        TEST(a_static_programs_files_count),
+        TEST(files_among_the_arguments_count),
+        TEST(the_names_in_a_listed_folder_count),
+        TEST(what_the_runs_write_does_not_count),
+        TEST(the_interpreter_counts),
+        TEST(libraries_count_by_content),
+        TEST(files_move_with_the_target),
+        TEST(a_swap_between_checks_is_noticed),
+        TEST(the_list_is_bounded),
+        TEST(a_fixed_input_path_does_not_count),
         TEST(a_damaged_listing_is_not_adopted),
+        TEST(arguments_count_where_the_watch_is_forbidden),
     };
     struct CMUnitTest rows[COUNT_OF(uses)];
     for (size_t i = 0; i < COUNT_OF(uses); i++)
         rows[i] = (struct CMUnitTest){uses[i].name, a_traced_runs_files_count, enter_folder,
                                       leave_folder, (void *)&uses[i]};
-    return cmocka_run_group_tests(tests, NULL, NULL) + cmocka_run_group_tests(rows, NULL, NULL);
+    int failures = cmocka_run_group_tests(rows, NULL, NULL);
+    return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }
