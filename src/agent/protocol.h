@@ -23,6 +23,10 @@ enum {
     AGENT_MODULE_PATH_SIZE = 1000,
 };
 
+/* The low bits of the address at which the agent hands the input's path to the target. igor's file
+ * watch lets a call with such a path pass, which spares most runs any wait. */
+enum { AGENT_INPUT_MASK = (1 << 20) - 1, AGENT_INPUT_ADDRESS = 0xb7803 };
+
 /* Thread-local. The copy addresses these fields relative to %fs. */
 struct agent_thread {
     uint32_t *block_cursor;

@@ -3,7 +3,7 @@
 
 enum { ROOM = 1 << 18 }; /* twice the longest argument that Linux takes */
 
-static char room[ROOM];
+static char space[AGENT_INPUT_MASK + ROOM], *room;
 
 static size_t length_of(const char *text)
 {
@@ -38,16 +38,17 @@ static char *rewrite(const char *word, const char *path, char *out)
 
 void suffix_apply(char *path, char **argv)
 {
-    if (!shared->suffix[0])
-        return;
+    size_t length = length_of(path);
+    room = space + ((AGENT_INPUT_ADDRESS - (uintptr_t)space) & AGENT_INPUT_MASK);
     /* The array itself changes, since a runtime may have noted its address before main(). */
     for (char *next = room; *argv; argv++) {
-        char *end = **argv ? rewrite(*argv, path, next) : NULL;
+        /* A word such as "other,PATH" must not start at the address that is not watched. */
+        char *start = next + !same_bytes((const uint8_t *)*argv, (const uint8_t *)path, length);
+        char *end = **argv ? rewrite(*argv, path, start) : NULL;
         if (end) {
-            *argv = next;
+            *argv = start;
             next = end;
         }
     }
-    size_t length = length_of(path);
     copy_text(path + length, shared->suffix, AGENT_PATH_SIZE - length);
 }

@@ -1,5 +1,6 @@
 #include "run/file_watch.h"
 
+#include "agent/protocol.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -57,27 +58,39 @@ struct file_watch {
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 
+#define LOAD_ARGUMENT(index) \
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, \
+             offsetof(struct seccomp_data, args) + (index) * sizeof(uint64_t))
+
+static void add_rule(struct file_watch *watch, const struct call *call, bool has_agent)
+{
+    size_t first = watch->filter.count;
+    vec_push(&watch->filter, BPF_JUMP(BPF_JMP | BPF_JEQ, call->number, 0, 0));
+    /* With AT_EMPTY_PATH it is an fstat(), of a file that was seen when it was opened. */
+    const struct sock_filter pass_fstat[] = {LOAD_ARGUMENT(call->flags),
+                                             BPF_JUMP(BPF_JMP | BPF_JSET, AT_EMPTY_PATH, 0, 1),
+                                             RETURN(SECCOMP_RET_ALLOW)};
+    if (call->use == USE_LOOK && call->flags != NONE)
+        vec_append(&watch->filter, pass_fstat, COUNT_OF(pass_fstat));
+    const struct sock_filter pass_input[] = {
+        LOAD_ARGUMENT(call->path), BPF_STMT(BPF_ALU | BPF_AND, AGENT_INPUT_MASK),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, AGENT_INPUT_ADDRESS, 0, 1), RETURN(SECCOMP_RET_ALLOW)};
+    if (has_agent && call->use != USE_WRITE)
+        vec_append(&watch->filter, pass_input, COUNT_OF(pass_input));
+    vec_push(&watch->filter, RETURN(SECCOMP_RET_USER_NOTIF));
+    watch->filter.items[first].jf = watch->filter.count - first - 1;
+}
+
 static void build_filter(struct file_watch *watch, bool has_agent)
 {
     const struct sock_filter head[] = {LOAD(arch),
                                        BPF_JUMP(BPF_JMP | BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0),
                                        RETURN(SECCOMP_RET_ALLOW), LOAD(nr)};
     vec_append(&watch->filter, head, COUNT_OF(head));
-    for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++) {
-        /* The agent opens its files this way in every run. glibc never does. */
-        if (has_agent && call->number == SYS_open)
-            continue;
-        /* With AT_EMPTY_PATH it is an fstat(), of a file that was seen when it was opened. */
-        bool may_be_fstat = call->use == USE_LOOK && call->flags != NONE;
-        const struct sock_filter skip_fstat[] = {
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                     offsetof(struct seccomp_data, args) + call->flags * sizeof(uint64_t)),
-            BPF_JUMP(BPF_JMP | BPF_JSET, AT_EMPTY_PATH, 0, 1), RETURN(SECCOMP_RET_ALLOW)};
-        size_t extra = may_be_fstat ? COUNT_OF(skip_fstat) : 0;
-        vec_push(&watch->filter, BPF_JUMP(BPF_JMP | BPF_JEQ, call->number, 0, extra + 1));
-        vec_append(&watch->filter, skip_fstat, extra);
-        vec_push(&watch->filter, RETURN(SECCOMP_RET_USER_NOTIF));
-    }
+    /* The agent opens its files with SYS_open, in every run. glibc never does. */
+    for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++)
+        if (!has_agent || call->number != SYS_open)
+            add_rule(watch, call, has_agent);
     vec_push(&watch->filter, RETURN(SECCOMP_RET_ALLOW));
 }
 
