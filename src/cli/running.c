@@ -53,7 +53,7 @@ static void explain_records(const struct findings *findings)
 {
     size_t count = 0;
     vec_each (input, &findings->inputs)
-        count += text_starts(path_name(input->path), "RECORD:");
+        count += findings_is_record(input->path);
     if (count)
         progress_say("%zu input%s named RECORD: by AFL++: those of one number crashed a persistent "
                      "target in sequence. igor runs each in a fresh process, where it may pass "

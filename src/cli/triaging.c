@@ -22,7 +22,7 @@ void triaging_init(struct triaging *triaging)
                 {0, "seed", OPTION_NUMBER, &triage->seed, "N",
                  "for all random choices (default: 0)", 0, INT64_MAX},
                 {0, "fail-on-new", OPTION_FLAG, &triaging->fails_on_new, NULL,
-                 "exit with 3 if a bug was not seen before"},
+                 "exit with 3 for a new or returned bug, 1 if an input was never run"},
             },
     };
     running_init(&triaging->running);
@@ -40,11 +40,20 @@ struct error *triaging_run(struct triaging *triaging, const struct findings *fin
 {
     triaging->triage.target = triaging->running.target;
     triaging->triage.workers = triaging->running.workers;
-    size_t new_bugs = 0;
-    TRY(triage_run(&triaging->triage, findings, &new_bugs));
-    if (triaging->fails_on_new && new_bugs) {
-        progress_say("%zu new bug%s", new_bugs, text_plural(new_bugs));
+    struct triage_news news = {0};
+    TRY(triage_run(&triaging->triage, findings, &news));
+    if (!triaging->fails_on_new)
+        return NULL;
+    if (news.new_bugs)
+        progress_say("%zu new bug%s", news.new_bugs, text_plural(news.new_bugs));
+    if (news.regressed_bugs)
+        progress_say("%zu fixed bug%s back", news.regressed_bugs,
+                     news.regressed_bugs == 1 ? " is" : "s are");
+    if (news.new_bugs || news.regressed_bugs)
         *status = EXIT_GATE;
-    }
+    else if (news.unseen_inputs)
+        return error_create("%zu input%s never been run, so a new bug may be waiting. Give more "
+                            "--budget, or mend what 'Could not run' lists",
+                            news.unseen_inputs, news.unseen_inputs == 1 ? " has" : "s have");
     return NULL;
 }

@@ -5,12 +5,15 @@
 #include "cli/running.h"
 #include "triage/triage.h"
 
+enum { TRIAGING_OPTION_COUNT = 6 + COUNT_OF(((struct running *)0)->options) };
+
 struct triaging {
     struct running running;
     struct triage_options triage;
     const char *method;
     bool fails_on_new;
-    struct option_spec options[11]; /* these point into the struct, so it must stay in place */
+    struct option_spec
+        options[TRIAGING_OPTION_COUNT]; /* these point into the struct, so it must stay in place */
 };
 
 void triaging_init(struct triaging *triaging);

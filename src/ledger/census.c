@@ -110,7 +110,7 @@ struct error *census_store_bugs(struct store *store, json_t *bugs)
     json_t *bug;
     json_array_foreach (bugs, index, bug)
         vec_push(&tallies, {bug, .found_after = -1});
-    struct error *error = count_members(store, &tallies) ?: results_retire_bugs(store);
+    struct error *error = count_members(store, &tallies) ?: results_clear_bugs(store);
     vec_each (tally, &tallies) {
         error = error ?: describe(store, tally);
         map_free(&tally->crashes);

@@ -6,19 +6,22 @@
 #include "ledger/census.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
+#include "ledger/ledger.h"
 #include "store/files.h"
+
+#include <inttypes.h>
 
 struct decision {
     struct store *store;
     struct report report;
-    verdicts_t verdicts;
+    struct ledger ledger;
     struct map taken; /* ids */
 };
 
 static void decision_free(struct decision *decision)
 {
     report_deinit(&decision->report);
-    vec_free(&decision->verdicts);
+    ledger_free(&decision->ledger);
     map_free(&decision->taken);
     store_close(&decision->store);
 }
@@ -30,8 +33,8 @@ static struct error *begin(struct decision *decision, const char *folder)
     if (!strcmp(document_string(decision->report.summary, "state"), "provisional"))
         return error_create("the groups in %s are provisional; let their triage finish first",
                             folder);
-    TRY(results_list_verdicts(decision->store, &decision->verdicts));
-    TRY(ids_in_use(decision->store, &decision->verdicts, &decision->taken));
+    TRY(ledger_load(&decision->ledger, decision->store));
+    ledger_list_ids(&decision->ledger, &decision->taken);
     return store_hold(decision->store);
 }
 
@@ -42,7 +45,7 @@ static struct error *finish(struct decision *decision, bool has_regrouped)
         json_object_del(report->summary, "similarity"); /* it is of the groups as they were */
         TRY(census_store_bugs(decision->store, report->groups));
         TRY(store_set(decision->store, "summary", report->summary));
-        TRY(results_settle(decision->store));
+        TRY(reported_settle_decision(decision->store));
     }
     TRY(store_commit(decision->store));
     report_deinit(report);
@@ -55,7 +58,11 @@ static struct error *find_id(const struct decision *decision, const char *name, 
 {
     TRY(report_find_group(&decision->report, name, group));
     *ret = strtoull(document_string(*group, "id"), NULL, 16);
-    return NULL;
+    vec_each (verdict, &decision->ledger.verdicts)
+        if (id_number(verdict->bug) == *ret)
+            return NULL;
+    return error_create("no input shows %s now, so it has none to move",
+                        document_string(*group, "id"));
 }
 
 static struct error *pin(struct decision *decision, struct verdict *verdict, uint64_t id)
@@ -77,9 +84,12 @@ struct error *decide_merge(const char *folder, char *const *groups, size_t count
     }
     if (ids.count < 2)
         return error_usage("merging takes two or more different groups");
-    vec_each (verdict, &decision.verdicts)
+    vec_each (verdict, &decision.ledger.verdicts)
         if (map_find(&ids, id_number(verdict->bug)))
             TRY(pin(&decision, verdict, ids.entries[0].key));
+    vec_each (bug, &decision.ledger.bugs)
+        if (id_number(bug->id) != ids.entries[0].key && map_find(&ids, id_number(bug->id)))
+            TRY(ledger_retire(&decision.ledger, bug, id_from_number(ids.entries[0].key)));
     TRY(finish(&decision, true));
     printf("merged %zu groups into %s\n", ids.count, id_from_number(ids.entries[0].key).text);
     return NULL;
@@ -94,13 +104,17 @@ static struct error *describe_anew(struct decision *decision, const struct verdi
     AUTO_VEC bytes_t input = {0};
     TRY(results_get_crash(decision->store, verdict->crash, &crash));
     TRY(files_read(decision->store, verdict->hash, &input));
-    TRY(folder_write_group(decision->report.folder, verdict->bug,
-                           document_string(decision->report.summary, "suffix"), &input, &input,
-                           "Run the triage again for this group's report and reduced reproducer.\n",
-                           &reproducer));
+    suffix_t suffix;
+    TRY(files_read_suffix(decision->store, verdict->hash, suffix));
+    TRY(folder_write_group(
+        decision->report.folder, verdict->bug,
+        json_string_value(json_object_get(decision->report.summary, "suffix")) ?: suffix, &input,
+        &input, "Run the triage again for this group's report and reduced reproducer.\n",
+        &reproducer));
     json_object_clear(ret);
-    json_object_update_new(ret, json_pack("{ss sf sb sO}", "id", verdict->bug.text, "rate",
-                                          verdict->rate, "new", false, "reproducer", reproducer));
+    json_object_update_new(ret, json_pack("{ss sf sb sO so}", "id", verdict->bug.text, "rate",
+                                          verdict->rate, "new", false, "reproducer", reproducer,
+                                          "lead", json_sprintf("%016" PRIx64, verdict->hash)));
     json_object_update_new(ret, document_bug(crash, verdict->outcome, 1));
     return NULL;
 }
@@ -111,14 +125,14 @@ static struct error *split(struct decision *decision, json_t *group, uint64_t id
 {
     AUTO(map_free) struct map new_ids = {0};
     const struct verdict *staying = NULL;
-    vec_each (verdict, &decision->verdicts)
+    vec_each (verdict, &decision->ledger.verdicts)
         staying = !staying && id_number(verdict->bug) == id && !map_find(parts, verdict->hash)
                       ? verdict
                       : staying;
     if (!staying || !parts->count)
         return error_create(staying ? "all of its inputs crash under one stack; name those to move"
                                     : "that would leave the group empty");
-    vec_each (verdict, &decision->verdicts) {
+    vec_each (verdict, &decision->ledger.verdicts) {
         const uint64_t *part = map_find(parts, verdict->hash);
         if (id_number(verdict->bug) != id)
             continue;
@@ -147,7 +161,7 @@ static struct error *part_by_frames(struct decision *decision, const json_t *gro
 {
     uint64_t own = document_hash_stack(json_object_get(group, "stack"), depth);
     AUTO(map_free) struct map stacks = {0};
-    vec_each (verdict, &decision->verdicts) {
+    vec_each (verdict, &decision->ledger.verdicts) {
         if (id_number(verdict->bug) != id)
             continue;
         AUTO_JSON json_t *crash = NULL;
@@ -169,8 +183,9 @@ static struct error *part_by_inputs(struct decision *decision, uint64_t id, char
         AUTO_FREE char *location = findings_location(inputs[i]);
         uint64_t hash = 0;
         TRY(files_find(decision->store, location, inputs[i], &hash));
-        size_t position = vec_count_at_most(&decision->verdicts, hash);
-        if (!hash || !position || id_number(decision->verdicts.items[position - 1].bug) != id)
+        size_t position = vec_count_at_most(&decision->ledger.verdicts, hash);
+        if (!hash || !position ||
+            id_number(decision->ledger.verdicts.items[position - 1].bug) != id)
             return error_create("%s is no input of group %s; 'igor report --format tsv' lists them",
                                 inputs[i], id_from_number(id).text);
         map_add(ret, hash);

@@ -1,6 +1,7 @@
 #include "ledger/folder.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "explain/documents.h"
 
 #include <unistd.h>
@@ -13,11 +14,19 @@ static char *file_path(const char *folder, enum group_file file, const char *suf
     return xformat("%s/%s%s", folder, names[file], suffix && file != REPORT ? suffix : "");
 }
 
-char *folder_reproducer_path(const char *folder, struct bug_id id, const char *suffix)
+/* Only igor's own files go, under any suffix: notes that the user has left there stay. */
+static void remove_files(const char *folder, const json_t *kept)
 {
-    AUTO_FREE char *real = realpath(folder, NULL),
-                   *group = xformat("%s/groups/%s", real ?: folder, id.text);
-    return file_path(group, REPRODUCER, suffix);
+    AUTO(strings_free) strings_t names = {0};
+    error_destroy(folder_list(folder, &names));
+    vec_each (name, &names) {
+        AUTO_FREE char *path = path_join(folder, *name),
+                       *original = xformat("%s/original%s", folder,
+                                           *name + MIN(strlen(*name), strlen("reproducer")));
+        if (text_starts(*name, "reproducer") &&
+            strcmp(*name, path_name(document_string(kept, "path"))) != 0 && !unlink(original))
+            unlink(path);
+    }
 }
 
 struct error *folder_write_group(const char *folder, struct bug_id id, const char *suffix,
@@ -35,17 +44,15 @@ struct error *folder_write_group(const char *folder, struct bug_id id, const cha
         TRY(file_write(path, contents[i].items, contents[i].count));
         json_object_set_new(*ret, members[i], document_text(shown));
     }
+    remove_files(outer, *ret);
     return NULL;
 }
 
-/* Only igor's own files go: a folder where the user has left notes stays. */
-static void remove_group(const char *groups, const char *id, const char *suffix)
+static void remove_group(const char *groups, const char *id)
 {
-    AUTO_FREE char *folder = path_join(groups, id);
-    for (int file = 0; file < FILE_COUNT; file++) {
-        AUTO_FREE char *path = file_path(folder, file, suffix);
-        unlink(path);
-    }
+    AUTO_FREE char *folder = path_join(groups, id), *report = file_path(folder, REPORT, NULL);
+    remove_files(folder, NULL);
+    unlink(report);
     rmdir(folder);
 }
 
@@ -63,12 +70,14 @@ struct error *folder_finish(const struct report *report)
     AUTO_JSON json_t *current = json_object();
     size_t index;
     json_t *group;
-    json_array_foreach (report->groups, index, group)
-        json_object_set(current, document_string(group, "id"), group);
+    const json_t *lists[] = {report->groups, report->fixed, report->unproven};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        json_array_foreach (lists[i], index, group)
+            json_object_set(current, document_string(group, "id"), group);
     error_destroy(folder_list(groups, &names));
     vec_each (name, &names)
         if (!json_object_get(current, *name) && strlen(*name) == 6 &&
             strspn(*name, "0123456789abcdef") == 6)
-            remove_group(groups, *name, document_string(report->summary, "suffix"));
+            remove_group(groups, *name);
     return file_print(page, print_html, (void *)report);
 }

@@ -8,7 +8,5 @@
 struct error *folder_write_group(const char *folder, struct bug_id id, const char *suffix,
                                  const bytes_t *reproducer, const bytes_t *original,
                                  const char *report, json_t **ret);
-/* Writes report.html, and removes the folders of groups that the report no longer has. */
+/* Writes report.html, and removes the folders of bugs that are in none of the report's lists. */
 struct error *folder_finish(const struct report *report);
-/* The absolute path of a group's reproducer. The caller frees it. */
-char *folder_reproducer_path(const char *folder, struct bug_id id, const char *suffix);

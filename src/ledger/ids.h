@@ -29,18 +29,3 @@ static inline struct bug_id id_create(uint64_t fingerprint, struct map *taken)
             return id_from_number(number);
     }
 }
-
-/* Adds the ids that earlier triages reported or the user's decisions use. */
-static inline struct error *ids_in_use(struct store *store, const verdicts_t *verdicts,
-                                       struct map *ret)
-{
-    AUTO_JSON json_t *known = NULL;
-    TRY(results_list_known(store, &known));
-    const char *id;
-    json_t *value;
-    json_object_foreach (known, id, value)
-        map_add(ret, strtoull(id, NULL, 16));
-    vec_each (verdict, verdicts)
-        map_add(ret, id_number(verdict->pinned));
-    return NULL;
-}

@@ -1,66 +1,68 @@
-/* A group takes the id that most of its inputs had before, so ids survive new inputs, moved files
- * and rebuilds. A group of inputs never seen before gets an id from the names of its functions,
- * which is likely to be the same in another folder too. */
+/* A group takes the id that most of its inputs had before, counting only those that still crash as
+ * they did then. So ids survive new inputs, moved files and rebuilds, but never pass to another
+ * bug. A group never seen before gets an id from the names of its functions, which is likely to be
+ * the same in another folder too. */
 #include "ledger/naming.h"
 
 #include "base/poll.h"
 #include "ledger/ids.h"
+#include "ledger/same_bug.h"
 
 #define LABEL_OF_ID(number) (1UL << 63 | (number))
 
-static const struct verdict *verdict_of(const struct naming *naming, uint64_t hash)
+/* Sets *ret to the bug of that id if the input still shows it, and else to NULL. */
+static struct error *still_shows(struct ledger *ledger, const struct sighting *sighting,
+                                 struct bug_id id, const struct reported_bug **ret)
 {
-    static const struct verdict none;
-    size_t position = vec_count_at_most(&naming->verdicts, hash);
-    return position && naming->verdicts.items[position - 1].hash == hash
-               ? &naming->verdicts.items[position - 1]
-               : &none;
+    const struct verdict *verdict = verdicts_find(&ledger->verdicts, sighting->hash);
+    const struct reported_bug *bug = ledger_bug(ledger, id);
+    const json_t *before, *now;
+    *ret = NULL;
+    if (!bug)
+        return NULL;
+    TRY(ledger_earlier_crash(ledger, bug, verdict, &before));
+    TRY(ledger_crash(ledger, sighting->crash, &now));
+    *ret = before == now || same_bug(before, now, ledger_depth(bug)) ? bug : NULL;
+    return NULL;
 }
 
-static void find_merging_labels(const struct naming *naming, struct map *ret)
+/* Appends, for each sighting, the id that it is bound to, or 0. */
+static struct error *find_bonds(struct naming *naming, u64s_t *ret)
 {
-    AUTO(map_free) struct map first_ids = {0};
     vec_each (sighting, &naming->sightings) {
-        uint64_t id = id_number(verdict_of(naming, sighting->hash)->settled),
-                 *first = map_at(&first_ids, sighting->label);
-        *first = *first ?: id;
-        if (id && id != *first && naming->options.keeps_apart)
-            map_add(ret, sighting->label);
+        const struct verdict *verdict = verdicts_find(&naming->ledger->verdicts, sighting->hash);
+        const struct reported_bug *bound;
+        TRY(still_shows(naming->ledger, sighting, verdict->settled, &sighting->earlier));
+        TRY(still_shows(naming->ledger, sighting, verdict->pinned, &bound));
+        sighting->earlier = bound ?: sighting->earlier;
+        bound = naming->is_rough ? sighting->earlier : bound;
+        vec_push(ret, bound ? id_number(bound->id) : 0);
     }
+    return NULL;
+}
+
+static uint64_t likeness_key(const struct sighting *sighting, size_t index)
+{
+    return hash_number(sighting->label, index < LIKENESS_COUNT ? sighting->likenesses[index] : 0);
 }
 
 /* An input that is not bound goes with the bound inputs of its group that it is most like. */
-static void respect_decisions(struct naming *naming)
+struct error *naming_partition(struct naming *naming)
 {
+    AUTO_VEC u64s_t bonds = {0};
     AUTO(poll_free) struct poll poll = {0};
-    AUTO(map_free) struct map merging = {0};
-    find_merging_labels(naming, &merging);
-    for (int assigns = 0; assigns < 2; assigns++)
-        vec_each (sighting, &naming->sightings) {
-            const struct verdict *verdict = verdict_of(naming, sighting->hash);
-            bool stays = naming->options.is_provisional || map_find(&merging, sighting->label);
-            uint64_t id = id_number(verdict->pinned) ?: stays ? id_number(verdict->settled) : 0;
-            for (size_t i = 0; i <= LIKENESS_COUNT; i++) {
-                uint64_t key =
-                    hash_number(sighting->label, i < LIKENESS_COUNT ? sighting->likenesses[i] : 0);
-                if (assigns)
-                    id = id ?: poll_winner(&poll, key);
-                else if (id)
-                    poll_vote(&poll, key, id);
-            }
-            if (assigns)
-                sighting->label = id ? LABEL_OF_ID(id) : sighting->label & ~LABEL_OF_ID(0);
-        }
-}
-
-struct error *naming_partition(struct naming *naming, struct store *store)
-{
-    TRY(results_list_verdicts(store, &naming->verdicts));
-    TRY(ids_in_use(store, &naming->verdicts, &naming->taken));
-    respect_decisions(naming);
     AUTO(map_free) struct map numbers = {0};
-    vec_each (sighting, &naming->sightings)
+    TRY(find_bonds(naming, &bonds));
+    vec_each (id, &bonds)
+        for (size_t i = 0; *id && i <= LIKENESS_COUNT; i++)
+            poll_vote(&poll, likeness_key(&naming->sightings.items[id - bonds.items], i), *id);
+    vec_each (id, &bonds) {
+        struct sighting *sighting = &naming->sightings.items[id - bonds.items];
+        for (size_t i = 0; !*id && i <= LIKENESS_COUNT; i++)
+            *id = poll_winner(&poll, likeness_key(sighting, i));
+        sighting->label = *id ? LABEL_OF_ID(*id) : sighting->label & ~LABEL_OF_ID(0);
         sighting->candidate = map_number(&numbers, sighting->label);
+    }
     return NULL;
 }
 
@@ -69,6 +71,8 @@ struct claim {
     struct candidate *candidate;
 };
 
+typedef VEC(struct claim) claims_t;
+
 static int compare_claims(const void *a, const void *b)
 {
     const struct claim *x = a, *y = b;
@@ -76,56 +80,103 @@ static int compare_claims(const void *a, const void *b)
                ?: COMPARE(x->id, y->id) ?: COMPARE(x->candidate, y->candidate);
 }
 
-static void inherit_ids(struct naming *naming)
+static void recognize(struct candidate *candidate, const struct reported_bug *bug)
 {
-    AUTO_VEC VEC(struct claim) claims = {0};
-    AUTO(map_free) struct map given = {0};
+    candidate->state =
+        MAX(candidate->state, bug->state == REPORTED_FIXED ? BUG_REGRESSED : BUG_OPEN);
+}
+
+/* The most inputs first. An ignored id comes last, so that no join silences a bug. */
+static void list_claims(struct naming *naming, claims_t *ret)
+{
     AUTO(map_free) struct map counts = {0};
-    vec_each (candidate, &naming->candidates)
-        candidate->is_new = true;
-    vec_each (sighting, &naming->sightings) {
-        struct candidate *candidate = &naming->candidates.items[sighting->candidate];
-        uint64_t id = id_number(verdict_of(naming, sighting->hash)->settled);
-        candidate->is_decided = sighting->label >> 63;
-        candidate->is_new &= !id && !candidate->is_decided;
-        if (candidate->is_decided) {
-            candidate->id = id_from_number(sighting->label);
-            map_add(&given, id_number(candidate->id));
+    vec_each (sighting, &naming->sightings)
+        if (sighting->earlier) {
+            recognize(&naming->candidates.items[sighting->candidate], sighting->earlier);
+            ++*map_at(&counts, sighting->candidate << 32 | id_number(sighting->earlier->id));
         }
-        ++*map_at(&counts, sighting->candidate << 32 | id);
+    map_each (entry, &counts) {
+        uint32_t id = entry->key;
+        uint64_t is_ignored = ledger_bug(naming->ledger, id_from_number(id))->is_ignored;
+        vec_push(ret, {is_ignored << 32 | (uint32_t)~entry->value, id,
+                       &naming->candidates.items[entry->key >> 32]});
     }
-    map_each (entry, &counts)
-        vec_push(&claims, {~entry->value, (uint32_t)entry->key,
-                           &naming->candidates.items[entry->key >> 32]});
-    vec_sort(&claims, compare_claims);
+    vec_sort(ret, compare_claims);
+}
+
+static void inherit_ids(struct naming *naming, struct map *given)
+{
+    AUTO_VEC claims_t claims = {0};
+    list_claims(naming, &claims);
+    vec_each (sighting, &naming->sightings)
+        if (sighting->label >> 63) {
+            struct candidate *candidate = &naming->candidates.items[sighting->candidate];
+            candidate->is_decided = true;
+            candidate->id = id_from_number(sighting->label);
+            map_add(given, id_number(candidate->id));
+        }
     vec_each (claim, &claims)
-        if (claim->id && !*claim->candidate->id.text && map_add(&given, claim->id))
+        if (!*claim->candidate->id.text && map_add(given, claim->id))
             claim->candidate->id = id_from_number(claim->id);
+    vec_each (claim, &claims)
+        if (map_add(given, claim->id))
+            *map_at(&naming->joined, claim->id) = id_number(claim->candidate->id);
+}
+
+/* A bug may come back with other inputs than those that it had. */
+static struct error *revive_id(struct naming *naming, const struct sighting *sighting,
+                               struct map *given)
+{
+    struct candidate *candidate = &naming->candidates.items[sighting->candidate];
+    const json_t *before, *now;
+    TRY(ledger_crash(naming->ledger, sighting->crash, &now));
+    vec_each (bug, &naming->ledger->bugs) {
+        /* A retired id goes back only to inputs that were known. */
+        if (map_find(given, id_number(bug->id)) ||
+            (bug->state == REPORTED_RETIRED && candidate->state == BUG_NEW))
+            continue;
+        TRY(ledger_earlier_crash(naming->ledger, bug, NULL, &before));
+        if (same_bug_by_stack(before, now, ledger_depth(bug))) {
+            candidate->id = bug->id;
+            recognize(candidate, bug);
+            map_add(given, id_number(bug->id));
+            break;
+        }
+    }
+    return NULL;
 }
 
 /* Groups with one fingerprint get their ids in the order of their lines, which edits elsewhere
  * keep. */
 static void create_ids(struct naming *naming)
 {
-    AUTO_VEC VEC(struct claim) claims = {0};
+    AUTO_VEC claims_t claims = {0};
+    AUTO(map_free) struct map taken = {0};
+    ledger_list_ids(naming->ledger, &taken);
     vec_each (candidate, &naming->candidates)
         if (!*candidate->id.text)
             vec_push(&claims, {candidate->rank, candidate->fingerprint, candidate});
     vec_sort(&claims, compare_claims);
     vec_each (claim, &claims)
-        claim->candidate->id = id_create(claim->id, &naming->taken);
+        claim->candidate->id = id_create(claim->id, &taken);
 }
 
-void naming_give_ids(struct naming *naming)
+struct error *naming_give_ids(struct naming *naming)
 {
-    inherit_ids(naming);
+    AUTO(map_free) struct map given = {0};
+    AUTO(map_free) struct map tried = {0};
+    inherit_ids(naming, &given);
+    vec_each (sighting, &naming->sightings)
+        if (!*naming->candidates.items[sighting->candidate].id.text &&
+            map_add(&tried, hash_number(sighting->crash, sighting->candidate)))
+            TRY(revive_id(naming, sighting, &given));
     create_ids(naming);
+    return NULL;
 }
 
 void naming_free(struct naming *naming)
 {
     vec_free(&naming->sightings);
     vec_free(&naming->candidates);
-    vec_free(&naming->verdicts);
-    map_free(&naming->taken);
+    map_free(&naming->joined);
 }

@@ -1,7 +1,8 @@
-/* Gives the groups of a triage their ids, minding earlier triages and the user's decisions. */
+/* Gives the groups of a triage their ids and states, minding earlier triages and the user's
+ * decisions. */
 #pragma once
 
-#include "store/results.h"
+#include "ledger/ledger.h"
 
 enum { LIKENESS_COUNT = 4 };
 
@@ -11,8 +12,12 @@ struct sighting {
     uint64_t label;                      /* equal for those that the method joined */
     uint64_t crash;                      /* the key of its crash's document */
     uint64_t likenesses[LIKENESS_COUNT]; /* equal for inputs that are alike, the closest first */
-    size_t candidate;                    /* set by naming_partition() */
+    /* The rest is set by naming_partition(). */
+    size_t candidate;
+    const struct reported_bug *earlier; /* the bug that it showed before, if it still does */
 };
+
+enum bug_state { BUG_NEW, BUG_OPEN, BUG_REGRESSED };
 
 /* One group. */
 struct candidate {
@@ -20,24 +25,21 @@ struct candidate {
     uint64_t rank;        /* orders those with one fingerprint */
     /* The rest is set by naming_give_ids(). */
     struct bug_id id;
-    bool is_new, is_decided;
-};
-
-struct naming_options {
-    bool is_provisional;
-    bool keeps_apart; /* the groups of the last triage are not joined */
+    enum bug_state state;
+    bool is_decided; /* the user or an earlier triage said who belongs here */
 };
 
 struct naming {
-    struct naming_options options;
+    struct ledger *ledger;
+    bool
+        is_rough; /* the labels come from unfinished work, so the earlier groups stay as they are */
     VEC(struct sighting) sightings;
     VEC(struct candidate) candidates;
-    verdicts_t verdicts;
-    struct map taken;
+    struct map joined; /* set by naming_give_ids(): an id that lost its inputs to who has them */
 };
 
 /* Fill `sightings` first. Numbers their candidates, in order of first appearance. */
-struct error *naming_partition(struct naming *naming, struct store *store);
+struct error *naming_partition(struct naming *naming);
 /* Fill `candidates` first. */
-void naming_give_ids(struct naming *naming);
+struct error *naming_give_ids(struct naming *naming);
 void naming_free(struct naming *naming);

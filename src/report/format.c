@@ -103,7 +103,8 @@ const char *group_caveat(const json_t *group)
     if (!strcmp(group_state(group), "fixed"))
         return "No input crashes this way any more. The details are from when one last did.";
     if (member_flag(group, "unverified"))
-        return "The last triage could not run its inputs. The details are from an earlier one.";
+        return "The last triage neither saw it nor saw it fixed. The details are from an earlier "
+               "one.";
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "report/command.h"
 
 struct error *report_load(struct store *store, const char *folder, struct report *ret)
 {
@@ -8,13 +9,18 @@ struct error *report_load(struct store *store, const char *folder, struct report
     /* One transaction, so that a triage under way cannot publish in between. */
     TRY(store_hold(store));
     TRY(store_get(store, "summary", &ret->summary));
-    TRY(results_list_bugs(store, false, &ret->groups));
+    TRY(results_list_bugs(store, BUGS_CURRENT, &ret->groups));
+    TRY(results_list_bugs(store, BUGS_FIXED, &ret->fixed));
+    TRY(results_list_bugs(store, BUGS_UNPROVEN, &ret->unproven));
     TRY(results_list_rows(store, &ret->rows));
     TRY(store_commit(store));
     if (!ret->summary)
         return error_create("%s has no groups yet: its triage has not finished its replay. If that "
                             "triage was stopped, run it again to resume",
                             folder);
+    command_locate(ret->groups, folder);
+    command_locate(ret->fixed, folder);
+    command_locate(ret->unproven, folder);
     return NULL;
 }
 
@@ -22,20 +28,32 @@ void report_deinit(struct report *report)
 {
     json_decref(report->summary);
     json_decref(report->groups);
+    json_decref(report->fixed);
+    json_decref(report->unproven);
     rows_free(&report->rows);
+}
+
+static bool has_name(const json_t *group, const char *name)
+{
+    size_t index;
+    const json_t *alias;
+    json_array_foreach (json_object_get(group, "aliases"), index, alias)
+        if (text_starts(json_string_value(alias) ?: "", name))
+            return true;
+    return text_starts(json_string_value(json_object_get(group, "id")) ?: "", name);
 }
 
 struct error *report_find_group(const struct report *report, const char *name, json_t **ret)
 {
     size_t index, matches = 0;
     json_t *group;
-    json_array_foreach (report->groups, index, group) {
-        const char *id = json_string_value(json_object_get(group, "id")) ?: "";
-        if (*name && text_starts(id, name)) {
-            *ret = group;
-            matches++;
-        }
-    }
+    const json_t *lists[] = {report->groups, report->fixed, report->unproven};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        json_array_foreach (lists[i], index, group)
+            if (*name && has_name(group, name)) {
+                *ret = group;
+                matches++;
+            }
     if (matches == 1)
         return NULL;
     return error_create(matches ? "several groups start with '%s' in %s"

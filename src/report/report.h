@@ -12,13 +12,15 @@ struct report {
     json_t *summary;
     json_t *groups; /* an array of the bugs' documents, in the order to show them */
     rows_t rows;
-    json_t *fixed; /* the same for the fixed bugs, as they last crashed; no row points at them */
+    json_t *fixed;    /* the same for the fixed bugs, as they last crashed; no row points at them */
+    json_t *unproven; /* and for those that no input shows, though nothing shows them fixed */
 };
 
 /* `folder` must outlive the report. Call report_deinit() even if this fails. */
 struct error *report_load(struct store *store, const char *folder, struct report *ret);
 void report_deinit(struct report *report);
-/* The group whose id is, or starts with, `name`. The document belongs to the report. */
+/* The bug, in any of the lists, with an id or alias that starts with `name`. The document belongs
+ * to the report. */
 struct error *report_find_group(const struct report *report, const char *name, json_t **ret);
 
 typedef void report_format(FILE *out, const struct report *report);

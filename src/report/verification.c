@@ -10,15 +10,17 @@ static const char *const FATE_NAMES[FATE_COUNT] = {"fixed",   "same", "different
 struct tally {
     const json_t *group;
     size_t counts[FATE_COUNT], total;
-    const char *other_crash; /* one example */
+    const char *other_crash, *problem; /* one example of each */
 };
 
 typedef VEC(struct tally) tallies_t; /* by group, and a last one for the inputs without */
 
 void verification_free(struct verification *verification)
 {
-    vec_each (fate, &verification->fates)
+    vec_each (fate, &verification->fates) {
         free(fate->title);
+        free(fate->problem);
+    }
     vec_free(&verification->fates);
     report_deinit(&verification->report);
 }
@@ -39,6 +41,7 @@ static void count(tallies_t *tallies, const struct map *numbers, const struct fa
     tally->counts[fate->result]++;
     tally->total++;
     tally->other_crash = tally->other_crash ?: fate->title;
+    tally->problem = tally->problem ?: fate->problem;
 }
 
 /* Counts files, and the stored inputs whose file has since been replaced. */
@@ -46,12 +49,19 @@ static void count_fates(const struct verification *verification, tallies_t *ret)
 {
     AUTO(map_free) struct map numbers = {0};
     AUTO(map_free) struct map counted = {0};
+    AUTO(map_free) struct map with_inputs = {0};
     size_t index;
     json_t *group;
-    json_array_foreach (verification->report.groups, index, group) {
-        *map_at(&numbers, hash_text(0, document_string(group, "id"))) = index;
-        vec_push(ret, {group});
-    }
+    const json_t *lists[] = {verification->report.groups, verification->report.unproven};
+    vec_each (fate, &verification->fates)
+        map_add(&with_inputs, hash_text(0, fate->bug.text));
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        json_array_foreach (lists[i], index, group) {
+            if (!map_find(&with_inputs, hash_text(0, document_string(group, "id"))))
+                continue;
+            *map_at(&numbers, hash_text(0, document_string(group, "id"))) = ret->count;
+            vec_push(ret, {group});
+        }
     vec_push(ret, {NULL});
     vec_each (row, &verification->report.rows) {
         count(ret, &numbers, fate_of(verification, row));
@@ -69,12 +79,13 @@ static bool is_fixed(const struct tally *tally)
 
 static bool is_partly_fixed(const struct tally *tally)
 {
-    return tally->counts[FATE_FIXED] && !is_fixed(tally);
+    size_t fixed = tally->counts[FATE_FIXED];
+    return fixed && fixed + tally->counts[FATE_ERROR] < tally->total;
 }
 
 static const char *status(const struct tally *tally)
 {
-    if (tally->counts[FATE_FIXED])
+    if (is_fixed(tally) || is_partly_fixed(tally))
         return is_fixed(tally) ? "fixed" : "partly fixed";
     return tally->counts[FATE_SAME]        ? "still crashing"
            : tally->counts[FATE_DIFFERENT] ? "crashing differently"
@@ -91,8 +102,8 @@ bool verification_has_failures(const struct verification *verification)
     AUTO_VEC tallies_t tallies = {0};
     count_fates(verification, &tallies);
     vec_each (tally, &tallies)
-        if (tally->group ? !is_fixed(tally) && !is_ignored(tally)
-                         : tally->counts[FATE_DIFFERENT] > 0)
+        if (tally->counts[FATE_DIFFERENT] ||
+            (tally->group && !is_fixed(tally) && !is_ignored(tally)))
             return true;
     return false;
 }
@@ -106,6 +117,9 @@ static void print_counts(FILE *out, const struct tally *tally)
             separator = ", ";
         }
     fprintf(out, "%s%s\n", tally->other_crash ? "; now, for one: " : "", tally->other_crash ?: "");
+    AUTO_FREE char *problem = text_line(tally->problem ?: "");
+    if (*problem)
+        fprintf(out, "%8s%s\n", "", problem);
 }
 
 static void print_group(FILE *out, const struct tally *tally)
@@ -160,9 +174,10 @@ json_t *verification_json(const struct verification *verification)
     vec_each (tally, &tallies) {
         if (!tally->group)
             continue;
-        json_t *group = json_pack("{ss ss ss sb}", "id", document_string(tally->group, "id"),
-                                  "title", document_string(tally->group, "title"), "status",
-                                  status(tally), "ignored", is_ignored(tally));
+        json_t *group =
+            json_pack("{ss ss ss sb so}", "id", document_string(tally->group, "id"), "title",
+                      document_string(tally->group, "title"), "status", status(tally), "ignored",
+                      is_ignored(tally), "reason", document_text(tally->problem));
         for (int result = 0; result < FATE_COUNT; result++)
             json_object_set_new(group, FATE_NAMES[result],
                                 json_integer((json_int_t)tally->counts[result]));

@@ -17,7 +17,8 @@ struct fate {
     uint64_t hash;
     struct bug_id bug;
     enum fate_result result;
-    char *title; /* of a different crash, or NULL */
+    char *title;   /* of a different crash, or NULL */
+    char *problem; /* why it is a FATE_ERROR, or NULL */
 };
 
 /* A zeroed one is empty. */
@@ -27,8 +28,8 @@ struct verification {
 };
 
 void verification_free(struct verification *verification);
-/* Whether an input still crashes, or one of a bug's has not been shown to pass. Ignored groups do
- * not count. */
+/* Whether an input still crashes, or one of a bug's has not been shown to pass. An ignored
+ * group counts only if it crashes differently: that may be another bug. */
 bool verification_has_failures(const struct verification *verification);
 
 void verification_print_text(FILE *out, const struct verification *verification);

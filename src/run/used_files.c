@@ -432,3 +432,22 @@ bool used_files_adopt(struct used_files *files, const char *listing)
     vec_free(&adoption.same);
     return holds;
 }
+
+void used_files_list_missing(struct used_files *files, strings_t *ret)
+{
+    pthread_mutex_lock(&files->lock);
+    vec_each (file, &files->all)
+        if (!file->is_dropped && file->stamp == STATE_MISSING)
+            vec_push(ret, xstrdup(file->path));
+    pthread_mutex_unlock(&files->lock);
+}
+
+bool used_files_was_found(const char *listing, const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(listing);
+    struct line line;
+    for (char *rest = copy, *text; (text = strsep(&rest, "\n"));)
+        if (parse_line(text, &line) && line.state != STATE_MISSING && !strcmp(line.path, path))
+            return true;
+    return false;
+}

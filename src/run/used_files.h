@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,3 +37,7 @@ struct error *used_files_check(struct used_files *files);
 char *used_files_list(struct used_files *files);
 /* Tells whether the files of an earlier list are still the same, and if so, adds them. */
 bool used_files_adopt(struct used_files *files, const char *listing);
+/* Appends the files that were looked for in vain. */
+void used_files_list_missing(struct used_files *files, strings_t *ret);
+/* Whether an earlier list has a file at this absolute path that was there. */
+bool used_files_was_found(const char *listing, const char *path);

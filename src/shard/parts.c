@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "inputs/findings.h"
+#include "ledger/used.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -123,6 +124,7 @@ struct error *parts_import(struct store *store, const strings_t *parts)
         TRY(error_wrap(store_import(store, *path), "cannot take in %s", *path));
         TRY(store_open(*path, STORE_READ, &part));
         TRY(merge_setting(store, part, "libraries"));
+        TRY(merge_setting(store, part, USED_SETTING));
         TRY(merge_setting(store, part, "side_findings"));
     }
     return store_commit(store);

@@ -45,6 +45,8 @@ static void add_triage_words(const struct slurm_request *request, const char *fo
         vec_push(words, xformat("--budget=%gs", options->budget));
     if (options->target.suffix)
         vec_push(words, xformat("--suffix=%s", options->target.suffix));
+    if (options->target.input_file)
+        vec_push(words, xformat("--input-file=%s", options->target.input_file));
     if (request->passing)
         vec_push(words, xformat("--passing=%s", request->passing));
     for (size_t i = 0; i < request->input_count; i++)

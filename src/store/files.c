@@ -1,20 +1,33 @@
 #include "store/files.h"
 
+#include "base/hash.h"
 #include "store/sql.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
+
+static struct error *add_bytes(struct store *store, const struct stored_file *file, uint64_t *hash)
+{
+    const char *suffix = file->suffix ?: "";
+    int64_t differs = 0;
+    TRY(sql_read(store, "SELECT text != ? FROM suffix WHERE hash = ?",
+                 SQL_VALUES(sql_text(suffix), SQL_INT(*hash)), sql_into_integer, &differs));
+    *hash = differs ? hash_text(*hash, suffix) : *hash;
+    TRY(sql_write(store, "INSERT OR IGNORE INTO suffix VALUES (?, ?)",
+                  SQL_VALUES(SQL_INT(*hash), sql_text(suffix))));
+    return sql_write(store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
+                     SQL_VALUES(SQL_INT(*hash), SQL_BLOB(file->bytes->items, file->bytes->count)));
+}
 
 struct error *files_add(struct store *store, const struct stored_file *file)
 {
+    uint64_t hash = file->hash;
     if (file->bytes)
-        TRY(sql_write(
-            store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
-            SQL_VALUES(SQL_INT(file->hash), SQL_BLOB(file->bytes->items, file->bytes->count))));
+        TRY(add_bytes(store, file, &hash));
     return sql_write(store, "INSERT OR REPLACE INTO file VALUES (?, ?, ?, ?, ?)",
                      SQL_VALUES(sql_text(file->location), sql_text(file->path),
-                                file->bytes ? SQL_INT(file->hash) : SQL_NULL,
-                                sql_text(file->problem),
+                                file->bytes ? SQL_INT(hash) : SQL_NULL, sql_text(file->problem),
                                 file->found_after < 0 ? SQL_NULL : SQL_REAL(file->found_after)));
 }
 
@@ -52,10 +65,17 @@ struct error *files_drop_moved(struct store *store)
     return error;
 }
 
+static struct error *copy_suffix(sqlite3_stmt *row, void *context)
+{
+    snprintf(context, sizeof(suffix_t), "%s", (const char *)sqlite3_column_text(row, 0) ?: "");
+    return NULL;
+}
+
 static struct error *add_content(sqlite3_stmt *row, void *context)
 {
-    vec_push((contents_t *)context, {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)});
-    return NULL;
+    contents_t *contents = context;
+    vec_push(contents, {sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2)});
+    return copy_suffix(row, vec_last(contents)->suffix);
 }
 
 static struct error *list(struct store *store, const char *sql, contents_t *ret)
@@ -67,7 +87,8 @@ static struct error *list(struct store *store, const char *sql, contents_t *ret)
 
 struct error *files_list_contents(struct store *store, contents_t *ret)
 {
-    return list(store, "SELECT hash, length(bytes) FROM content", ret);
+    return list(store,
+                "SELECT text, hash, length(bytes) FROM content LEFT JOIN suffix USING (hash)", ret);
 }
 
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
@@ -75,6 +96,13 @@ struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
     ret->count = 0;
     return sql_read(store, "SELECT bytes FROM content WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
                     sql_into_bytes, ret);
+}
+
+struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret)
+{
+    *ret = '\0';
+    return sql_read(store, "SELECT text FROM suffix WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
+                    copy_suffix, ret);
 }
 
 struct error *files_find(struct store *store, const char *location, const char *path, uint64_t *ret)
@@ -85,15 +113,20 @@ struct error *files_find(struct store *store, const char *location, const char *
                     SQL_VALUES(sql_text(location), sql_text(path)), sql_into_integer, ret);
 }
 
-struct error *files_add_passing(struct store *store, uint64_t hash, const bytes_t *bytes)
+struct error *files_add_passing(struct store *store, uint64_t hash, const bytes_t *bytes,
+                                const char *suffix)
 {
+    if (*suffix)
+        TRY(sql_write(store, "INSERT OR IGNORE INTO suffix VALUES (?, ?)",
+                      SQL_VALUES(SQL_INT(hash), sql_text(suffix))));
     return sql_write(store, "INSERT OR IGNORE INTO passing VALUES (?, ?)",
                      SQL_VALUES(SQL_INT(hash), SQL_BLOB(bytes->items, bytes->count)));
 }
 
 struct error *files_list_passing(struct store *store, contents_t *ret)
 {
-    return list(store, "SELECT hash, length(bytes) FROM passing", ret);
+    return list(store,
+                "SELECT text, hash, length(bytes) FROM passing LEFT JOIN suffix USING (hash)", ret);
 }
 
 struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *ret)

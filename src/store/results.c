@@ -26,16 +26,26 @@ static enum outcome outcome_column(sqlite3_stmt *row, int column)
 
 static struct error *add_verdict(sqlite3_stmt *row, void *context)
 {
-    vec_push((verdicts_t *)context, {sqlite3_column_int64(row, 0), outcome_column(row, 1),
-                                     sqlite3_column_double(row, 2), sqlite3_column_int64(row, 3),
-                                     id_column(row, 4), id_column(row, 5), id_column(row, 6)});
+    vec_push((verdicts_t *)context,
+             {sqlite3_column_int64(row, 0), outcome_column(row, 1), sqlite3_column_double(row, 2),
+              sqlite3_column_int64(row, 3), id_column(row, 4), id_column(row, 5), id_column(row, 6),
+              sqlite3_column_int64(row, 7), sqlite3_column_int64(row, 8)});
     return NULL;
+}
+
+struct verdict *verdicts_find(const verdicts_t *verdicts, uint64_t hash)
+{
+    size_t position = vec_count_at_most(verdicts, hash);
+    return position && verdicts->items[position - 1].hash == hash ? &verdicts->items[position - 1]
+                                                                  : NULL;
 }
 
 struct error *results_list_verdicts(struct store *store, verdicts_t *ret)
 {
     TRY(sql_read(store,
-                 "SELECT hash, outcome, rate, crash, bug, settled_bug, pinned_bug FROM verdict",
+                 "SELECT hash, outcome, rate, verdict.crash, bug, settled_bug, pinned_bug, "
+                 "seen.crash, triage"
+                 " FROM content LEFT JOIN verdict USING (hash) LEFT JOIN seen USING (hash)",
                  NULL, add_verdict, ret));
     vec_sort(ret, compare_u64);
     return NULL;
@@ -45,12 +55,18 @@ struct error *results_set_verdict(struct store *store, const struct verdict *ver
 {
     return sql_write(
         store,
-        "INSERT INTO verdict VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (hash) DO UPDATE SET"
-        " outcome = ?2, rate = ?3, crash = ?4, bug = ?5, settled_bug = ifnull(?6, settled_bug), "
-        "pinned_bug = ifnull(?7, pinned_bug)",
+        "INSERT INTO verdict VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6) ON CONFLICT (hash) DO UPDATE SET"
+        " outcome = ?2, rate = ?3, crash = ?4, bug = ?5, pinned_bug = ifnull(?6, pinned_bug)",
         SQL_VALUES(SQL_INT(verdict->hash), SQL_INT(verdict->outcome), SQL_REAL(verdict->rate),
-                   SQL_INT(verdict->crash), id_value(&verdict->bug), id_value(&verdict->settled),
-                   id_value(&verdict->pinned)));
+                   SQL_INT(verdict->crash), id_value(&verdict->bug), id_value(&verdict->pinned)));
+}
+
+struct error *results_set_problem(struct store *store, uint64_t hash, const char *problem)
+{
+    return problem
+               ? sql_write(store, "INSERT OR REPLACE INTO problem VALUES (?, ?)",
+                           SQL_VALUES(SQL_INT(hash), sql_text(problem)))
+               : sql_write(store, "DELETE FROM problem WHERE hash = ?", SQL_VALUES(SQL_INT(hash)));
 }
 
 static struct error *add_row(sqlite3_stmt *row, void *context)
@@ -70,11 +86,13 @@ static int compare_rows(const void *a, const void *b)
 
 struct error *results_list_rows(struct store *store, rows_t *ret)
 {
-    TRY(sql_read(
-        store,
-        "SELECT path, coalesce(problem, iif(ifnull(outcome, ?1) = ?1, 'not run yet', NULL)), hash,"
-        " outcome, rate, ifnull(found_after, -1), bug FROM file LEFT JOIN verdict USING (hash)",
-        SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));
+    TRY(sql_read(store,
+                 "SELECT path, coalesce(file.problem, text, iif(ifnull(outcome, ?1) != ?1, NULL,"
+                 "  iif(triage, 'not run on this build yet', 'not run yet'))),"
+                 " hash, outcome, rate, ifnull(found_after, -1), bug FROM file"
+                 " LEFT JOIN verdict USING (hash) LEFT JOIN problem USING (hash) LEFT JOIN seen "
+                 "USING (hash)",
+                 SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));
     vec_sort(ret, compare_rows);
     return NULL;
 }
@@ -102,7 +120,7 @@ struct error *results_get_crash(struct store *store, uint64_t key, json_t **ret)
                     sql_into_json, ret);
 }
 
-struct error *results_retire_bugs(struct store *store)
+struct error *results_clear_bugs(struct store *store)
 {
     TRY(sql_write(store, "DELETE FROM bug WHERE NOT is_known AND NOT is_ignored", NULL));
     return sql_write(store, "UPDATE bug SET position = NULL", NULL);
@@ -118,32 +136,30 @@ struct error *results_set_bug(struct store *store, const json_t *document, size_
                                 SQL_INT(position), sql_text(text)));
 }
 
-struct error *results_list_bugs(struct store *store, bool with_retired, json_t **ret)
+#define WITH_DECISIONS(document) \
+    "json_set(" document ", '$.ignored', json(iif(is_ignored, 'true', 'false')), '$.aliases'," \
+    " json((SELECT json_group_array(alias.id) FROM reported alias WHERE successor = bug.id)))"
+
+struct error *results_list_bugs(struct store *store, enum bug_list list, json_t **ret)
 {
     *ret = json_array();
-    return sql_read(store,
-                    "SELECT json_set(document, '$.ignored', json(iif(is_ignored, 'true', 'false')))"
-                    " FROM bug WHERE ? OR position IS NOT NULL ORDER BY position",
-                    SQL_VALUES(SQL_INT(with_retired)), sql_append_json, *ret);
-}
-
-struct error *results_settle(struct store *store)
-{
-    TRY(sql_write(
+    if (list == BUGS_CURRENT)
+        return sql_read(store,
+                        "SELECT " WITH_DECISIONS(
+                            "document") " FROM bug WHERE position IS NOT NULL ORDER BY position",
+                        NULL, sql_append_json, *ret);
+    return sql_read(
         store,
-        "UPDATE verdict SET settled_bug = bug WHERE bug IS NOT NULL AND bug IS NOT settled_bug",
-        NULL));
-    return sql_write(store, "UPDATE bug SET is_known = 1 WHERE position IS NOT NULL", NULL);
+        "SELECT json_set(" WITH_DECISIONS(
+            "reported.document") ", '$.state', ?1, '$.new', json('false'), '$.unverified', "
+                                 "json(iif(?1 = 'open', 'true', 'false')))"
+                                 " FROM reported JOIN bug USING (id) WHERE state = ?1 AND position "
+                                 "IS NULL ORDER BY id",
+        SQL_VALUES(sql_text(list == BUGS_FIXED ? "fixed" : "open")), sql_append_json, *ret);
 }
 
 struct error *results_set_ignored(struct store *store, const char *id, bool is_ignored)
 {
     return sql_write(store, "UPDATE bug SET is_ignored = ? WHERE id = ?",
                      SQL_VALUES(SQL_INT(is_ignored), sql_text(id)));
-}
-
-struct error *results_list_known(struct store *store, json_t **ret)
-{
-    return sql_read(store, "SELECT json_group_object(id, 1) FROM bug WHERE is_known OR is_ignored",
-                    NULL, sql_into_json, ret);
 }

@@ -15,11 +15,16 @@ struct verdict {
     double rate;    /* the share of runs that crashed */
     uint64_t crash; /* the key of its crash's document, or 0 */
     struct bug_id bug;
-    struct bug_id settled; /* its bug in the last finished triage in which it crashed */
-    struct bug_id pinned;  /* its bug by the user's decision */
+    struct bug_id settled;  /* its bug in the last finished triage in which it crashed */
+    struct bug_id pinned;   /* its bug by the user's decision */
+    uint64_t settled_crash; /* how it crashed in `settled`; 0 if that is not known */
+    uint64_t last_triage;   /* the number of the last finished triage that ran it, or 0 */
 };
 
 typedef VEC(struct verdict) verdicts_t; /* sorted by hash */
+
+/* NULL if there is none. */
+struct verdict *verdicts_find(const verdicts_t *verdicts, uint64_t hash);
 
 /* One input file. */
 struct row {
@@ -33,9 +38,12 @@ struct row {
 
 typedef VEC(struct row) rows_t; /* sorted by path */
 
+/* One for each content. That of a content that has not been run is OUTCOME_ERROR. */
 struct error *results_list_verdicts(struct store *store, verdicts_t *ret);
-/* An empty `settled` or `pinned` leaves the stored one as it is. */
+/* Stores the members up to `bug`, and `pinned` unless that is empty. */
 struct error *results_set_verdict(struct store *store, const struct verdict *verdict);
+/* Why the target failed to run a content; NULL if it did not. */
+struct error *results_set_problem(struct store *store, uint64_t hash, const char *problem);
 struct error *results_list_rows(struct store *store, rows_t *ret);
 void rows_free(rows_t *rows);
 
@@ -43,15 +51,17 @@ struct error *results_add_crash(struct store *store, uint64_t key, const json_t 
 /* The caller releases *ret, which is NULL if there is no such crash. */
 struct error *results_get_crash(struct store *store, uint64_t key, json_t **ret);
 
-/* Bugs that no longer have inputs are retired, but kept, so that their ids stay taken and known. */
-struct error *results_retire_bugs(struct store *store);
+/* Leaves no bug current. */
+struct error *results_clear_bugs(struct store *store);
 /* Makes the document's bug current. Bugs are listed by `position`. */
 struct error *results_set_bug(struct store *store, const json_t *document, size_t position);
-/* The documents of the current bugs, or of all, with "ignored" filled in. The caller
- * releases *ret. */
-struct error *results_list_bugs(struct store *store, bool with_retired, json_t **ret);
-/* From now on the current bugs are not new, and later triages inherit their ids. */
-struct error *results_settle(struct store *store);
 struct error *results_set_ignored(struct store *store, const char *id, bool is_ignored);
-/* An object with a member for each bug that an earlier triage reported. */
-struct error *results_list_known(struct store *store, json_t **ret);
+
+enum bug_list {
+    BUGS_CURRENT,
+    BUGS_FIXED,
+    BUGS_UNPROVEN, /* no input shows them, but nothing shows that they are fixed */
+};
+
+/* The bugs' documents, with "ignored" and "aliases" filled in. The caller releases *ret. */
+struct error *results_list_bugs(struct store *store, enum bug_list list, json_t **ret);

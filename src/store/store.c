@@ -1,67 +1,16 @@
 #include "store/store.h"
 
 #include "base/file.h"
+#include "store/schema.h"
 #include "store/sql.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A change to the schema or a stored document needs a new version, and a migration in check(). */
-enum { STORE_VERSION = 1, APPLICATION_ID = 0x49474f52 /* "IGOR" */, BUSY_MS = 60000 };
-
-static const char SCHEMA[] =
-    "CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
-    "CREATE TABLE content (hash INTEGER NOT NULL UNIQUE, bytes BLOB NOT NULL);"
-    "CREATE TABLE passing (hash INTEGER NOT NULL UNIQUE, bytes BLOB NOT NULL);"
-    "CREATE TABLE file (location TEXT PRIMARY KEY, path TEXT NOT NULL, hash INTEGER, problem TEXT,"
-    "                   found_after REAL);"
-    "CREATE TABLE crash (key INTEGER PRIMARY KEY, document TEXT NOT NULL);"
-    "CREATE TABLE verdict (hash INTEGER PRIMARY KEY, outcome INTEGER NOT NULL, rate REAL,"
-    "                      crash INTEGER, bug TEXT, settled_bug TEXT, pinned_bug TEXT);"
-    "CREATE TABLE bug (id TEXT PRIMARY KEY, position INTEGER, document TEXT NOT NULL,"
-    "                  is_known INTEGER NOT NULL DEFAULT 0, is_ignored INTEGER NOT NULL DEFAULT 0);"
-    "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, "
-    "                   result BLOB NOT NULL);";
-
-static struct error *create_schema(struct store *store)
-{
-    AUTO_FREE char *sql =
-        xformat("BEGIN IMMEDIATE; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-                SCHEMA, APPLICATION_ID, STORE_VERSION);
-    return sql_execute(store, sql);
-}
-
-static struct error *check_integrity(struct store *store)
-{
-    AUTO_VEC bytes_t answer = {0};
-    TRY(sql_read(store, "PRAGMA quick_check(1)", NULL, sql_into_bytes, &answer));
-    if (answer.count == 2 && !memcmp(answer.items, "ok", 2))
-        return NULL;
-    return error_create("%s is damaged. It was left as it is: restore it from a backup, or triage "
-                        "into a new folder",
-                        store->path);
-}
-
-static struct error *check(struct store *store, enum store_mode mode)
-{
-    int64_t application = 0, version = 0, tables = 0;
-    TRY(sql_read(store, "PRAGMA application_id", NULL, sql_into_integer, &application));
-    TRY(sql_read(store, "PRAGMA user_version", NULL, sql_into_integer, &version));
-    if (version > STORE_VERSION)
-        return error_create("%s was written by a newer igor (store version %" PRId64
-                            "; this one reads up to %d). Upgrade igor, or use another folder",
-                            store->path, version, STORE_VERSION);
-    TRY(sql_read(store, "SELECT count(*) FROM sqlite_master", NULL, sql_into_integer, &tables));
-    if (!tables && mode == STORE_CREATE)
-        return create_schema(store);
-    if (application != APPLICATION_ID || version < 1)
-        return error_create(
-            tables ? "%s is not igor's store" : "%s is empty; run igor triage again", store->path);
-    return mode == STORE_READ ? NULL : check_integrity(store);
-}
+enum { BUSY_MS = 60000, LOCK_TRIES = 25, LOCK_PAUSE_US = 20000 };
 
 /* Not on the store itself: on NFS, flock() would collide with SQLite's own locks. */
 static struct error *lock(struct store *store)
@@ -69,8 +18,13 @@ static struct error *lock(struct store *store)
     const char *name = path_name(store->path);
     AUTO_FREE char *path = xformat("%.*s.%s.lock", (int)(name - store->path), store->path, name);
     store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (store->lock_fd >= 0 && !flock(store->lock_fd, LOCK_EX | LOCK_NB))
-        return NULL;
+    /* A child of an igor that was just killed may hold the lock a moment longer. */
+    for (int tries = 0; store->lock_fd >= 0 && tries < LOCK_TRIES; tries++) {
+        if (tries)
+            usleep(LOCK_PAUSE_US);
+        if (!flock(store->lock_fd, LOCK_EX | LOCK_NB))
+            return NULL;
+    }
     if (errno == EWOULDBLOCK)
         return error_create("another igor is already using %s. Wait for it, or use another folder",
                             store->path);
@@ -91,7 +45,7 @@ static struct error *connect_to(struct store *store, enum store_mode mode)
     if (sqlite3_open_v2(name, &store->database, flags, NULL))
         return sql_error(store);
     sqlite3_busy_timeout(store->database, BUSY_MS);
-    TRY(check(store, mode));
+    TRY(schema_prepare(store, mode));
     return sql_execute(store, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384");
 }
 
@@ -147,8 +101,12 @@ struct error *store_import(struct store *store, const char *path)
     AUTO_FREE char *name = path_join(path[0] == '/' ? "" : ".", path);
     TRY(store_commit(store));
     TRY(sql_read(store, "ATTACH ? AS part", SQL_VALUES(sql_text(name)), NULL, NULL));
-    return sql_execute(store, "BEGIN;"
-                              "INSERT OR IGNORE INTO content SELECT * FROM part.content;"
+    int64_t version = 0;
+    TRY(sql_read(store, "PRAGMA part.user_version", NULL, sql_into_integer, &version));
+    TRY(sql_execute(store, "BEGIN"));
+    if (version > 1)
+        TRY(sql_execute(store, "INSERT OR IGNORE INTO suffix SELECT * FROM part.suffix"));
+    return sql_execute(store, "INSERT OR IGNORE INTO content SELECT * FROM part.content;"
                               "INSERT OR IGNORE INTO passing SELECT * FROM part.passing;"
                               "INSERT OR REPLACE INTO file SELECT * FROM part.file;"
                               "INSERT OR IGNORE INTO crash SELECT * FROM part.crash;"
@@ -187,4 +145,9 @@ struct error *store_remember(struct store *store, uint64_t build, uint64_t key, 
 struct error *store_forget(struct store *store, uint64_t latest_build)
 {
     return sql_write(store, "DELETE FROM work WHERE build != ?", SQL_VALUES(SQL_INT(latest_build)));
+}
+
+struct error *store_forget_build(struct store *store, uint64_t build)
+{
+    return sql_write(store, "DELETE FROM work WHERE build = ?", SQL_VALUES(SQL_INT(build)));
 }

@@ -13,6 +13,7 @@ struct collection {
     struct store *store;
     const struct findings *findings;
     struct collect_options options;
+    pthread_mutex_t lock;
 };
 
 /* By content, so that equal files meet in one shard wherever they lie. */
@@ -23,7 +24,7 @@ static bool is_in_shard(const struct collect_options *options, uint64_t hash)
 
 static struct error *collect_file(void *context, size_t index, unsigned worker)
 {
-    const struct collection *collection = context;
+    struct collection *collection = context;
     const struct finding *finding = &collection->findings->inputs.items[index];
     AUTO_VEC bytes_t bytes = {0};
     struct error *unread = finding->problem ? error_create("%s", finding->problem)
@@ -34,9 +35,12 @@ static struct error *collect_file(void *context, size_t index, unsigned worker)
                                unread ? hash_text(0, finding->location)
                                       : hash_bytes(0, bytes.items, bytes.count),
                                unread ? unread->message : NULL,
-                               findings_time(finding->path)};
+                               findings_time(finding->path),
+                               findings_suffix(finding->path)};
+    pthread_mutex_lock(&collection->lock);
     struct error *error =
         is_in_shard(&collection->options, file.hash) ? files_add(collection->store, &file) : NULL;
+    pthread_mutex_unlock(&collection->lock);
     error_destroy(unread);
     return error;
 }
@@ -48,10 +52,11 @@ static struct error *collect_passing(struct store *store, const strings_t *paths
     TRY(files_list_passing(store, &stored));
     size_t wanted = MIN(paths->count, MAX_PASSING - MIN(stored.count, MAX_PASSING));
     for (size_t i = 0; i < wanted; i++) {
-        struct error *unread =
-            file_read(paths->items[i * paths->count / wanted], MAX_PASSING_SIZE, &bytes);
+        const char *path = paths->items[i * paths->count / wanted];
+        struct error *unread = file_read(path, MAX_PASSING_SIZE, &bytes);
         if (!unread)
-            TRY(files_add_passing(store, hash_bytes(0, bytes.items, bytes.count), &bytes));
+            TRY(files_add_passing(store, hash_bytes(0, bytes.items, bytes.count), &bytes,
+                                  findings_suffix(path)));
         error_destroy(unread);
     }
     return NULL;
@@ -61,7 +66,7 @@ struct error *collect_inputs(struct store *store, const struct findings *finding
                              struct collect_options options, inputs_t *ret)
 {
     TRY(pool_run("read", options.workers, findings->inputs.count, collect_file,
-                 &(struct collection){store, findings, options}));
+                 &(struct collection){store, findings, options, PTHREAD_MUTEX_INITIALIZER}));
     TRY(files_drop_moved(store));
     AUTO_VEC contents_t contents = {0};
     TRY(files_list_contents(store, &contents));
@@ -69,7 +74,9 @@ struct error *collect_inputs(struct store *store, const struct findings *finding
     TRY(store_hold(store));
     TRY(collect_passing(store, &findings->passing));
     vec_reserve(ret, contents.count);
-    vec_each (content, &contents)
-        vec_push(ret, {content->hash, content->size, {OUTCOME_ERROR}});
+    vec_each (content, &contents) {
+        vec_push(ret, {content->hash, content->size, .replay = {OUTCOME_ERROR}});
+        memcpy(vec_last(ret)->suffix, content->suffix, sizeof content->suffix);
+    }
     return store_commit(store);
 }

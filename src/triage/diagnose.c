@@ -37,3 +37,11 @@ struct error *diagnose_no_crash(struct runner *runner, const bytes_t *input, con
         shown ? ". Its standard error ends:\n" : ", and wrote no error.", output,
         shown && output[strlen(output) - 1] == '\n' ? "" : "\n", advice(target, output));
 }
+
+struct error *diagnose_failure(const struct target *target, const char *problem)
+{
+    AUTO_FREE char *command = text_shell_command(target->options.command);
+    return error_create("no input could be run with\n  %s\n%s\n%s", command, problem,
+                        strstr(problem, "before it read") ? advice(target, problem)
+                                                          : "Run the command by hand to see why.");
+}

@@ -46,6 +46,7 @@ static struct error *run_passing(void *context, size_t index, struct runner *run
     if (work_is_late(engine))
         return NULL;
     TRY(files_read_passing(engine->store, explanation->passing.items[index].hash, &bytes));
+    runner_set_suffix(runner, explanation->passing.items[index].suffix);
     TRY(runner_run(runner, &(struct run_request){&bytes, RUN_TRACED, TIMEOUT, .always_graph = true},
                    &run));
     pthread_mutex_lock(&engine->lock);
@@ -62,7 +63,7 @@ static struct error *profile_passing(struct explanation *explanation)
     struct engine *engine = explanation->engine;
     if (engine->crew.target->untraced_reason)
         return NULL;
-    TRY(files_list_passing(engine->store, &explanation->passing));
+
     size_t count = MIN(explanation->passing.count, engine->effort ? SIZE_MAX : QUICK_PASSING);
     return crew_run(&engine->crew, "contrast", count, run_passing, explanation);
 }
@@ -104,13 +105,17 @@ static double deadline_after(double end, double share)
  * symbolized replay of every input. */
 static uint64_t effort_for_each_group(const struct engine *engine, const groups_t *groups)
 {
-    enum { INPUTS_PER_EFFORT = 60, FEWEST_EFFORTS = 6, MOST_SHARERS = 5 };
+    enum { INPUTS_PER_EFFORT = 60, FEWEST_EFFORTS = 6, MOST_SHARERS = 4 };
     size_t crashing = 0;
     vec_each (group, groups)
         crashing += group->members.count;
     uint64_t effort = engine->effort,
              total = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
-    return MIN(effort, MAX(total / MAX(groups->count, 1), effort / MOST_SHARERS + 1));
+    /* In halves, since a stored reduction holds only for the effort that it had. */
+    uint64_t share = effort;
+    while (share * groups->count > total && share > effort / MOST_SHARERS + 1)
+        share /= 2;
+    return share;
 }
 
 static int compare_slowest_first(const void *a, const void *b)
@@ -135,9 +140,11 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
     double end = engine->deadline;
     struct reductions reductions = {take_reduction, &explanation, explanation.effort};
     struct work reduce = reductions_work(engine, &reductions);
-    struct work explain = {"explain",     hash_text(reduce.kind, "dossier"),
-                           true,          compute_dossier,
-                           apply_dossier, &explanation};
+    TRY(files_list_passing(engine->store, &explanation.passing));
+    uint64_t kind = hash_text(reduce.kind, "dossier");
+    vec_each (passing, &explanation.passing)
+        kind = hash_number(kind, passing->hash);
+    struct work explain = {"explain", kind, true, compute_dossier, apply_dossier, &explanation};
     engine->deadline = deadline_after(end, 0.6);
     if (engine->effort)
         TRY(work_run(engine, &reduce, &leads));

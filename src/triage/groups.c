@@ -66,14 +66,14 @@ static int compare_groups(const void *a, const void *b)
     return COMPARE(y->members.count, x->members.count) ?: strcmp(x->id.text, y->id.text);
 }
 
-struct error *groups_form(struct store *store, struct program *program,
-                          const input_list_t *crashing, struct naming_options options,
-                          groups_t *ret)
+struct error *groups_form(struct ledger *ledger, struct program *program,
+                          const input_list_t *crashing, bool is_rough, groups_t *ret,
+                          struct map *joined)
 {
-    AUTO(naming_free) struct naming naming = {options};
+    AUTO(naming_free) struct naming naming = {ledger, is_rough};
     vec_each (input, crashing)
         vec_push(&naming.sightings, sighting_of(*input));
-    TRY(naming_partition(&naming, store));
+    TRY(naming_partition(&naming));
     for (size_t i = 0; i < crashing->count; i++) {
         size_t number = naming.sightings.items[i].candidate;
         if (number == ret->count)
@@ -84,11 +84,14 @@ struct error *groups_form(struct store *store, struct program *program,
         group->lead = choose_lead(&group->members);
         vec_push(&naming.candidates, describe(program, group->lead));
     }
-    naming_give_ids(&naming);
+    TRY(naming_give_ids(&naming));
+    map_free(joined);
+    *joined = naming.joined;
+    naming.joined = (struct map){0};
     vec_each (group, ret) {
         const struct candidate *candidate = &naming.candidates.items[group - ret->items];
         group->id = candidate->id;
-        group->is_new = candidate->is_new;
+        group->state = candidate->state;
         group->is_decided = candidate->is_decided;
     }
     vec_sort(ret, compare_groups);

@@ -8,7 +8,7 @@ struct group {
     input_list_t members;
     struct input *lead; /* the member that stands for it */
     struct bug_id id;
-    bool is_new;
+    enum bug_state state;
     bool is_decided; /* the user or an earlier triage said who belongs here */
     bytes_t reduced; /* the lead's */
     json_t *dossier; /* NULL until it is explained */
@@ -16,7 +16,8 @@ struct group {
 
 typedef VEC(struct group) groups_t; /* the largest first */
 
-struct error *groups_form(struct store *store, struct program *program,
-                          const input_list_t *crashing, struct naming_options options,
-                          groups_t *ret);
+/* `is_rough` as in struct naming. Replaces `joined` with what that has under the name. */
+struct error *groups_form(struct ledger *ledger, struct program *program,
+                          const input_list_t *crashing, bool is_rough, groups_t *ret,
+                          struct map *joined);
 void groups_free(groups_t *groups);

@@ -3,6 +3,7 @@
 
 #include "graph/sketch.h"
 #include "origin/origin.h"
+#include "store/files.h"
 
 /* What is kept of an input's runs. Plain data. */
 struct replay {
@@ -26,6 +27,9 @@ struct known_crash {
 /* One distinct content. */
 struct input {
     uint64_t hash, size;
+    suffix_t suffix;
+    char *problem; /* why the target failed to run it, or NULL */
+
     struct replay replay;
     const struct known_crash *known; /* NULL unless it shows a bug */
     struct origin *origin;           /* NULL unless it was sampled for one */
@@ -39,7 +43,9 @@ typedef VEC(struct input *) input_list_t;
 
 static inline void inputs_free(inputs_t *inputs)
 {
-    vec_each (input, inputs)
+    vec_each (input, inputs) {
+        free(input->problem);
         free(input->origin);
+    }
     vec_free(inputs);
 }

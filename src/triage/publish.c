@@ -4,6 +4,10 @@
 #include "explain/documents.h"
 #include "ledger/census.h"
 #include "ledger/folder.h"
+#include "ledger/ids.h"
+#include "ledger/life.h"
+#include "report/command.h"
+#include "run/identity.h"
 #include "store/files.h"
 #include "triage/evidence.h"
 #include "triage/reductions.h"
@@ -26,15 +30,18 @@ static struct error *add_reproducer(struct engine *engine, const struct triage_o
     const bytes_t *bytes =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     AUTO_JSON json_t *reproducer = NULL;
-    TRY(folder_write_group(options->folder, group->id, options->target.suffix, bytes, &original,
-                           document_string(group->dossier, "report"), &reproducer));
-    AUTO_FREE char *path =
-        folder_reproducer_path(options->folder, group->id, options->target.suffix);
-    AUTO_FREE char *command = target_shell_command(engine->crew.target, path);
+    TRY(folder_write_group(options->folder, group->id, options->target.suffix ?: lead->suffix,
+                           bytes, &original, document_string(group->dossier, "report"),
+                           &reproducer));
+    AUTO(strings_free) strings_t pieces = {0};
+    target_shell_pieces(engine->crew.target, lead->replay.outcome, &pieces);
+    json_t *command = json_array();
+    vec_each (piece, &pieces)
+        json_array_append_new(command, document_text(*piece));
     copy_members(reproducer, group->dossier,
                  (const char *const[]){"blocks", "excerpts", "deciding", NULL});
     json_object_update_new(reproducer,
-                           json_pack("{so sb si}", "command", document_text(command), "confirmed",
+                           json_pack("{so sb si}", COMMAND_PIECES, command, "confirmed",
                                      json_is_true(json_object_get(group->dossier, "confirmed")),
                                      "original_blocks", lead->replay.blocks));
     json_object_set(bug, "reproducer", reproducer);
@@ -51,6 +58,7 @@ static struct grouping grouping_of(const struct engine *engine,
 static struct error *add_bug(struct engine *engine, const struct publication *publication,
                              const struct group *group, json_t *bugs)
 {
+    static const char *const states[] = {"new", "open", "regressed"};
     const struct input *lead = group->lead;
     AUTO_JSON json_t *crash = json_incref(json_object_get(group->dossier, "crash"));
     if (!crash)
@@ -59,9 +67,9 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
     json_array_append_new(bugs, bug);
     json_object_update_new(
         bug, document_bug(crash, lead->replay.outcome, lead->origin ? lead->origin->depth : 1));
-    json_object_update_new(bug,
-                           json_pack("{sf sb so}", "rate", lead->replay.rate, "new", group->is_new,
-                                     "lead", json_sprintf("%016" PRIx64, lead->hash)));
+    json_object_update_new(bug, json_pack("{sf sb ss so}", "rate", lead->replay.rate, "new",
+                                          group->state != BUG_OPEN, "state", states[group->state],
+                                          "lead", json_sprintf("%016" PRIx64, lead->hash)));
     if (publication->is_provisional)
         return NULL;
     copy_members(
@@ -72,20 +80,49 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
     return add_reproducer(engine, publication->options, group, bug);
 }
 
-static struct error *store_verdicts(struct engine *engine, const struct publication *publication)
+/* The ledger has a verdict for each input, in the same order. */
+static void update_verdicts(const struct publication *publication)
 {
     const inputs_t *inputs = publication->inputs;
-    AUTO_FREE const struct group **groups = xcalloc(inputs->count, sizeof(struct group *));
+    struct verdict *verdicts = publication->ledger->verdicts.items;
+    vec_each (input, inputs) {
+        struct verdict *verdict = &verdicts[input - inputs->items];
+        verdict->outcome = input->replay.outcome;
+        verdict->rate = input->replay.rate;
+        verdict->crash = input->known ? input->known->key : 0;
+        verdict->bug = (struct bug_id){""};
+    }
     vec_each (group, publication->groups)
         vec_each (member, &group->members)
-            groups[*member - inputs->items] = group;
-    for (size_t i = 0; i < inputs->count; i++) {
-        const struct input *input = &inputs->items[i];
-        struct verdict verdict = {input->hash, input->replay.outcome, input->replay.rate,
-                                  input->known ? input->known->key : 0,
-                                  groups[i] ? groups[i]->id : (struct bug_id){""}};
-        TRY(results_set_verdict(engine->store, &verdict));
+            verdicts[*member - inputs->items].bug = group->id;
+}
+
+static struct error *store_verdicts(struct store *store, const struct publication *publication)
+{
+    vec_each (input, publication->inputs) {
+        TRY(results_set_verdict(
+            store, &publication->ledger->verdicts.items[input - publication->inputs->items]));
+        TRY(results_set_problem(store, input->hash, input->problem));
     }
+    return NULL;
+}
+
+/* Inputs are counted in files, as elsewhere in a report. */
+static struct error *add_counts(const struct publication *publication, json_t *summary)
+{
+    const struct ledger *ledger = publication->ledger;
+    AUTO(rows_free) rows_t rows = {0};
+    TRY(results_list_rows(ledger->store, &rows));
+    json_int_t unseen = 0, unrun = 0, regressed = 0;
+    vec_each (group, publication->groups)
+        regressed += group->state == BUG_REGRESSED;
+    vec_each (row, &rows) {
+        const struct verdict *verdict = verdicts_find(&ledger->verdicts, row->hash);
+        if (row->outcome == OUTCOME_ERROR)
+            ++*(verdict && verdict->last_triage ? &unrun : &unseen);
+    }
+    json_object_update_new(
+        summary, json_pack("{sI sI sI}", "regressed", regressed, "unseen", unseen, "unrun", unrun));
     return NULL;
 }
 
@@ -97,11 +134,12 @@ static json_t *describe_triage(const struct engine *engine, const struct publica
         json_array_append_new(notes, document_text(*note));
     AUTO_FREE char *command = text_shell_command(options->target.command),
                    *directory = getcwd(NULL, 0);
-    return json_pack("{ss so so so sI sI sf so ss so}", "igor", IGOR_VERSION, "command",
+    return json_pack("{ss so so so sI sI sf so so ss so}", "igor", IGOR_VERSION, "command",
                      document_text(command), "directory", document_text(directory), "method",
                      document_text(options->method.name), "seed", (json_int_t)options->seed,
                      "effort", (json_int_t)options->effort, "timeout", options->target.timeout,
-                     "suffix", document_text(options->target.suffix), "state",
+                     "suffix", document_text(options->target.suffix), "input_file",
+                     document_text(options->target.input_file), "state",
                      publication->is_provisional ? "provisional"
                      : engine->is_partial        ? "partial"
                                                  : "final",
@@ -112,7 +150,7 @@ static json_t *describe_triage(const struct engine *engine, const struct publica
 static struct error *order_as_stored(struct engine *engine, const struct publication *publication)
 {
     AUTO_JSON json_t *stored = NULL;
-    TRY(results_list_bugs(engine->store, false, &stored));
+    TRY(results_list_bugs(engine->store, BUGS_CURRENT, &stored));
     struct group *groups = publication->groups->items;
     for (size_t i = 0; groups && i < MIN(json_array_size(stored), publication->groups->count); i++)
         for (size_t j = i; j < publication->groups->count; j++)
@@ -135,13 +173,26 @@ struct error *publish_groups(struct engine *engine, const struct publication *pu
     TRY(reductions_publish_side(engine, publication->inputs, publication->options->folder,
                                 &side_findings));
     document_add_sources(side_findings);
+    update_verdicts(publication);
+    AUTO(absences_free) absences_t absences = {0};
+    if (!publication->is_provisional)
+        TRY(life_examine(publication->ledger, publication->joined, engine->crew.runners[0],
+                         &absences));
+    TRY(target_check_unchanged(engine->crew.target));
     TRY(store_hold(engine->store));
-    TRY(store_verdicts(engine, publication));
+    TRY(life_record(publication->ledger,
+                    &(struct life_changes){publication->joined, &absences,
+                                           publication->options->folder, bugs,
+                                           json_object_get(summary, "notes")}));
+    TRY(store_verdicts(engine->store, publication));
+    TRY(add_counts(publication, summary));
     TRY(census_store_bugs(engine->store, bugs));
     TRY(order_as_stored(engine, publication));
     json_object_set(summary, "side_findings", side_findings);
     struct grouping grouping = grouping_of(engine, publication);
-    json_object_set_new(summary, "similarity", evidence_similarities(&grouping));
+    /* The matrix has no row for a bug that is listed without having been seen. */
+    if (json_array_size(bugs) == publication->groups->count)
+        json_object_set_new(summary, "similarity", evidence_similarities(&grouping));
     TRY(store_set(engine->store, "summary", summary));
     return store_commit(engine->store);
 }

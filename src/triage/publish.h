@@ -7,8 +7,10 @@
 
 struct publication {
     const struct triage_options *options;
+    struct ledger *ledger;
     const inputs_t *inputs;
-    groups_t *groups; /* left in the order in which they are shown */
+    groups_t *groups;         /* left in the order in which they are shown */
+    const struct map *joined; /* as in struct naming */
     const strings_t *notes;
     bool is_provisional;
 };

@@ -26,7 +26,7 @@ static struct error *keep_side_finding(void *context, const bytes_t *input,
     struct error *error = store_get(engine->store, "side_findings", &findings);
     findings = findings ?: json_object();
     const json_t *kept = json_object_get(findings, name);
-    if (!error && (!kept || rank < json_integer_value(json_object_get(kept, "rank")))) {
+    if (!error && (!kept || rank <= json_integer_value(json_object_get(kept, "rank")))) {
         json_object_set_new(findings, name,
                             json_pack("{sI sI so so}", "rank", rank, "build",
                                       (json_int_t)engine->crew.target->identity, "kind",
@@ -86,7 +86,7 @@ struct work reductions_work(const struct engine *engine, struct reductions *redu
 {
 
     return (struct work){
-        "reduce",           hash_text(hash_number(engine->seed, engine->effort), "reduce"),
+        "reduce",           hash_text(hash_number(engine->seed, reductions->effort), "reduce"),
         engine->effort > 0, compute_reduction,
         apply_reduction,    reductions};
 }
@@ -117,6 +117,8 @@ struct error *reductions_publish_side(struct engine *engine, const inputs_t *inp
                        *path = xformat("%s/%.8s", folder, full_name);
         finding = json_object_get(findings, full_name);
         TRY(store_recall(engine->store, *key, &bytes));
+        if (!bytes.count) /* dropped with the work that met it */
+            continue;
         TRY(folder_create(folder));
         TRY(file_write(path, bytes.items, bytes.count));
         json_array_append_new(*ret,

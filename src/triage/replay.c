@@ -5,6 +5,8 @@
 
 #include "base/hash.h"
 #include "explain/documents.h"
+#include "ledger/same_bug.h"
+#include "ledger/used.h"
 #include "run/judge.h"
 #include "store/results.h"
 #include "triage/sample.h"
@@ -17,7 +19,8 @@ enum { STEADY_INPUTS = 200 };
 
 struct replayer {
     struct engine *engine;
-    struct map *crashes; /* under the engine's lock */
+    struct map *crashes; /* these two under the engine's lock */
+    json_t *lines;
     struct judge_options options;
     _Atomic size_t steady;
 };
@@ -49,7 +52,8 @@ static struct error *store_crash(struct replayer *replayer, uint64_t hash,
     struct error *error = NULL;
     pthread_mutex_lock(&engine->lock);
     if (!map_find(replayer->crashes, hash)) {
-        AUTO_JSON json_t *document = document_crash(crash, engine_program(engine));
+        AUTO_JSON json_t *document =
+            same_bug_document(crash, engine_program(engine), replayer->lines);
         error = results_add_crash(engine->store, add_crash(replayer, hash, crash)->key, document);
     }
     pthread_mutex_unlock(&engine->lock);
@@ -95,6 +99,13 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
     replay->tail = hash_bytes(0, tail.items, tail.count * sizeof *tail.items);
 }
 
+static void forget_replay(struct input *input)
+{
+    input->replay = (struct replay){OUTCOME_ERROR};
+    input->known = NULL;
+    free(TAKE(input->problem));
+}
+
 static struct error *compute_replay(struct job *job)
 {
     struct engine *engine = job->engine;
@@ -110,6 +121,12 @@ static struct error *compute_replay(struct job *job)
     /* The budget cuts runs short, and a new library means that all start again. */
     if (work_is_late(engine) || target_found_libraries(engine->crew.target))
         return NULL;
+    /* A failure to run says nothing of the input, so it is not remembered. */
+    if (judgement.outcome == OUTCOME_ERROR) {
+        forget_replay(job->input);
+        job->input->problem = xstrdup(judgement.problem);
+        return NULL;
+    }
     struct replay replay;
     summarize(&judgement, &replay);
     vec_assign(&job->result, &replay, sizeof replay);
@@ -188,26 +205,46 @@ void replayed_free(struct replayed *replayed)
     vec_free(&replayed->crashing);
 }
 
-struct error *replay_inputs(struct engine *engine, inputs_t *inputs, struct replayed *ret)
+static void order_by_rank(inputs_t *inputs, const u64s_t *ranks, input_list_t *ret)
 {
-    struct replayer replayer = {engine, &ret->crashes};
-    AUTO_VEC input_list_t all = {0};
-    vec_each (input, inputs)
-        vec_push(&all, input);
+    AUTO_VEC u64s_t order = {0};
+    for (size_t i = 0; i < inputs->count; i++)
+        vec_push(&order, ranks->items[i] << 32 | i);
+    vec_sort(&order, compare_u64);
+    vec_each (item, &order)
+        vec_push(ret, &inputs->items[(uint32_t)*item]);
+}
+
+/* Starts over for as long as crashes show own code in libraries that were not traced. */
+static struct error *replay_all(struct replayer *replayer, const input_list_t *all,
+                                struct replayed *ret)
+{
+    struct engine *engine = replayer->engine;
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
-        TRY(judge_all(&replayer, &all, false));
-        TRY(doubt_crashes(&replayer, &all));
+        TRY(judge_all(replayer, all, false));
+        TRY(doubt_crashes(replayer, all));
         engine->crew.target->deadline = 0;
         if (!target_found_libraries(engine->crew.target))
-            break;
+            return NULL;
+        bool holds;
         TRY(crew_adopt_libraries(&engine->crew));
+        TRY(used_adopt(engine->store, engine->crew.target, &holds));
         replayed_free(ret);
-        vec_each (input, inputs) {
-            input->replay = (struct replay){OUTCOME_ERROR};
-            input->known = NULL;
-        }
+        vec_each (input, all)
+            forget_replay(*input);
     }
+}
+
+struct error *replay_inputs(struct engine *engine, inputs_t *inputs, const u64s_t *ranks,
+                            struct replayed *ret)
+{
+    struct replayer replayer = {engine, &ret->crashes, json_object()};
+    AUTO_VEC input_list_t all = {0};
+    order_by_rank(inputs, ranks, &all);
+    struct error *error = replay_all(&replayer, &all, ret);
+    json_decref(replayer.lines);
+    TRY(error);
     vec_each (input, inputs) {
         if (input->known)
             vec_push(&ret->crashing, input);

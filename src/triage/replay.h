@@ -10,5 +10,7 @@ struct replayed {
     size_t disagreements;  /* inputs on which the copy and the untouched binary differed */
 };
 
-struct error *replay_inputs(struct engine *engine, inputs_t *inputs, struct replayed *ret);
+/* The inputs with the lowest `ranks` run first. */
+struct error *replay_inputs(struct engine *engine, inputs_t *inputs, const u64s_t *ranks,
+                            struct replayed *ret);
 void replayed_free(struct replayed *replayed);

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "ledger/folder.h"
+#include "ledger/health.h"
+#include "ledger/used.h"
+#include "run/used_files.h"
 #include "shard/parts.h"
 #include "store/files.h"
 #include "triage/collect.h"
@@ -25,7 +28,11 @@ struct triage {
     struct engine engine;
     inputs_t inputs;
     struct replayed replayed;
+    struct ledger ledger;
     groups_t groups;
+    struct map joined;
+    bool is_rough; /* the groups come from work that the budget cut short */
+
     strings_t notes;
 };
 
@@ -74,6 +81,36 @@ static struct error *open_triage(struct triage *triage)
     return crew_init(&triage->engine.crew, &options->target, options->workers);
 }
 
+/* Before anything is added, so that a broken build leaves the folder as it was. */
+static struct error *check_build(struct triage *triage, const struct findings *findings)
+{
+    struct engine *engine = &triage->engine;
+    AUTO(ledger_free) struct ledger ledger = {0};
+    bool is_known;
+    TRY(ledger_load(&ledger, engine->store));
+    TRY(store_hold(engine->store));
+    TRY(used_adopt(engine->store, engine->crew.target, &is_known));
+    if (!is_known && (ledger.bugs.count || !findings->inputs.count))
+        TRY(error_wrap(health_check(&ledger, findings, engine->crew.runners[0]),
+                       "%s was left as it is", triage->options->folder));
+    return store_commit(engine->store);
+}
+
+static struct error *replay(struct triage *triage)
+{
+    AUTO_VEC u64s_t ranks = {0};
+    TRY(ledger_load(&triage->ledger, triage->engine.store));
+    ledger_rank_inputs(&triage->ledger, &ranks);
+    TRY(replay_inputs(&triage->engine, &triage->inputs, &ranks, &triage->replayed));
+    const char *problem = NULL;
+    vec_each (input, &triage->inputs) {
+        if (input->replay.outcome != OUTCOME_ERROR)
+            return save_libraries(triage);
+        problem = problem ?: input->problem;
+    }
+    return problem ? diagnose_failure(triage->engine.crew.target, problem) : NULL;
+}
+
 static struct error *label(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
@@ -93,31 +130,20 @@ static struct error *label(struct triage *triage)
     }
 }
 
-/* What decides how well a triage groups. */
-static json_t *describe_means(const struct triage *triage)
+static struct error *form_groups(struct triage *triage, bool is_rough)
 {
-    const struct target *target = triage->engine.crew.target;
-    return json_pack("{ss sb sb sb}", "method", triage->options->method.name, "thorough",
-                     triage->options->effort > 0, "traced", !target->untraced_reason, "sanitized",
-                     target->has_sanitizer);
-}
-
-static struct error *form_groups(struct triage *triage, bool is_provisional)
-{
-    AUTO_JSON json_t *means = describe_means(triage);
-    AUTO_JSON json_t *earlier = NULL;
-    TRY(store_get(triage->engine.store, "settled_means", &earlier));
     groups_free(&triage->groups);
-    return groups_form(
-        triage->engine.store, engine_program(&triage->engine), &triage->replayed.crashing,
-        (struct naming_options){is_provisional, json_equal(means, earlier)}, &triage->groups);
+    triage->is_rough = is_rough;
+    return groups_form(&triage->ledger, engine_program(&triage->engine), &triage->replayed.crashing,
+                       is_rough, &triage->groups, &triage->joined);
 }
 
 static struct error *publish(struct triage *triage, bool is_provisional)
 {
     return publish_groups(&triage->engine,
-                          &(struct publication){triage->options, &triage->inputs, &triage->groups,
-                                                &triage->notes, is_provisional});
+                          &(struct publication){triage->options, &triage->ledger, &triage->inputs,
+                                                &triage->groups, &triage->joined, &triage->notes,
+                                                is_provisional});
 }
 
 static void add_notes(struct triage *triage, const struct findings *findings)
@@ -133,6 +159,10 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                  xformat("for %zu input%s, igor's instrumented copy and a plain run disagreed; the "
                          "plain run's result stands, without a trace",
                          disagreements, text_plural(disagreements)));
+    if (used_files_has_unseen(triage->engine.crew.target->used_files))
+        vec_push(&triage->notes,
+                 xstrdup("this system does not let igor see which files the target uses; triage "
+                         "into a new folder after changing its configuration or plugins"));
     if (untraced)
         vec_push(&triage->notes, xformat("crashes are grouped by their stack, or else by their "
                                          "signal, because the target cannot be traced: %s",
@@ -171,37 +201,48 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
         found_something |= input->replay.outcome < OUTCOME_PASSED;
     if (found_something || triage->engine.is_partial)
         return NULL;
-    AUTO_JSON json_t *known = NULL;
-    TRY(results_list_known(triage->engine.store, &known));
-    struct error *error = diagnose(triage, rows);
-    if (!json_object_size(known) || error->kind != ERROR_FAILED)
-        return error;
-    progress_say("%s", error->message);
-    error_destroy(error);
-    return NULL;
+    if (triage->ledger.bugs.count)
+        return NULL;
+    /* The user may well mend something that igor cannot see, such as a variable. */
+    TRY(store_forget_build(triage->engine.store, triage->engine.crew.target->identity));
+    TRY(store_commit(triage->engine.store));
+    return diagnose(triage, rows);
 }
 
-/* The bugs count as seen only once the user has been shown them. */
-static struct error *announce(struct triage *triage, size_t *new_bugs)
+static void read_news(const struct report *report, struct triage_news *ret)
 {
-    AUTO(report_deinit) struct report report = {0};
-    TRY(report_load(triage->engine.store, triage->options->folder, &report));
-    TRY(folder_finish(&report));
-    TRY(check_findings(triage, &report.rows));
-    report_text(stdout, &report);
-    if (fflush(stdout))
-        return error_os("cannot write the result");
     size_t index;
     json_t *group;
-    json_array_foreach (report.groups, index, group)
-        *new_bugs += json_is_true(json_object_get(group, "new")) &&
-                     !json_is_true(json_object_get(group, "ignored"));
-    TRY(store_hold(triage->engine.store));
-    TRY(results_settle(triage->engine.store));
-    AUTO_JSON json_t *means = triage->engine.is_partial ? json_object() : describe_means(triage);
-    TRY(store_set(triage->engine.store, "settled_means", means));
+    json_array_foreach (report->groups, index, group)
+        if (!json_is_true(json_object_get(group, "ignored"))) {
+            ret->new_bugs += !strcmp(document_string(group, "state"), "new");
+            ret->regressed_bugs += !strcmp(document_string(group, "state"), "regressed");
+        }
+    ret->unseen_inputs = json_integer_value(json_object_get(report->summary, "unseen"));
+}
+
+static struct error *announce(struct triage *triage, struct triage_news *ret)
+{
+    struct engine *engine = &triage->engine;
+    AUTO(report_deinit) struct report report = {0};
+    TRY(report_load(engine->store, triage->options->folder, &report));
+    TRY(folder_finish(&report));
+    TRY(check_findings(triage, &report.rows));
+    if (!engine->is_partial)
+        TRY(health_record(engine->store, engine->crew.runners[0]));
     if (triage->replayed.crashing.count)
-        TRY(store_forget(triage->engine.store, triage->engine.crew.target->identity));
+        TRY(used_forget_others(engine->store, engine->crew.target));
+    report_text(stdout, &report);
+    read_news(&report, ret);
+    return fflush(stdout) ? error_os("cannot write the result") : NULL;
+}
+
+/* The bugs count as seen only once the user has been shown them. This comes last of all, so that a
+ * triage that is killed has not used up its news. */
+static struct error *settle(struct triage *triage)
+{
+    TRY(store_hold(triage->engine.store));
+    TRY(reported_settle(triage->engine.store, triage->is_rough));
     return store_commit(triage->engine.store);
 }
 
@@ -216,45 +257,49 @@ static struct error *finish_shard(struct triage *triage)
 }
 
 static struct error *run_stages(struct triage *triage, const struct findings *findings,
-                                size_t *new_bugs)
+                                struct triage_news *ret)
 {
     TRY(open_triage(triage));
+    TRY(check_build(triage, findings));
     const struct triage_options *options = triage->options;
     TRY(collect_inputs(
         triage->engine.store, findings,
         (struct collect_options){options->workers, options->shard, options->shard_count},
         &triage->inputs));
     set_deadline(triage, REPLAY_END, false);
-    TRY(replay_inputs(&triage->engine, &triage->inputs, &triage->replayed));
+    TRY(replay(triage));
     add_notes(triage, findings);
-    TRY(save_libraries(triage));
     TRY(publish_provisional(triage));
     set_deadline(triage, GROUPING_END, true);
     TRY(label(triage));
-    TRY(form_groups(triage, false));
+    TRY(form_groups(triage, triage->engine.is_partial));
     set_deadline(triage, EXPLAINING_END, false);
     TRY(explain_groups(&triage->engine, &triage->groups));
     crew_say_runs(&triage->engine.crew, triage->started);
     if (triage->options->shard_count)
         return finish_shard(triage);
     TRY(publish(triage, false));
-    return announce(triage, new_bugs);
+    return announce(triage, ret);
 }
 
 struct error *triage_run(const struct triage_options *options, const struct findings *findings,
-                         size_t *new_bugs)
+                         struct triage_news *ret)
 {
     struct triage triage = {
         options,
         clock_now(),
         {.effort = options->effort, .seed = options->seed, .lock = PTHREAD_MUTEX_INITIALIZER}};
-    *new_bugs = 0;
-    struct error *error = run_stages(&triage, findings, new_bugs);
+
+    struct error *error = run_stages(&triage, findings, ret);
     groups_free(&triage.groups);
     replayed_free(&triage.replayed);
     inputs_free(&triage.inputs);
     strings_free(&triage.notes);
+    map_free(&triage.joined);
+    ledger_free(&triage.ledger);
     crew_deinit(&triage.engine.crew);
+    if (!error && !options->shard_count)
+        error = settle(&triage);
     store_close(&triage.engine.store);
     return error;
 }

@@ -29,6 +29,12 @@ struct triage_options {
     const strings_t *parts;      /* stores of shards to take in first, or NULL */
 };
 
-/* Prints the table on standard output. *new_bugs counts those not seen before and not ignored. */
+/* What a gate goes by. */
+struct triage_news {
+    size_t new_bugs, regressed_bugs; /* that are not ignored */
+    size_t unseen_inputs;            /* that no triage has run */
+};
+
+/* Prints the table on standard output. */
 struct error *triage_run(const struct triage_options *options, const struct findings *findings,
-                         size_t *new_bugs);
+                         struct triage_news *ret);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "ledger/used.h"
 #include "run/judge.h"
 #include "store/files.h"
 
@@ -17,7 +18,9 @@ struct batch {
 static uint64_t key_of(const struct engine *engine, const struct work *work,
                        const struct input *input)
 {
-    return hash_number(hash_number(work->kind, engine->crew.target->identity), input->hash);
+    return hash_text(
+        hash_number(hash_number(work->kind, engine->crew.target->identity), input->hash),
+        input->suffix);
 }
 
 bool work_is_late(struct engine *engine)
@@ -43,6 +46,7 @@ struct error *work_trace(struct engine *engine, const struct input *input, struc
     AUTO_VEC bytes_t bytes = {0};
     const struct run *run;
     TRY(files_read(engine->store, input->hash, &bytes));
+    runner_set_suffix(runner, input->suffix);
     TRY(judge_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED},
                         judge_tries_for(input->replay.rate), &run));
     *ret = &run->graph;
@@ -87,6 +91,10 @@ static struct error *finish_job(const struct work *work, struct job *job)
     TRY(work->compute(job));
     if (!job->result.count)
         return NULL;
+    pthread_mutex_lock(&engine->lock);
+    struct error *changed = used_save(engine->store, engine->crew.target, &engine->saved_files);
+    pthread_mutex_unlock(&engine->lock);
+    TRY(changed);
     if (job->is_rushed)
         engine->is_partial = true;
     else
@@ -108,6 +116,7 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
                       runner,
                       &bytes,
                       .waiting = batch->inputs->count - index};
+    runner_set_suffix(runner, job.input->suffix);
     struct error *error =
         files_read(engine->store, job.input->hash, &bytes) ?: finish_job(batch->work, &job);
     vec_free(&job.result);

@@ -15,6 +15,8 @@ struct engine {
     _Atomic bool is_partial; /* the budget has cut some work short */
     bool did_work;           /* something was run that the store did not have */
     bool has_all_steps;
+    uint64_t saved_files; /* for used_save() */
+
     pthread_mutex_t lock; /* for whatever the jobs of one stage share */
 };
 

@@ -60,19 +60,16 @@ def test_ids_survive_a_rebuild(example, patched):
         for name, group in by_name(example.result, "group").items()}
 
 
-def test_more_inputs_do_not_join_groups_but_another_method_does(night):
+def test_groups_seen_apart_are_joined_as_in_a_fresh_folder(night):
     write_causes("in", [0, 1, 2])
     night("--method", "stack:full")
-    apart = len(report()["groups"])
-    night()
-    assert len(report()["groups"]) == 3 < apart
-    write_causes("in", [8], range(4))
-    night()
-    before = ids()
-    assert len(report()["groups"]) > 4  # four callers are not yet a crowd
-    write_causes("in", [8], range(12))
-    night()
-    assert before.items() <= ids().items()
+    apart = ids()
+    night("--fail-on-new")
+    groups = report()["groups"]
+    assert len(groups) == 3 < len(set(apart.values()))
+    leads_to = {name: group["id"] for group in groups for name in [group["id"], *group["aliases"]]}
+    assert {name: leads_to[group] for name, group in apart.items()} == ids()
+    assert report()["fixed"] == []
 
 
 def test_a_merge_holds_for_later_inputs(night):

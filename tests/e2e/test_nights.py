@@ -4,10 +4,12 @@ IGOR_NIGHT_SEEDS=100 plays that many seeds. A failure prints the nights that led
 """
 
 import difflib
+import fcntl
 import json
 import os
 import random
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -53,7 +55,7 @@ class Campaign:
         self.told = set()  # the bugs that an exit 3 reported, and that were not fixed since
         self.unsure = set()  # those of them that a killed triage may have seen fixed
         self.ids = {}
-        self.log, self.hold = Path(os.environ["WITNESS_LOG"]), Path(os.environ["WITNESS_HOLD"])
+        self.log = Path(os.environ["WITNESS_LOG"])
 
     def add_inputs(self, letters):
         names = [f"{letter}-{self.random.getrandbits(48):012x}" for letter in letters]
@@ -120,12 +122,14 @@ class Campaign:
     def killed_night(self):
         runs, process = self.random.randrange(len(self.inputs) + 4), self.start()
         wait_until(lambda: len(self.logged()) >= runs or process.poll() is not None)
-        self.hold.touch()
-        runs = len(self.logged())
-        wait_until(lambda: len(self.logged()) > runs or process.poll() is not None)
-        process.kill()
-        status = process.wait()
-        self.hold.unlink()
+        with self.log.open() as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            runs = len(self.logged())
+            give_up = time.monotonic() + 0.2  # a run may have logged already, and be held
+            wait_until(lambda: len(self.logged()) > runs or process.poll() is not None
+                       or time.monotonic() > give_up)
+            process.kill()
+            status = process.wait()
         if status >= 0:
             return self.judge_whole(status)
         self.ran |= self.inputs & set(self.logged())
@@ -154,7 +158,6 @@ class Campaign:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_gate_is_never_green_by_mistake(build, monkeypatch, tmp_path, seed):
     monkeypatch.setenv("WITNESS_LOG", str(tmp_path / "log"))
-    monkeypatch.setenv("WITNESS_HOLD", str(tmp_path / "hold"))
     campaign = Campaign(build, seed)
     campaign.add_inputs("ad")
     campaign.play(campaign.whole_night)
