@@ -1,7 +1,5 @@
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "report/format.h"
 #include "report/json.h"
 #include "report/markdown.h"
 
@@ -16,34 +14,6 @@ static group_format *format_named(const char *name)
     if (!strcmp(name, "markdown"))
         return report_show_markdown;
     return !strcmp(name, "json") ? report_show_json : NULL;
-}
-
-static bool answers_to(const json_t *bug, const char *name)
-{
-    size_t index;
-    const json_t *alias;
-    json_array_foreach (json_object_get(bug, "aliases"), index, alias)
-        if (text_starts(json_string_value(alias) ?: "", name))
-            return true;
-    return text_starts(document_string(bug, "id"), name);
-}
-
-/* The bug, fixed or not, whose id or retired id starts with `name`. It belongs to the report. */
-static struct error *find_bug(const struct report *report, const char *name, const json_t **ret)
-{
-    AUTO_JSON json_t *bugs = format_all_bugs(report);
-    size_t index, matches = 0;
-    const json_t *bug;
-    json_array_foreach (bugs, index, bug)
-        if (*name && answers_to(bug, name)) {
-            *ret = bug;
-            matches++;
-        }
-    if (matches == 1)
-        return NULL;
-    return error_create(matches ? "several groups start with '%s' in %s"
-                                : "no group '%s' in %s; 'igor report' lists them",
-                        name, report->folder);
 }
 
 struct error *command_show(int argc, char **argv, enum exit_status *status)
@@ -74,10 +44,10 @@ struct error *command_show(int argc, char **argv, enum exit_status *status)
 
     AUTO(store_close) struct store *store = NULL;
     AUTO(report_deinit) struct report report = {0};
-    const json_t *group = NULL;
+    json_t *group;
     TRY(store_open_folder(folder, STORE_READ, &store));
     TRY(report_load(store, folder, &report));
-    TRY(find_bug(&report, arguments.operands[0], &group));
+    TRY(report_find_group(&report, arguments.operands[0], &group));
     print(stdout, &report, group);
     return NULL;
 }

@@ -54,6 +54,7 @@ json_t *format_all_bugs(const struct report *report)
 {
     json_t *bugs = json_array();
     json_array_extend(bugs, report->groups);
+    json_array_extend(bugs, report->unproven);
     json_array_extend(bugs, report->fixed);
     return bugs;
 }

@@ -16,7 +16,7 @@ const char *format_relative(const struct report *report, const char *path);
 char *frame_position(const struct report *report, const json_t *frame);
 const char *frame_function(const json_t *frame);
 
-/* An array of the groups and then the fixed bugs. The caller releases it. */
+/* An array of the groups, the unproven bugs and the fixed ones. The caller releases it. */
 json_t *format_all_bugs(const struct report *report);
 
 /* "heap-buffer-overflow read". */

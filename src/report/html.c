@@ -61,9 +61,10 @@ static json_t *list_bugs(const struct report *report, const json_t *bugs)
 static json_t *gather_data(const struct report *report)
 {
     AUTO_FREE char *news = format_news(report);
-    return json_pack("{so ss? ss so so so}", "summary", summary_with_paths(report), "warning",
+    return json_pack("{so ss? ss so so so so}", "summary", summary_with_paths(report), "warning",
                      format_warning(report), "news", news, "groups",
-                     list_bugs(report, report->groups), "fixed", list_bugs(report, report->fixed),
+                     list_bugs(report, report->groups), "unproven",
+                     list_bugs(report, report->unproven), "fixed", list_bugs(report, report->fixed),
                      "inputs", list_inputs(report));
 }
 

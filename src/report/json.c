@@ -116,6 +116,7 @@ void report_json(FILE *out, const struct report *report)
     json_object_del(summary, "fixed"); /* a count, whose name the list takes */
     put_members(out, 2, summary);
     put_groups(out, "groups", report, report->groups, &sorted);
+    put_groups(out, "unproven", report, report->unproven, &sorted);
     put_groups(out, "fixed", report, report->fixed, &sorted);
     fputs("  \"inputs\": [", out);
     for (size_t i = 0; i < report->rows.count; i++) {

@@ -229,6 +229,20 @@ static void test_programs_get_fixed_bugs_apart(void **state)
     assert_null(strstr(sarif, "ff33"));
 }
 
+static void test_a_bug_without_proof_of_a_fix_stays_listed(void **state)
+{
+    AUTO(report_deinit) struct report report = make_report();
+    report.unproven = json_pack("[{ss ss sb}]", "id", "ee66", "state", "open", "unverified", true);
+    report_format *const formats[] = {report_text, report_markdown, report_html};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        AUTO_FREE char *text = render(formats[i], &report);
+        assert_has(strstr(text, "ee66") ?: "", "open, unverified");
+    }
+    AUTO_JSON json_t *all = render_json(report_json, &report);
+    assert_at(all, "unproven/0/id", "'ee66'");
+    assert_at(all, "fixed", "[]");
+}
+
 static void test_a_document_without_a_state_gets_one(void **state)
 {
     AUTO(report_deinit) struct report report = make_report();
@@ -428,6 +442,7 @@ int main(void)
         cmocka_unit_test(test_fixed_bugs_follow_the_others),
         cmocka_unit_test(test_fixed_bugs_are_listed_when_no_other_is_left),
         cmocka_unit_test(test_programs_get_fixed_bugs_apart),
+        cmocka_unit_test(test_a_bug_without_proof_of_a_fix_stays_listed),
         cmocka_unit_test(test_a_document_without_a_state_gets_one),
         cmocka_unit_test(test_unfinished_results_say_so),
         cmocka_unit_test(test_colour),

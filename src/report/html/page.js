@@ -1,8 +1,10 @@
 // The page: the list of bugs, the chosen bug, and the inputs. html.c says what the data holds.
 
 const byId = (id) => document.getElementById(id);
-const { summary, warning, news, groups, fixed, inputs } = JSON.parse(byId("data").textContent);
-const bugs = [...groups, ...fixed];
+const { summary, warning, news, groups, unproven, fixed, inputs } = JSON.parse(
+  byId("data").textContent,
+);
+const bugs = [...groups, ...unproven, ...fixed];
 
 const LEVELS = ["low", "medium", "high"];
 const FRAMES_SHOWN = 12;
