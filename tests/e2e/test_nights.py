@@ -78,7 +78,10 @@ class Campaign:
         tonight = self.inputs & set(self.logged())
         first_run, result = tonight - self.ran, report()
         self.ran |= tonight
+        if result["state"] == "partial":
+            tonight -= set(self.logged()[-1:])  # the budget may have cut the last run short
         owed = self.crashing() - self.told
+        print("  ran", "".join(line[:1] for line in self.logged()))
         alarms = {bug_of(group) for group in result["groups"] if group["new"]}
         print(f"  exit {status}, owed {sorted(owed)}, marked new {sorted(alarms)},",
               f"unseen {result['unseen']}, unrun {result['unrun']}")
