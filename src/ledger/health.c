@@ -9,7 +9,7 @@
 #include "run/process.h"
 #include "store/files.h"
 
-enum { TRIED = 4 }; /* inputs of each kind */
+enum { TRIED = 4, CONTROL_CANDIDATES = 16 }; /* inputs of each kind; passing inputs */
 
 struct trial {
     bytes_t bytes;
@@ -61,8 +61,8 @@ struct error *health_record(struct store *store, struct runner *runner)
         return NULL;
     TRY(files_list_passing(store, &passing));
     AUTO_JSON json_t *controls = json_array();
-    for (size_t i = 0; i < MIN(passing.count, 4 * TRIED) && json_array_size(controls) < TRIED;
-         i++) {
+    for (size_t i = 0;
+         i < MIN(passing.count, CONTROL_CANDIDATES) && json_array_size(controls) < TRIED; i++) {
         struct ending ending;
         TRY(files_read_passing(store, passing.items[i].hash, &bytes));
         runner_set_suffix(runner, passing.items[i].suffix);
@@ -70,7 +70,7 @@ struct error *health_record(struct store *store, struct runner *runner)
         if (ending.status == -1)
             break; /* it may be slow */
         /* An input that the target accepts says more than one that it turns down. */
-        if (!ending.status || i + TRIED >= MIN(passing.count, 4 * TRIED))
+        if (!ending.status || i + TRIED >= MIN(passing.count, CONTROL_CANDIDATES))
             json_array_append_new(controls,
                                   json_pack("{sI sI si sI}", "build", build, "hash",
                                             (json_int_t)passing.items[i].hash, "status",

@@ -65,10 +65,11 @@ struct error *ledger_crash(struct ledger *ledger, uint64_t key, const json_t **r
 struct error *ledger_earlier_crash(struct ledger *ledger, const struct reported_bug *bug,
                                    const struct verdict *verdict, const json_t **ret)
 {
+    const json_t *document = bug->document;
     bool is_known =
         verdict && verdict->settled_crash && ledger_bug(ledger, verdict->settled) == bug;
     TRY(ledger_crash(ledger, is_known ? verdict->settled_crash : bug->crash, ret));
-    *ret = *ret ?: bug->document;
+    *ret = *ret ?: document;
     return NULL;
 }
 

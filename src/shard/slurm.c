@@ -161,7 +161,8 @@ struct error *slurm_run_shards(const struct slurm_request *request, strings_t *r
     AUTO(store_close) struct store *lock = NULL;
     AUTO_FREE char *folder = parts_folder(request);
     TRY(store_open_folder(request->options->folder, STORE_CREATE, &lock));
-    TRY(folder_create(folder));
+    AUTO_FREE char *marker = path_join(folder, PARTS_MARKER);
+    TRY(folder_create(marker));
     TRY(reopen_shards(request, folder, ret));
     for (int submission = 0;; submission++) {
         AUTO_FREE char *list = list_unfinished(request, folder);

@@ -26,8 +26,8 @@ static const char *const VERSION_2[] = {
     "suffix (hash INTEGER PRIMARY KEY, text TEXT NOT NULL)",
     "problem (hash INTEGER PRIMARY KEY, text TEXT NOT NULL)",
     "seen (hash INTEGER PRIMARY KEY, triage INTEGER NOT NULL, crash INTEGER)",
-    "reported (id TEXT PRIMARY KEY, document TEXT NOT NULL, crash INTEGER, state TEXT NOT NULL,"
-    " successor TEXT)",
+    ("reported (id TEXT PRIMARY KEY, document TEXT NOT NULL, crash INTEGER, state TEXT NOT NULL,"
+     " successor TEXT)"),
 };
 
 /* Version 1 kept the bugs that had lost their inputs, but neither their files nor the reason. */

@@ -63,7 +63,7 @@ static struct sighting sighting_of(const struct input *input)
 static int compare_groups(const void *a, const void *b)
 {
     const struct group *x = a, *y = b;
-    return COMPARE(y->members.count, x->members.count) ?: strcmp(x->id.text, y->id.text);
+    return COMPARE(y->members.count, x->members.count) ?: COMPARE(x->lead->hash, y->lead->hash);
 }
 
 struct error *groups_form(struct ledger *ledger, struct program *program,
