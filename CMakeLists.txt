@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(igor VERSION 0.1.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by root cause")
+project(igor VERSION 0.2.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by root cause")
 
 option(IGOR_WERROR "Treat warnings as errors" OFF)
 option(IGOR_SANITIZE "Build igor and its tests with ASan and UBSan" OFF)

@@ -59,11 +59,16 @@ int modules_install(struct agent_module *module, int copy_fd);
 /* Each returns 0 if no copy knows the address. */
 uint64_t modules_to_original(uint64_t address);
 uint64_t modules_to_copy(uint64_t address);
+/* Sets the protection of the copies. */
+void modules_protect(int protection);
+
+/* patches.c: probes and repairs. */
+void patches_begin_run(void);
 
 /* lanes.c: where threads write their traces. */
 void lanes_prepare(bool with_steps);
 void lanes_begin_run(void);
-/* Serves a fault that a mark or probe takes when it needs room, and tells whether it was one. */
+/* Serves a fault that a mark or step takes when it needs room, and tells whether it was one. */
 bool lanes_serve_fault(uint64_t address, ucontext_t *context);
 uint32_t lanes_current(void);
 

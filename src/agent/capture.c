@@ -12,6 +12,11 @@ void *__asan_get_report_address(void) __attribute__((weak));
 int __asan_get_report_access_type(void) __attribute__((weak));
 size_t __asan_get_report_access_size(void) __attribute__((weak));
 
+size_t __asan_get_alloc_stack(void *address, void **trace, size_t size, int *thread)
+    __attribute__((weak));
+const char *__asan_locate_address(void *address, char *name, size_t name_size, void **start,
+                                  size_t *size) __attribute__((weak));
+
 static uint32_t modules_at_start;
 static THREAD_LOCAL bool unwinding;
 
@@ -93,7 +98,7 @@ static struct agent_crash *begin_record(const ucontext_t *context, enum agent_cr
         return NULL;
     }
     crash->lane = lanes_current();
-    crash->step_cursor = (char *)thread.step_cursor - (char *)shared;
+
     crash->stack_pointer = context->uc_mcontext.gregs[REG_RSP];
     crash->frame_count = 0;
     if (modules_count() != modules_at_start) {
@@ -101,6 +106,19 @@ static struct agent_crash *begin_record(const ucontext_t *context, enum agent_cr
         shared->loaded_late = 1;
     }
     return crash;
+}
+
+/* For any other address than the heap's, ASan would wait for a lock that its report holds. */
+static void find_block(struct agent_crash *crash)
+{
+    void *address = (void *)crash->address, *start = NULL;
+    int owner = -1;
+    size_t size = 0;
+    __asan_get_alloc_stack(address, NULL, 0, &owner);
+    if (owner != -1)
+        __asan_locate_address(address, NULL, 0, &start, &size);
+    crash->block_start = (uint64_t)start;
+    crash->block_size = size;
 }
 
 void capture_asan_error(ucontext_t *context)
@@ -114,6 +132,8 @@ void capture_asan_error(ucontext_t *context)
     crash->access_size = __asan_get_report_access_size();
     crash->is_write = __asan_get_report_access_type();
     crash->knows_access = crash->access_size != 0;
+    if (__asan_get_alloc_stack && __asan_locate_address)
+        find_block(crash);
     context->uc_mcontext.gregs[REG_RIP]--; /* back onto the int3 */
     capture_stack(context, false);
 }

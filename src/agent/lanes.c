@@ -1,4 +1,4 @@
-/* Each thread appends to a lane of its own. Marks and probes check no bounds: they store through
+/* Each thread appends to a lane of its own. Marks and steps check no bounds: they store through
  * %rax, and fault on a guard page when the lane is full, or on NULL before there is one. */
 #include "agent/agent.h"
 
@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-enum { SIGNAL_STACK_SIZE = 256 << 10, UNTRACED_STEPS = 1 << 12 };
+enum { SIGNAL_STACK_SIZE = 256 << 10 };
 
 THREAD_LOCAL struct agent_thread thread;
 
@@ -26,15 +26,9 @@ static stack_t create_signal_stack(void)
     return (stack_t){.ss_sp = map_private(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE};
 }
 
-static struct agent_step *ring_end(void)
+static struct agent_step *steps_start(void)
 {
-    return (struct agent_step *)(lane + AGENT_STEPS_OFFSET + AGENT_STEPS_SIZE);
-}
-
-/* Steps that nobody reads need not take up a whole ring's memory. */
-static struct agent_step *ring_start(void)
-{
-    return ring_end() - (lane_index < AGENT_LANES ? AGENT_LANE_STEPS : UNTRACED_STEPS);
+    return (struct agent_step *)(lane + AGENT_STEPS_OFFSET);
 }
 
 /* A thread past the last lane writes to private memory, and so goes untraced. */
@@ -47,7 +41,7 @@ static void use_lane(uint32_t index)
     SYS(mprotect, lane + AGENT_BLOCKS_SIZE, AGENT_PAGE, PROT_NONE);
     SYS(mprotect, lane + size - AGENT_PAGE, AGENT_PAGE, PROT_NONE);
     thread.block_cursor = (uint32_t *)lane;
-    thread.step_cursor = has_steps ? ring_start() : NULL;
+    thread.step_cursor = has_steps ? steps_start() : NULL;
 }
 
 static void forget_lane(void)
@@ -86,6 +80,7 @@ void lanes_begin_run(void)
                   AGENT_STEPS_SIZE);
     /* The target's fork handlers may have left marks already. */
     thread.block_cursor = (uint32_t *)lane;
+    thread.step_cursor = has_steps ? steps_start() : NULL;
 }
 
 uint32_t lanes_current(void)
@@ -93,11 +88,11 @@ uint32_t lanes_current(void)
     return lane ? lane_index : AGENT_LANES;
 }
 
-static void wait_for_drain(void)
+static void wait_for_drain(uint32_t *futexes)
 {
     if (lane_index >= AGENT_LANES)
         return;
-    uint32_t *full = &shared->lane_full[lane_index];
+    uint32_t *full = &futexes[lane_index];
     __atomic_store_n(full, 1, __ATOMIC_SEQ_CST);
     SYS(kill, server, SIGURG);
     while (__atomic_load_n(full, __ATOMIC_SEQ_CST) == 1)
@@ -140,14 +135,13 @@ bool lanes_serve_fault(uint64_t address, ucontext_t *context)
     if (!lane)
         return address < sizeof(struct agent_step) && serve_first_mark(context);
     if ((char *)address == lane + AGENT_BLOCKS_SIZE && address == *cursor + sizeof(uint32_t)) {
-        wait_for_drain();
+        wait_for_drain(shared->lane_full);
         *cursor = (greg_t)lane;
         return true;
     }
-    if (has_steps && *cursor == (greg_t)ring_end()) {
-        if (lane_index < AGENT_LANES)
-            shared->steps_wrapped[lane_index] = 1;
-        *cursor = (greg_t)ring_start();
+    if (has_steps && *cursor == (greg_t)(steps_start() + AGENT_LANE_STEPS)) {
+        wait_for_drain(shared->steps_full);
+        *cursor = (greg_t)steps_start();
         return true;
     }
     return false;

@@ -126,6 +126,12 @@ int modules_install(struct agent_module *module, int copy_fd)
     return redirect_text(copy, (long)module->bias, code);
 }
 
+void modules_protect(int protection)
+{
+    for (size_t i = 0; i < installed_count; i++)
+        SYS(mprotect, installed[i].code, installed[i].code_size, protection);
+}
+
 /* The last location at or before `offset`, or NULL. */
 static const struct agent_location *locate(const struct installed *module, uint64_t offset,
                                            bool in_copy)

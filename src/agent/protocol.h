@@ -19,7 +19,11 @@ enum {
     AGENT_MAX_FRAMES = 256,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
-    AGENT_LANE_STEPS = 1 << 17,  /* the latest instructions that a lane remembers */
+    AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
+    AGENT_MAX_PATCHES = 1023,
+    AGENT_SLOT_SIZE = 5,        /* of the nop that a patch replaces */
+    AGENT_STUBS_SIZE = 1 << 15, /* free bytes at the start of a copy that has slots */
+
     AGENT_MODULE_PATH_SIZE = 1000,
 };
 
@@ -57,24 +61,51 @@ struct agent_crash {
     uint32_t state;
     int32_t signal, signal_code; /* 0 for an error that ASan found */
     uint32_t lane, frame_count, is_write, knows_access;
-    uint64_t address, access_size, stack_pointer, step_cursor;
+    uint64_t address, access_size, stack_pointer;
+    uint64_t block_start, block_size; /* ASan's heap block at or near the address, or 0 */
     char asan_kind[48];
     uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
+};
+
+enum agent_action {
+    AGENT_PROBE,
+    AGENT_SET,
+    AGENT_ADD,
+    AGENT_BLANK,
+    AGENT_REVIVE,
+    AGENT_ENTER, /* a call that other patches depend on begins */
+    AGENT_LEAVE,
+};
+
+/* run/patch.h says what these two mean. */
+struct agent_patch {
+    uint64_t slot, code; /* the addresses of its slot, and of the copy that has it */
+    uint64_t caller;     /* the number, from 1, of a call that must be under way; or 0 */
+    int64_t low, high, value;
+    uint8_t action, reg, size;
+};
+
+struct agent_result {
+    uint64_t hits, zeros, repairs, hits_since_repair;
+    int64_t low, high;
 };
 
 struct agent_shared {
     uint64_t expected_blocks; /* from igor: the length of the run before */
     uint32_t lanes_claimed;
-    uint32_t lane_full[AGENT_LANES]; /* futexes: 1 until igor has drained the lane */
-    uint32_t steps_wrapped[AGENT_LANES];
-    uint32_t loaded_late; /* the crash has filled `at_crash` */
+    uint32_t lane_full[AGENT_LANES];  /* futexes: 1 until igor has drained the lane */
+    uint32_t steps_full[AGENT_LANES]; /* the same for its steps */
+    uint32_t loaded_late;             /* the crash has filled `at_crash` */
     struct agent_crash crash;
     char suffix[AGENT_SUFFIX_SIZE]; /* from igor: what this run adds to the input's path */
     struct agent_modules at_start, at_crash;
+    uint32_t patch_count;
+    struct agent_patch patches[AGENT_MAX_PATCHES]; /* from igor, sorted by slot */
+    struct agent_result results[AGENT_MAX_PATCHES];
 };
 
-/* The lanes follow the header. Each holds block ids, a guard page, and if steps are recorded, a
- * ring of steps and another guard page. */
+/* The lanes follow the header. Each holds block ids, a guard page, and if steps are recorded,
+ * steps and another guard page. */
 #define AGENT_HEADER_SIZE ((sizeof(struct agent_shared) / AGENT_PAGE + 1) * AGENT_PAGE)
 #define AGENT_BLOCKS_SIZE (AGENT_LANE_BLOCKS * sizeof(uint32_t))
 #define AGENT_STEPS_OFFSET (AGENT_BLOCKS_SIZE + AGENT_PAGE)

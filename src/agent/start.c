@@ -135,6 +135,7 @@ static int agent_main(int argc, char **argv, char **environment)
         SYS(open, input_path, O_RDONLY);
     }
     lanes_begin_run();
+    patches_begin_run();
     return fuzz_entry ? run_fuzz_entry() : target_main(argc, argv, environ);
 }
 

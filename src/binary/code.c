@@ -5,7 +5,7 @@
 #include "binary/checks.h"
 #include "binary/text_data.h"
 
-enum { BUCKET_SHIFT = 5, ASAN_SHADOW_OFFSET = 0x7fff8000 };
+enum { BUCKET_SHIFT = 5 };
 
 #define MAX_MODULE_SIZE (1UL << 30) /* the module and its copy share the 2 GiB that rel32 spans */
 

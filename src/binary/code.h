@@ -5,6 +5,8 @@
 
 #include <Zydis/Zydis.h>
 
+enum { ASAN_SHADOW_OFFSET = 0x7fff8000 };
+
 enum instruction_kind {
     INSTRUCTION_PLAIN,
     INSTRUCTION_PADDING,

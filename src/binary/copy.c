@@ -135,12 +135,17 @@ static void emit_function(struct builder *builder, const struct copy_options *op
     const struct instruction *at = code_find(code, function.start);
     for (; at <= vec_last(&code->instructions) && at->address < function.end; at++) {
         vec_push(&builder->locations, {builder->out.bytes.count, at->address});
-        if (at->flags & STARTS_BLOCK)
-            emit_mark(&builder->out, options->first_block + (*block)++);
-        if (stepped && at->kind != INSTRUCTION_PADDING && at->kind != INSTRUCTION_COVERAGE &&
-            (!(at->flags & IS_CHECK) || at->kind == INSTRUCTION_PLAIN || at->flags & CALLS_REPORT))
-            emit_probe(&builder->out);
+        bool is_watched =
+            stepped && at->kind != INSTRUCTION_PADDING && at->kind != INSTRUCTION_COVERAGE &&
+            (!(at->flags & IS_CHECK) || at->kind == INSTRUCTION_PLAIN || at->flags & CALLS_REPORT);
+        if (at->flags & STARTS_BLOCK && !options->has_slots)
+            emit_mark(&builder->out, options->first_block + *block);
+        *block += (at->flags & STARTS_BLOCK) != 0;
+        if (is_watched)
+            (options->has_slots ? emit_slot : emit_step)(&builder->out);
         emit_instruction(builder, at, bytes + (at->address - function.start));
+        if (is_watched && options->has_slots && at->kind == INSTRUCTION_PLAIN)
+            emit_slot(&builder->out);
     }
     if (!instruction_ends_path(at - 1))
         emit_jump(builder, function.end);
@@ -149,6 +154,8 @@ static void emit_function(struct builder *builder, const struct copy_options *op
 static void build(struct builder *builder, const struct copy_options *options)
 {
     vec_reserve(&builder->locations, builder->code->instructions.count);
+    for (size_t i = 0; options->has_slots && i < AGENT_STUBS_SIZE; i++)
+        EMIT(&builder->out, 0xcc);
     emit_recorder(&builder->out);
     uint32_t block = 0;
     vec_each (function, &builder->code->functions)
@@ -236,11 +243,15 @@ void copy_destroy(struct copy *copy)
     free(copy);
 }
 
+static const struct agent_location *locations_of(const struct copy *copy)
+{
+    return (const void *)((const char *)copy->file + copy->file->locations.offset);
+}
+
 const struct instruction *copy_instruction_at(const struct copy *copy, const struct code *code,
                                               uint64_t offset)
 {
-    const struct agent_location *locations =
-        (const void *)((const char *)copy->file + copy->file->locations.offset);
+    const struct agent_location *locations = locations_of(copy);
     size_t low = 0, high = offset < copy->file->code.size ? code->instructions.count : 0;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -250,4 +261,17 @@ const struct instruction *copy_instruction_at(const struct copy *copy, const str
             high = middle;
     }
     return low ? &code->instructions.items[low - 1] : NULL;
+}
+
+uint32_t copy_slot(const struct copy *copy, const struct code *code, uint64_t address,
+                   bool is_after)
+{
+    const struct instruction *at = code_find(code, address);
+    if (!at || (is_after && !code_next(code, at)))
+        return 0;
+    /* A call returns to the next instruction, and the slot after any other lies before that. */
+    uint32_t slot = locations_of(copy)[at - code->instructions.items + is_after].copy -
+                    (is_after && !instruction_is_call(at) ? AGENT_SLOT_SIZE : 0);
+    const uint8_t *bytes = (const uint8_t *)copy->file + copy->file->code.offset;
+    return slot + AGENT_SLOT_SIZE <= copy->file->code.size && emit_is_slot(bytes + slot) ? slot : 0;
 }

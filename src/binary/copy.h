@@ -10,6 +10,7 @@ struct copy_options {
     /* If not NULL, every instruction of the functions that hold these blocks (a set of ids) also
      * records a step. */
     const u64s_t *stepped_blocks;
+    bool has_slots; /* instead, they get slots for patches, and no block is marked */
 };
 
 struct copy {
@@ -24,3 +25,6 @@ void copy_destroy(struct copy *copy);
 /* The instruction that the copy's byte at `offset` belongs to, or NULL. */
 const struct instruction *copy_instruction_at(const struct copy *copy, const struct code *code,
                                               uint64_t offset);
+/* The offset of the slot before or after the instruction at `address`; 0 if it has none. */
+uint32_t copy_slot(const struct copy *copy, const struct code *code, uint64_t address,
+                   bool is_after);

@@ -40,7 +40,7 @@ void emit_recorder(struct emitter *out)
     move_thread(out, LOAD, RAX, THREAD(step_cursor));
     for (unsigned reg = RCX; reg < 16; reg++)
         store_in_step(out, reg, STEP_REGISTER(reg));
-    /* Not restored from the step, which a signal handler's probes may overwrite. */
+    /* Not restored from the step, which a signal handler's steps may overwrite. */
     move_thread(out, STORE, RCX, THREAD(saved_rcx));
     move_thread(out, LOAD, RCX, THREAD(saved_rax));
     store_in_step(out, RCX, STEP_REGISTER(RAX));
@@ -55,9 +55,22 @@ void emit_recorder(struct emitter *out)
     emit_u32(out, out->thread_offset + THREAD(step_return));
 }
 
-void emit_probe(struct emitter *out)
+void emit_step(struct emitter *out)
 {
     move_thread(out, STORE, RAX, THREAD(saved_rax));
     EMIT(out, 0x48, 0x8d, 0x05, 5, 0, 0, 0, 0xe9); /* lea after(%rip), %rax; jmp recorder */
     emit_u32(out, -(out->bytes.count + 4));
+}
+
+/* Its displacement tells it from a nop of the program's own. */
+static const uint8_t SLOT[AGENT_SLOT_SIZE] = {0x0f, 0x1f, 0x44, 0x00, 0x49};
+
+void emit_slot(struct emitter *out)
+{
+    vec_append(&out->bytes, SLOT, sizeof SLOT);
+}
+
+bool emit_is_slot(const uint8_t *bytes)
+{
+    return !memcmp(bytes, SLOT, sizeof SLOT);
 }

@@ -30,4 +30,7 @@ void emit_mark(struct emitter *out, uint32_t block);
 /* The routine that records a struct agent_step. It must come first in the output. */
 void emit_recorder(struct emitter *out);
 /* Runs the recorder. */
-void emit_probe(struct emitter *out);
+void emit_step(struct emitter *out);
+/* A nop that a patch may replace. */
+void emit_slot(struct emitter *out);
+bool emit_is_slot(const uint8_t *bytes);

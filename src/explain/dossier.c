@@ -16,7 +16,7 @@ struct compiler {
     const bytes_t *reproducer;
     json_t *dossier;
     struct crash crash;
-    struct origin origin;
+    struct cause cause;
     u32s_t blocks; /* the last to run first */
 };
 
@@ -132,22 +132,29 @@ static struct error *trace(struct compiler *compiler)
     order_blocks(run, &recency, &compiler->blocks);
     set(compiler, "blocks", json_integer((json_int_t)compiler->blocks.count));
     set(compiler, "graph", describe_graph(compiler, &run->graph));
-    return request->origin ? NULL
-                           : origin_trace(compiler->runner, compiler->reproducer, &compiler->crash,
-                                          &compiler->origin);
+    return request->cause ? NULL
+                          : cause_find(compiler->runner, compiler->reproducer, &compiler->crash,
+                                       &compiler->cause);
 }
 
 static json_t *describe_trail(const struct compiler *compiler)
 {
-    static const char *const names[WAYPOINT_KIND_COUNT] = {"passed",     "returned",     "loaded",
-                                                           "stored",     "offset added", "set",
-                                                           "left unset", "freed",        "tested"};
+    static const char *const names[LINK_KIND_COUNT] = {
+        "returned", "loaded", "stored",   "offset added",   "set",       "left unset",
+        "freed",    "tested", "computed", "wrapped around", "allocated", "read from the input"};
     json_t *trail = json_array();
-    const struct waypoint *waypoints = compiler->origin.waypoints;
-    for (size_t i = 0; i < ORIGIN_WAYPOINTS && waypoints[i].place; i++)
-        json_array_append_new(
-            trail, json_pack("{ss so}", "what", names[waypoints[i].kind % WAYPOINT_KIND_COUNT],
-                             "frame", document_frame(compiler->program, waypoints[i].place)));
+    const struct cause *cause = &compiler->cause;
+    for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++) {
+        json_t *frame = document_frame(compiler->program, link->point.place);
+        bool is_shown = link->is_main && link->kind != LINK_COMPUTED &&
+                        (link->side == cause->links[0].side || link->kind == LINK_FREED ||
+                         link->kind == LINK_WRAPPED);
+        if (frame && is_shown)
+            json_array_append_new(
+                trail,
+                json_pack("{ss sO}", "what", names[link->kind % LINK_KIND_COUNT], "frame", frame));
+        json_decref(frame);
+    }
     return trail;
 }
 
@@ -194,7 +201,7 @@ static void describe(struct compiler *compiler, const struct probe *probe)
     set(compiler, "crash", document_crash(&compiler->crash, compiler->program));
     set(compiler, "trail", describe_trail(compiler));
     struct suspect_evidence evidence = {&compiler->crash,
-                                        &compiler->origin,
+                                        &compiler->cause,
                                         &compiler->blocks,
                                         {&probe->passing, probe->passing_count},
                                         compiler->request->corpus};
@@ -219,7 +226,7 @@ struct error *dossier_compile(struct runner *runner, const struct dossier_reques
 {
     struct compiler compiler = {
         runner, runner_target(runner)->program, request, .dossier = json_object(),
-        .origin = request->origin ? *request->origin : (struct origin){.depth = 1}};
+        .cause = request->cause ? *request->cause : (struct cause){.depth = 1}};
     *ret = compiler.dossier;
     struct error *error = compile(&compiler);
     vec_free(&compiler.blocks);

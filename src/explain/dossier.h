@@ -8,7 +8,7 @@ struct dossier_request {
     const bytes_t *original, *reduced;
     const struct crash *crash; /* the original's */
     double rate;
-    const struct origin *origin; /* NULL if it has not been traced yet */
+    const struct cause *cause; /* NULL if it has not been traced yet */
     struct reduce_options probing;
     struct contrast corpus;
 };

@@ -58,7 +58,7 @@ static void add(struct ranking *ranking, json_t *frame, place_t place, const cha
 static void add_stack(struct ranking *ranking)
 {
     const struct crash *crash = ranking->evidence->crash;
-    unsigned depth = 0, owner = ranking->evidence->origin->depth;
+    unsigned depth = 0, owner = ranking->evidence->cause->depth;
     for (size_t i = 0; i < crash->frame_count && depth < STACK_FRAMES; i++) {
         json_t *frames = json_array(), *frame;
         size_t index;
@@ -79,16 +79,18 @@ static void add_stack(struct ranking *ranking)
 
 static void add_trail(struct ranking *ranking)
 {
-    const struct waypoint *waypoints = ranking->evidence->origin->waypoints;
-    for (size_t i = 0; i < ORIGIN_WAYPOINTS && waypoints[i].place; i++) {
-        json_t *frame = document_frame(ranking->program, waypoints[i].place);
-        if (waypoints[i].kind == WAYPOINT_FREED)
-            add(ranking, frame, waypoints[i].place, "it frees the object", 1.05, 0.8);
-        else if (waypoints[i].kind == WAYPOINT_TESTED)
-            add(ranking, frame, waypoints[i].place, "its test fails", 0.95, 0.8);
+    const struct cause *cause = ranking->evidence->cause;
+    for (size_t i = 0; i < cause->link_count; i++) {
+        const struct link *link = &cause->links[i];
+        place_t place = link->point.caller ?: link->point.place;
+        json_t *frame = document_frame(ranking->program, place);
+        if (link->kind == LINK_FREED)
+            add(ranking, frame, place, "it frees the object", 1.05, 0.8);
+        else if (link->kind == LINK_TESTED)
+            add(ranking, frame, place, "its test lets the run go on", 0.95, 0.8);
         else
-            add(ranking, frame, waypoints[i].place, "the bad value passes here",
-                0.9 * pow(0.93, (double)i), 0.5);
+            add(ranking, frame, place, "the bad value passes here", 0.9 * pow(0.95, (double)i),
+                0.5);
     }
 }
 

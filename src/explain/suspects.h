@@ -1,7 +1,7 @@
 /* Ranks the source lines of a crashing run by how likely they are to lack the check. */
 #pragma once
 
-#include "origin/origin.h"
+#include "cause/cause.h"
 
 #include <jansson.h>
 
@@ -13,7 +13,7 @@ struct contrast {
 
 struct suspect_evidence {
     const struct crash *crash;
-    const struct origin *origin;
+    const struct cause *cause;
     const u32s_t *blocks;         /* those of the crashing run, the last to run first */
     struct contrast near, corpus; /* the reproducer's passing mutants; the user's passing inputs */
 };

@@ -1,258 +1,251 @@
-/* Crashes start out together only if they agree in all that could tell two bugs apart. Then each
- * rule joins those that share one piece of evidence. No rule weighs or counts inputs, so a bug with
- * one input fares as well as a bug with a thousand. */
+/* No step weighs or counts inputs, so a bug with one input fares as well as one with a thousand. */
 #include "group/root_cause.h"
 
 #include "base/hash.h"
+#include "binary/effect.h"
+#include "group/cycles.h"
 #include "group/sets.h"
 
-struct grouping {
-    const struct suspect *suspects;
-    size_t count;
-    struct root_cause_options options;
-    size_t *sets;
-    unsigned *joins;
-    struct map firsts; /* a key to 1 + the first suspect that had it */
-};
+#define SEVERAL UINT64_MAX
 
-static bool uses(const struct grouping *grouping, enum signal signal)
-{
-    return grouping->options.signals & signal;
-}
-
-static void join(struct grouping *grouping, size_t a, size_t b, unsigned signal)
-{
-    if (sets_join(grouping->sets, a, b))
-        grouping->joins[a] |= signal;
-}
-
-/* Joins the suspect to the others that have this key under this signal. */
-static void join_by(struct grouping *grouping, size_t suspect, unsigned signal, uint64_t key)
-{
-    uint64_t *first = map_at(&grouping->firsts, hash_number(signal, key));
-    *first = *first ?: suspect + 1;
-    join(grouping, suspect, *first - 1, signal);
-}
+enum { ENOUGH_RUNS = 3 }; /* that reach a point, for its norm to count */
 
 /* Garbage is NULL as often as not. */
-static enum flaw flaw_class(const struct origin *origin)
+static uint64_t flaw_class(const struct sample *sample)
 {
-    return origin->flaw == FLAW_WILD ? FLAW_NULL : origin->flaw;
+    enum flaw flaw = sample->cause->flaw;
+    return flaw == FLAW_WILD ? FLAW_NULL : flaw ?: hash_text(0, sample->crash->kind);
 }
 
-static uint64_t source_key(const struct origin *origin)
+static uint64_t line_of(const struct source_frame *frame)
 {
-    return hash_number(flaw_class(origin), origin->source);
+    return frame->line ? hash_text(frame->line, frame->function) : frame->id;
 }
 
-static uint64_t flaw_key(const struct grouping *grouping, const struct suspect *suspect)
+uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
+                          struct program *program)
 {
-    /* Without a flaw, the kind of error is the next best thing. */
-    uint64_t flaw = flaw_class(&suspect->origin) ?: hash_text(0, suspect->crash->kind);
-    return uses(grouping, SIGNAL_FLAW) ? flaw : 0;
-}
-
-static uint64_t site_key(const struct grouping *grouping, const struct suspect *suspect)
-{
-    return hash_number(suspect->site, flaw_key(grouping, suspect));
-}
-
-static uint64_t context_key(const struct grouping *grouping, const struct suspect *suspect)
-{
-    return hash_number(uses(grouping, SIGNAL_CALLER) ? suspect->context : suspect->site,
-                       flaw_key(grouping, suspect));
-}
-
-/* What tells apart the causes under one stack, or 0. */
-static uint64_t producer_of(const struct origin *origin)
-{
-    return origin->flaw == FLAW_UNSET || origin->flaw == FLAW_FREED ? origin->source
-                                                                    : origin->producer;
-}
-
-struct suspect root_cause_suspect(const struct crash *crash, const struct origin *origin,
-                                  struct program *program)
-{
-    bool has_test = origin->flaw == FLAW_CONDITION && origin->source;
-    uint64_t site = has_test ? origin->source : crash_stack_hash(crash, program, 1);
-    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, origin->depth);
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, cause->depth);
+    const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
+    uint64_t guess = test ? line_of(test) : frames.count ? 0 : crash_hash(crash);
     /* A helper's lines are all one to its caller. */
-    uint64_t context =
-        origin->is_in_helper && frames.count ? hash_text(0, frames.items[0]->function) : site;
-    for (size_t i = 1; i < frames.count; i++)
-        context = hash_number(context, frames.items[i]->id);
-    return (struct suspect){crash, *origin, site, context};
+    for (size_t i = test ? 1 : 0; i < frames.count; i++)
+        guess = hash_number(guess, i < cause->helpers ? hash_text(0, frames.items[i]->function)
+                                                      : line_of(frames.items[i]));
+    return guess;
 }
 
-uint64_t root_cause_signature(const struct suspect *suspect)
+static bool is_number(const struct link *link)
 {
-    const struct origin *origin = &suspect->origin;
-    uint64_t producer = origin->producer_fills_table ? 0 : producer_of(origin);
-    return hash_number(hash_number(suspect->context, source_key(origin)), producer);
+    return link->side >= SIDE_NUMBER && link->side <= SIDE_SIZE && link->kind != LINK_SET;
 }
 
-/* The suspect that names the earlier failure which this one ran past, or SIZE_MAX. */
-static size_t find_earlier_failure(const struct grouping *grouping, const struct map *nulls,
-                                   size_t index)
+void root_cause_list_points(const samples_t *samples, struct norms *ret)
 {
-    const struct origin *origin = &grouping->suspects[index].origin;
-    for (size_t i = ORIGIN_UNCHECKED; uses(grouping, SIGNAL_UNCHECKED) && i-- > 0;)
-        if (origin->unchecked[i] && origin->unchecked[i] != origin->source &&
-            map_find(nulls, origin->unchecked[i]))
-            return map_get(nulls, origin->unchecked[i]);
-    return SIZE_MAX;
+    vec_each (sample, samples)
+        for (size_t i = 0; i < sample->cause->link_count; i++)
+            if (is_number(&sample->cause->links[i]))
+                norms_add_point(ret, &sample->cause->links[i].point);
 }
 
-/* Such a crash is only a consequence, so nothing else about it is evidence. */
-static void join_consequences(struct grouping *grouping, bool *is_consequence)
+static int64_t probed_value(const struct link *link)
 {
-    AUTO(map_free) struct map nulls = {0};
-    /* A failure is named by its first crash, if possible one that ran past no other. */
-    for (int takes_any = 0; takes_any < 2; takes_any++)
-        for (size_t i = 0; i < grouping->count; i++) {
-            const struct origin *origin = &grouping->suspects[i].origin;
-            if (origin->flaw == FLAW_NULL && origin->source &&
-                (takes_any || !origin->unchecked[0]) && map_add(&nulls, origin->source))
-                *map_at(&nulls, origin->source) = i;
-        }
-    for (size_t i = 0; i < grouping->count; i++) {
-        size_t cause = find_earlier_failure(grouping, &nulls, i);
-        is_consequence[i] = cause != SIZE_MAX;
-        if (is_consequence[i])
-            join(grouping, i, cause, SIGNAL_UNCHECKED);
+    unsigned unused = 64 - 8 * link->point.size;
+    return (int64_t)((uint64_t)link->value << unused) >> unused;
+}
+
+static bool is_abnormal(const struct link *link, const struct norm *norm)
+{
+    int64_t value = probed_value(link);
+    if (!norm || norm->runs < ENOUGH_RUNS)
+        return false;
+    /* A few runs do not show the whole range, so a value must lie well outside theirs. */
+    if (value > norm->high)
+        return value - MAX(norm->high, 0) / 2 > norm->high;
+    return value ? value < (norm->low > 0 ? norm->low / 2 : norm->low) : !norm->has_zero;
+}
+
+/* A fix for each link whose value is abnormal. The size of the input file is none: it is the
+ * same for all of the bugs that read past its end. */
+static void add_abnormal_values(const samples_t *samples, size_t index, uint64_t producer,
+                                const struct norms *norms, attempts_t *ret)
+{
+    const struct cause *cause = samples->items[index].cause;
+    bool is_size_a_field = false;
+    for (size_t i = 0; i < cause->link_count; i++)
+        is_size_a_field |= cause->links[i].side == SIDE_SIZE && cause->links[i].kind == LINK_READ;
+    for (size_t i = 0; i < cause->link_count; i++) {
+        const struct link *link = &cause->links[i];
+        producer = link->kind == LINK_STORED || link->is_nested ? 0 : producer;
+        const struct norm *norm = is_number(link) ? norms_find(norms, &link->point) : NULL;
+        if (link->point.reg == NO_REGISTER || !is_abnormal(link, norm) ||
+            (link->side == SIDE_SIZE && !is_size_a_field))
+            continue;
+        int64_t value = probed_value(link);
+        struct attempt attempt;
+        memset(&attempt, 0, sizeof attempt);
+        attempt.sample = index;
+        attempt.fix.key = hash_number(hash_number(link->point.place, link->point.caller), producer);
+        attempt.fix.place = link->point.caller ?: link->point.place;
+        attempt.fix.kind = FIX_VALUE;
+        struct patch *repair = &attempt.fix.repair;
+        memcpy(&repair->point, &link->point, sizeof link->point);
+        repair->action = PATCH_SET;
+        repair->low = value > norm->high ? norm->high + 1 : value ? INT64_MIN : 0;
+        repair->high = value > norm->high ? INT64_MAX : value ? norm->low - 1 : 0;
+        repair->value = link->side == SIDE_SIZE ? norm->high : norm->usual;
+        vec_push(ret, attempt);
     }
 }
 
-/* A crash with no trail joins one that has a trail and the same kind and site, if there is one. */
-static void join_unknowns(struct grouping *grouping, const sizes_t *members)
+/* Samples start out in one cell only if they agree in all that could tell two bugs apart. */
+static void find_cells(const samples_t *samples, size_t *ret, uint64_t *producers)
+{
+    AUTO(map_free) struct map in_bulk = {0};
+    AUTO(map_free) struct map first_producers = {0};
+    AUTO(map_free) struct map firsts = {0};
+    for (int pass = 0; pass < 2; pass++)
+        vec_each (sample, samples) {
+            const struct cause *cause = sample->cause;
+            uint64_t guess = hash_number(sample->guess, flaw_class(sample)),
+                     *first = map_at(&first_producers, guess);
+            if (cause->producer)
+                *first = !*first || *first == cause->producer ? cause->producer : SEVERAL;
+            if (cause->is_produced_in_bulk)
+                map_add(&in_bulk, guess);
+            if (!pass)
+                continue;
+            /* A producer that is not known is no evidence of another bug. */
+            uint64_t producer = map_find(&in_bulk, guess) ? 0 : cause->producer ?: *first;
+            uint64_t *cell = map_at(&firsts, hash_number(guess, producer));
+            *cell = *cell ?: 1 + (size_t)(sample - samples->items);
+            ret[sample - samples->items] = *cell - 1;
+            if (producers)
+                producers[sample - samples->items] = producer;
+        }
+}
+
+void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t tries,
+                     attempts_t *ret)
+{
+    AUTO_FREE size_t *cells = xcalloc(samples->count, sizeof *cells);
+    AUTO(map_free) struct map pairs = {0};
+    AUTO(map_free) struct map cell_counts = {0};
+    AUTO_FREE uint64_t *producers = xcalloc(samples->count, sizeof *producers);
+    find_cells(samples, cells, producers);
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct cause *cause = samples->items[i].cause;
+        for (size_t j = 0; j < cause->fix_count; j++) {
+            vec_push(ret, {i});
+            memcpy(&vec_last(ret)->fix, &cause->fixes[j], sizeof(struct fix));
+            /* A check where the value is taken in would hide that two places produce it. */
+            uint64_t source = cause->flaw == FLAW_ERROR_CODE ? 1
+                              : cause->flaw == FLAW_FREED ||
+                                      (cause->link_count && cause->links[0].kind == LINK_RETURNED &&
+                                       cause->flaw == FLAW_NULL)
+                                  ? 0
+                                  : producers[i];
+            if (cause->fixes[j].kind == FIX_INTAKE && source)
+                vec_last(ret)->fix.key = hash_number(cause->fixes[j].key, source);
+        }
+        if (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP)
+            add_abnormal_values(samples, i, producers[i], norms, ret);
+    }
+    vec_each (attempt, ret)
+        *map_at(&cell_counts, attempt->fix.key) +=
+            map_add(&pairs, hash_number(attempt->fix.key, cells[attempt->sample]));
+    vec_each (attempt, ret) {
+        bool is_first = attempt == ret->items || attempt[-1].sample != attempt->sample;
+        uint64_t *tried = map_at(&pairs, hash_number(attempt->fix.key, cells[attempt->sample]));
+        attempt->is_wanted = attempt->fix.repair.point.place && *tried < tries &&
+                             (is_first || map_get(&cell_counts, attempt->fix.key) > 1);
+        *tried += attempt->is_wanted;
+    }
+}
+
+/* What is known of one fix in one cell. */
+struct support {
+    size_t cell, samples, last_sample, cured, failed, avoided;
+    const struct fix *fix;
+};
+
+typedef VEC(struct support) supports_t;
+
+static void gather_support(const attempts_t *attempts, const size_t *cells, supports_t *ret)
+{
+    AUTO(map_free) struct map numbers = {0};
+    vec_each (attempt, attempts) {
+        size_t cell = cells[attempt->sample],
+               number = map_number(&numbers, hash_number(attempt->fix.key, cell));
+        if (number == ret->count)
+            vec_push(ret, {cell, .last_sample = SIZE_MAX, .fix = &attempt->fix});
+        struct support *support = &ret->items[number];
+        support->samples += support->last_sample != attempt->sample;
+        support->last_sample = attempt->sample;
+        support->cured += attempt->result == REPAIR_CURED;
+        support->failed += attempt->result == REPAIR_FAILED;
+        support->avoided += attempt->result == REPAIR_AVOIDED;
+    }
+}
+
+/* A fix speaks for a cell if it serves most of it, and no attempt spoke against it. One that only a
+ * probe suggested must also have cured. */
+static bool holds(const struct support *support, size_t cell_size)
+{
+    return 2 * support->samples > cell_size && support->failed <= support->cured / 2 &&
+           (support->cured || support->fix->kind != FIX_VALUE);
+}
+
+static void join_cured(const samples_t *samples, const attempts_t *attempts, const size_t *cells,
+                       size_t *sets)
+{
+    AUTO_VEC supports_t supports = {0};
+    AUTO(map_free) struct map firsts = {0};
+    AUTO_FREE size_t *sizes = xcalloc(samples->count, sizeof *sizes);
+    gather_support(attempts, cells, &supports);
+    for (size_t i = 0; i < samples->count; i++)
+        sizes[cells[i]]++;
+    /* An object is taken to be bad only if it is some crash's bad value itself. */
+    for (int takes_objects = 0; takes_objects < 2; takes_objects++)
+        vec_each (support, &supports) {
+            if ((support->fix->kind == FIX_OBJECT) != takes_objects ||
+                !holds(support, sizes[support->cell]))
+                continue;
+            uint64_t *first = map_at(&firsts, support->fix->key);
+            *first = *first ?: takes_objects ? 0 : support->cell + 1;
+            if (*first)
+                sets_join(sets, support->cell, *first - 1);
+        }
+}
+
+/* A crash that could not be followed goes with the others on its line, if those are one group. */
+static void join_unknowns(const samples_t *samples, size_t *sets)
 {
     AUTO(map_free) struct map known = {0};
-    for (int pass = 0; pass < 2; pass++)
-        vec_each (i, members) {
-            const struct suspect *suspect = &grouping->suspects[*i];
-            uint64_t key = hash_text(suspect->site, suspect->crash->kind);
-            if (!pass && suspect->origin.flaw && suspect->origin.depth == 1 && map_add(&known, key))
-                *map_at(&known, key) = *i;
-            if (pass && !suspect->origin.flaw && map_find(&known, key))
-                join(grouping, *i, map_get(&known, key), 0);
-        }
-}
-
-/* If a routine fetches a NULL or a zero and crashes on it unaided, it lacks the check, and its
- * callers need not be told apart. */
-static void join_unaided(struct grouping *grouping, const sizes_t *members)
-{
-    AUTO(map_free) struct map unaided = {0};
-    for (int pass = 0; pass < 2; pass++)
-        vec_each (i, members) {
-            const struct suspect *suspect = &grouping->suspects[*i];
-            enum flaw flaw = flaw_class(&suspect->origin);
-            uint64_t site = site_key(grouping, suspect);
-            if (!pass && suspect->origin.depth == 1 && (flaw == FLAW_NULL || flaw == FLAW_DIVISOR))
-                map_add(&unaided, site);
-            if (pass && map_find(&unaided, site))
-                join_by(grouping, *i, 0, site);
-        }
-}
-
-static void join_contexts(struct grouping *grouping, const sizes_t *members)
-{
-    AUTO(map_free) struct map tables = {0};
-    AUTO(map_free) struct map first_producers = {0};
-    vec_each (i, members) {
-        const struct suspect *suspect = &grouping->suspects[*i];
-        uint64_t context = context_key(grouping, suspect),
-                 *first = map_at(&first_producers, context);
-        *first = *first ?: producer_of(&suspect->origin);
-        if (suspect->origin.producer_fills_table)
-            map_add(&tables, context);
+    vec_each (sample, samples) {
+        uint64_t *set = map_at(&known, hash_text(sample->guess, sample->crash->kind)),
+                 own = 1 + sets_find(sets, sample - samples->items);
+        if (sample->cause->flaw)
+            *set = !*set || *set == own ? own : SEVERAL;
     }
-    vec_each (i, members) {
-        const struct suspect *suspect = &grouping->suspects[*i];
-        uint64_t context = context_key(grouping, suspect);
-        /* A producer that is too long ago to be remembered is no evidence of another bug. */
-        uint64_t producer = producer_of(&suspect->origin) ?: map_get(&first_producers, context);
-        bool splits = uses(grouping, SIGNAL_PRODUCER) && !map_find(&tables, context);
-        join_by(grouping, *i, 0, hash_number(context, splits ? producer : 0));
-        /* How deep an overrun seems depends on the round of the loop that it happens in. */
-        if (suspect->origin.flaw == FLAW_BOUNDS && !suspect->origin.source)
-            join_by(grouping, *i, 0, crash_hash(suspect->crash));
+    vec_each (sample, samples) {
+        uint64_t set = map_get(&known, hash_text(sample->guess, sample->crash->kind));
+        if (!sample->cause->flaw && set && set != SEVERAL)
+            sets_join(sets, sample - samples->items, set - 1);
     }
 }
 
-static void join_sources(struct grouping *grouping, const sizes_t *members)
+void root_cause_group(const samples_t *samples, const attempts_t *attempts, size_t *labels)
 {
-    AUTO(map_free) struct map conclusive = {0};
-    vec_each (i, members)
-        if (grouping->suspects[*i].origin.is_conclusive) {
-            map_add(&conclusive, source_key(&grouping->suspects[*i].origin));
-            map_add(&conclusive, grouping->suspects[*i].origin.intake);
-        }
-    vec_each (i, members) {
-        const struct suspect *suspect = &grouping->suspects[*i];
-        const struct origin *origin = &suspect->origin;
-        bool has_own_producer =
-            uses(grouping, SIGNAL_PRODUCER) && origin->producer && !origin->producer_fills_table;
-        if (uses(grouping, SIGNAL_SOURCE) && map_find(&conclusive, source_key(origin)))
-            join_by(grouping, *i, SIGNAL_SOURCE,
-                    hash_number(source_key(origin), has_own_producer ? origin->producer : 0));
-        if (uses(grouping, SIGNAL_SOURCE) && origin->intake &&
-            map_find(&conclusive, origin->intake))
-            join_by(grouping, *i, SIGNAL_SOURCE,
-                    hash_number(origin->intake ^ origin->flaw,
-                                has_own_producer ? origin->producer : 0));
-        if (uses(grouping, SIGNAL_SOURCE) && has_own_producer && origin->function &&
-            origin->is_conclusive)
-            join_by(grouping, *i, SIGNAL_SOURCE,
-                    hash_number(suspect->site ^ origin->function, origin->producer));
-        if (uses(grouping, SIGNAL_STRETCH) && origin->stretch)
-            join_by(grouping, *i, SIGNAL_STRETCH, origin->stretch);
-        if (uses(grouping, SIGNAL_OBJECT) && origin->object)
-            join_by(grouping, *i, SIGNAL_OBJECT, origin->object);
-        if (uses(grouping, SIGNAL_CYCLE) && crash_is(suspect->crash, KIND_STACK_OVERFLOW))
-            for (size_t frame = 0; frame < suspect->crash->frame_count; frame++)
-                join_by(grouping, *i, SIGNAL_CYCLE, suspect->crash->frames[frame]);
-    }
-}
-
-/* One routine without its check is likelier than a crowd of callers that each lack theirs. */
-static void join_crowds(struct grouping *grouping, const sizes_t *members)
-{
-    AUTO(map_free) struct map seen = {0};
-    AUTO(map_free) struct map causes = {0};
-    vec_each (i, members) {
-        uint64_t site = site_key(grouping, &grouping->suspects[*i]);
-        if (!grouping->suspects[*i].origin.is_blind &&
-            map_add(&seen, hash_number(site, sets_find(grouping->sets, *i))))
-            ++*map_at(&causes, site);
-    }
-    vec_each (i, members) {
-        uint64_t site = site_key(grouping, &grouping->suspects[*i]);
-        if (!grouping->suspects[*i].origin.is_blind &&
-            map_get(&causes, site) > grouping->options.crowd)
-            join_by(grouping, *i, SIGNAL_CROWD, site);
-    }
-}
-
-void root_cause_group(const struct suspect *suspects, size_t count,
-                      struct root_cause_options options, size_t *labels, unsigned *joins)
-{
-    AUTO_FREE size_t *sets = sets_create(count);
-    AUTO_FREE bool *is_consequence = xcalloc(count, sizeof *is_consequence);
-    struct grouping grouping = {suspects, count, options, sets, joins};
-    memset(joins, 0, count * sizeof *joins);
-    join_consequences(&grouping, is_consequence);
-    AUTO_VEC sizes_t members = {0};
-    for (size_t i = 0; i < count; i++)
-        if (!is_consequence[i])
-            vec_push(&members, i);
-    join_contexts(&grouping, &members);
-    join_unknowns(&grouping, &members);
-    join_unaided(&grouping, &members);
-    join_sources(&grouping, &members);
-    if (uses(&grouping, SIGNAL_CROWD))
-        join_crowds(&grouping, &members);
-    for (size_t i = 0; i < count; i++)
+    AUTO_FREE size_t *cells = xcalloc(samples->count, sizeof *cells),
+                     *sets = sets_create(samples->count);
+    find_cells(samples, cells, NULL);
+    for (size_t i = 0; i < samples->count; i++)
+        if (!crash_is(samples->items[i].crash, KIND_STACK_OVERFLOW))
+            sets_join(sets, i, cells[i]);
+    join_cured(samples, attempts, cells, sets);
+    join_unknowns(samples, sets);
+    cycles_join(samples, sets);
+    for (size_t i = 0; i < samples->count; i++)
         labels[i] = sets_find(sets, i);
-    map_free(&grouping.firsts);
 }

@@ -11,7 +11,7 @@ static uint64_t hash_tail(const struct run *run)
 /* Those from the crash site down to the one that took the bad value in. */
 static void list_functions_at_fault(struct same_crash *same, struct program *program)
 {
-    AUTO_VEC own_frames_t frames = crash_own_frames(&same->crash, program, same->origin.depth);
+    AUTO_VEC own_frames_t frames = crash_own_frames(&same->crash, program, same->cause.depth);
     vec_each (frame, &frames)
         vec_push(&same->functions, hash_text(0, (*frame)->function));
     set_normalize(&same->functions);
@@ -20,13 +20,13 @@ static void list_functions_at_fault(struct same_crash *same, struct program *pro
 struct error *same_crash_init(struct same_crash *same, struct runner *runner,
                               const struct run_request *request, const struct run *run)
 {
-    *same = (struct same_crash){run->crash, .origin.depth = 1};
+    *same = (struct same_crash){run->crash, .cause.depth = 1};
     vec_each (edge, &run->graph)
         vec_push(&same->edges, edge->key);
     graph_blocks(&run->graph, &same->blocks);
     *map_at(&same->endings, hash_tail(run)) = true;
     if (same->edges.count)
-        TRY(origin_trace(runner, request->input, &same->crash, &same->origin));
+        TRY(cause_find(runner, request->input, &same->crash, &same->cause));
     list_functions_at_fault(same, runner_target(runner)->program);
     return NULL;
 }
@@ -61,7 +61,7 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
     if (crash_is(crash, KIND_STACK_OVERFLOW))
         return keeps_to_cycle(original, crash);
     /* Where nothing is known of the cause, only the whole stack is safe. */
-    size_t depth = same->origin.flaw ? same->origin.depth : SIZE_MAX;
+    size_t depth = same->cause.flaw ? same->cause.depth : SIZE_MAX;
     return crash_stack_hash(crash, program, depth) == crash_stack_hash(original, program, depth);
 }
 
@@ -70,7 +70,8 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
 static bool takes_new_path(const struct same_crash *same, struct program *program,
                            const graph_t *graph)
 {
-    bool may_detour = same->origin.flaw == FLAW_NULL && same->origin.source;
+    bool may_detour = same->cause.flaw == FLAW_NULL && same->cause.link_count &&
+                      same->cause.links[0].kind == LINK_RETURNED;
     vec_each (edge, graph) {
         if (set_contains(&same->edges, edge->key))
             continue;
@@ -84,30 +85,13 @@ static bool takes_new_path(const struct same_crash *same, struct program *progra
     return false;
 }
 
-/* Whether each unchecked failure of `a` is one of `b` too. */
-static bool failures_within(const struct origin *a, const struct origin *b)
-{
-    for (size_t i = 0; i < ORIGIN_UNCHECKED && a->unchecked[i]; i++) {
-        size_t at = 0;
-        while (at < ORIGIN_UNCHECKED && b->unchecked[at] != a->unchecked[i])
-            at++;
-        if (at == ORIGIN_UNCHECKED)
-            return false;
-    }
-    return true;
-}
-
 struct error *same_crash_recheck(const struct same_crash *same, struct runner *runner,
                                  const bytes_t *input, bool *ret)
 {
-    const struct origin *original = &same->origin;
-    struct origin origin = *original;
-    if (original->flaw)
-        TRY(origin_trace(runner, input, &same->crash, &origin));
-    *ret = origin.flaw == original->flaw && origin.depth == original->depth &&
-           origin.source == original->source && origin.producer == original->producer &&
-           origin.wrapped == original->wrapped && failures_within(original, &origin) &&
-           failures_within(&origin, original);
+    struct cause cause = same->cause;
+    if (same->cause.flaw)
+        TRY(cause_find(runner, input, &same->crash, &cause));
+    *ret = cause_signature(&cause) == cause_signature(&same->cause);
     return NULL;
 }
 

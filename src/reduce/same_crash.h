@@ -2,11 +2,11 @@
  * another bug, so it must also agree in kind, calling context and cause, and take no new path. */
 #pragma once
 
-#include "origin/origin.h"
+#include "cause/cause.h"
 
 struct same_crash {
     struct crash crash;
-    struct origin origin;
+    struct cause cause;
     u64s_t edges, blocks; /* the sets that the original ran */
     u64s_t functions;     /* the set of hashes of the names of the functions at fault */
     struct map endings;   /* those whose cause has been traced, to whether it agreed */

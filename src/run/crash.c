@@ -94,6 +94,7 @@ void crash_finish(struct crash *crash)
     map_each (entry, &repeats)
         if (entry->value >= CYCLE_REPEATS)
             crash->frames[cycle++] = entry->key;
+    crash->has_cycle = cycle;
     if (cycle)
         crash->frame_count = cycle;
     qsort(crash->frames, cycle, sizeof *crash->frames, compare_u64);

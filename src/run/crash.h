@@ -55,6 +55,7 @@ struct crash {
     int signal;        /* 0 if a sanitizer found it */
     enum access access;
     uint64_t address, size; /* of the access, or 0 */
+    bool has_cycle;         /* a stack overflow whose frames are a cycle of calls */
     size_t frame_count;
     unsigned sanitizer; /* the one that found it; 0 for a failure that any build would show */
     /* Own code only, innermost first. Last, since a copy may end with the frames in use. */

@@ -1,5 +1,6 @@
 #include "run/forked.h"
 
+#include "run/patching.h"
 #include "run/run_limits.h"
 #include "run/sanitizer.h"
 
@@ -16,7 +17,8 @@ static struct error *supervise(struct server *server, struct lanes *lanes,
 {
     struct limits limits =
         limits_begin(request->timeout, server->spec.target->options.memory_limit);
-    limits.memory += server->spec.with_steps ? server->shared_size : 0; /* not the target's doing */
+    limits.memory +=
+        server->spec.mode == RUN_STEPPED ? server->shared_size : 0; /* not the target's doing */
     pid_t child = 0;
     for (;;) {
         /* Output is fetched now and then: waking for each line would double the cost of a run. */
@@ -120,6 +122,7 @@ static bool read_crash(const struct server *server, struct run *run)
         crash->size = by_asan ? record.access_size : 0;
     }
     crash->address = record.address;
+    run->block = (struct range){record.block_start, record.block_start + record.block_size};
     if (by_asan)
         read_asan_error(&record, crash);
     else
@@ -132,12 +135,15 @@ static bool read_crash(const struct server *server, struct run *run)
 struct error *forked_run(struct server *server, struct lanes *lanes,
                          const struct run_request *request, struct run *run)
 {
+    AUTO_VEC sizes_t order = {0};
     lanes_reset(lanes, server);
+    patching_write(server, request, &order);
     struct error *error = server_send(server, AGENT_RUN) ? supervise(server, lanes, request, run)
                                                          : error_create("the fork server died");
     process_read_errors(&server->process, &run->output);
     if (!error && run->outcome == OUTCOME_PASSED && read_crash(server, run))
         run->outcome = crash_outcome(&run->crash);
     lanes_finish(lanes, server, request, run);
+    patching_read(server, request, &order);
     return error;
 }

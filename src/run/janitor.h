@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-enum { JANITOR_SLOTS = 1024 };
+enum { JANITOR_SLOTS = 2048 };
 
 struct janitor {
     char *scratch; /* a private folder under $TMPDIR */

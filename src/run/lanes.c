@@ -14,7 +14,7 @@ void lanes_free(struct lanes *lanes)
 
 static size_t lane_offset(const struct server *server, size_t lane)
 {
-    return AGENT_HEADER_SIZE + lane * agent_lane_size(server->spec.with_steps);
+    return AGENT_HEADER_SIZE + lane * agent_lane_size(server->spec.mode == RUN_STEPPED);
 }
 
 void lanes_reset(struct lanes *lanes, struct server *server)
@@ -22,7 +22,7 @@ void lanes_reset(struct lanes *lanes, struct server *server)
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
     for (size_t i = 0; i < AGENT_LANES; i++)
-        lanes->tails[i].count = 0;
+        lanes->tails[i].count = lanes->steps_read[i] = 0;
 }
 
 /* A zero follows the last id. Ids that name no block were written by a stray pointer. */
@@ -64,16 +64,55 @@ static void empty_lane(struct lanes *lanes, struct server *server, size_t lane,
     keep_tail(tail, chunk);
 }
 
+static void take_steps(struct lanes *lanes, struct server *server, size_t lane,
+                       const struct run_request *request)
+{
+    struct agent_step *steps =
+        (struct agent_step *)((char *)server->shared + lane_offset(server, lane) +
+                              AGENT_STEPS_OFFSET);
+    size_t start = lanes->steps_read[lane], end = start;
+    while (end < AGENT_LANE_STEPS && __atomic_load_n(&steps[end].resume, __ATOMIC_ACQUIRE))
+        end++;
+    if (request->step_sink && end > start)
+        request->step_sink(request->sink_context, lane, steps + start, end - start);
+    for (size_t i = start; i < end; i++)
+        steps[i].resume = 0;
+    lanes->steps_read[lane] = end;
+}
+
+/* Threads hand data to each other, so all are read up to now, and `last` after the others. */
+static void take_all_steps(struct lanes *lanes, struct server *server, size_t last,
+                           const struct run_request *request)
+{
+    if (server->spec.mode != RUN_STEPPED)
+        return;
+    for (size_t lane = 0; lane <= MIN(server->shared->lanes_claimed, AGENT_LANES - 1); lane++)
+        if (lane != last)
+            take_steps(lanes, server, lane, request);
+    if (last < AGENT_LANES)
+        take_steps(lanes, server, last, request);
+}
+
+static void wake(uint32_t *futex)
+{
+    __atomic_store_n(futex, 0, __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, futex, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run)
 {
+    struct agent_shared *shared = server->shared;
     for (size_t lane = 0; lane < AGENT_LANES; lane++) {
-        uint32_t *full = &server->shared->lane_full[lane];
-        if (!__atomic_load_n(full, __ATOMIC_SEQ_CST))
-            continue;
-        empty_lane(lanes, server, lane, request, run, true);
-        __atomic_store_n(full, 0, __ATOMIC_SEQ_CST);
-        syscall(SYS_futex, full, FUTEX_WAKE, 1, NULL, NULL, 0);
+        if (__atomic_load_n(&shared->lane_full[lane], __ATOMIC_SEQ_CST)) {
+            empty_lane(lanes, server, lane, request, run, true);
+            wake(&shared->lane_full[lane]);
+        }
+        if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
+            take_all_steps(lanes, server, lane, request);
+            lanes->steps_read[lane] = 0;
+            wake(&shared->steps_full[lane]);
+        }
     }
 }
 
@@ -84,6 +123,8 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
     for (size_t lane = 0; lane <= MIN(claimed, AGENT_LANES - 1); lane++)
         empty_lane(lanes, server, lane, request, run, wanted);
+    take_all_steps(lanes, server, crashed, request);
+    run->thread = crashed;
     graph_builder_finish(&lanes->builder, &run->graph);
     lanes->last_length = run->length;
     if (!wanted)
@@ -92,26 +133,15 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
         vec_assign(&run->tail, lanes->tails[crashed].items, lanes->tails[crashed].count);
 }
 
-bool lanes_step(const struct server *server, size_t age, struct step *ret)
+bool lanes_locate(const struct server *server, uint64_t resume, struct step *ret)
 {
-    if (!server->shared || !server->shared->crash.state)
-        return false;
-    uint32_t lane = server->shared->crash.lane % AGENT_LANES;
-    size_t ring = lane_offset(server, lane) + AGENT_STEPS_OFFSET;
-    size_t cursor = (server->shared->crash.step_cursor - ring) / sizeof(struct agent_step);
-    if (cursor > AGENT_LANE_STEPS ||
-        age >= (server->shared->steps_wrapped[lane] ? AGENT_LANE_STEPS - 1 : cursor))
-        return false;
-    const struct agent_step *step =
-        (const struct agent_step *)((const char *)server->shared + ring) +
-        (cursor - 1 - age) % AGENT_LANE_STEPS;
     vec_each (loaded, &server->modules) {
         const struct instruction *instruction =
             loaded->copy ? copy_instruction_at(loaded->copy, loaded->module->code,
-                                               step->resume - loaded->copy_address)
+                                               resume - loaded->copy_address)
                          : NULL;
         if (instruction) {
-            *ret = (struct step){loaded->module, instruction, loaded->bias, step->registers};
+            *ret = (struct step){loaded->module, instruction, loaded->bias};
             return true;
         }
     }

@@ -10,6 +10,7 @@ struct lanes {
     uint64_t last_length;
     u32s_t chunk;
     u32s_t tails[AGENT_LANES];
+    size_t steps_read[AGENT_LANES];
 };
 
 void lanes_free(struct lanes *lanes);
@@ -22,5 +23,5 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
 void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request,
                   struct run *run);
 
-/* The instruction that ran `age` steps before the crash of a stepped run, if it is remembered. */
-bool lanes_step(const struct server *server, size_t age, struct step *ret);
+/* The instruction that made the step with this `resume`, if any did. */
+bool lanes_locate(const struct server *server, uint64_t resume, struct step *ret);

@@ -1,18 +1,26 @@
 /* One run of the target: what to ask for, and what comes back. */
 #pragma once
 
+#include "agent/protocol.h"
 #include "graph/graph.h"
 #include "run/crash.h"
+#include "run/patch.h"
 
 enum run_mode {
     RUN_TRACED,  /* a fork of the instrumented copy; RUN_PLAIN if the target is untraceable */
-    RUN_STEPPED, /* the same, and its last instructions are recorded too */
+    RUN_STEPPED, /* the same, and each instruction is recorded too */
+    RUN_PATCHED, /* a fork of a copy that takes patches, and leaves no trace */
     RUN_PLAIN,   /* the untouched binary, started afresh, with its full report */
     RUN_LEAKS,   /* the same, looking for leaks too */
 };
 
 /* Gets the trace in pieces, in order within each thread. */
 typedef void trace_sink(void *context, const uint32_t *blocks, size_t count);
+
+/* The same for the steps of the thread with this number. They last only for the call. */
+typedef void step_sink(void *context, size_t thread, const struct agent_step *steps, size_t count);
+
+enum { RUN_MAX_PATCHES = AGENT_MAX_PATCHES / 3 }; /* one with a caller takes three */
 
 struct run_request {
     const bytes_t *input;
@@ -22,6 +30,10 @@ struct run_request {
     bool always_graph;    /* else only crashes get their graph */
     trace_sink *sink;     /* or NULL */
     void *sink_context;
+    step_sink *step_sink; /* or NULL; it gets sink_context too */
+    const struct patch *patches;
+    struct patch_result *results; /* for each patch */
+    size_t patch_count;
 };
 
 enum { RUN_TAIL = 64 };
@@ -35,7 +47,9 @@ struct run {
     bytes_t output;      /* the end of standard error, then any report */
     size_t report_start; /* in the output of a plain run */
     bytes_t printed;     /* the end of a plain run's standard output */
-    /* The rest is empty unless the run was traced. */
+                         /* The rest is empty unless the run was traced. */
+    struct range block;  /* the heap block that ASan takes the crash's address to belong to */
+    size_t thread;       /* the number of the thread that crashed */
     graph_t graph;
     uint64_t length; /* in blocks */
     u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */
@@ -48,10 +62,9 @@ static inline uint64_t run_cost(const struct run *run)
     return 1 + run->length / BLOCKS_PER_FORK;
 }
 
-/* One instruction of a stepped run. */
+/* The instruction that made a step. */
 struct step {
     const struct module *module;
     const struct instruction *instruction;
     uint64_t bias;
-    const uint64_t *registers; /* before it ran, in encoding order */
 };

@@ -7,8 +7,8 @@
 #include "run/input_file.h"
 #include "run/plain.h"
 
-/* A runner's slots with the janitor. Slot 0 is the target's own. */
-enum { SLOT_TRACED = RUN_TRACED, SLOT_STEPPED = RUN_STEPPED, SLOT_PLAIN, SLOT_COUNT };
+/* A runner's slots with the janitor, by mode. Slot 0 is the target's own. */
+enum { SLOT_PLAIN = RUN_PLAIN, SLOT_COUNT };
 _Static_assert(1 + SLOT_COUNT * TARGET_MAX_WORKERS <= JANITOR_SLOTS, "a slot for every process");
 
 struct runner {
@@ -16,10 +16,12 @@ struct runner {
     volatile pid_t *slots;
     struct input_file input;
     char *log_folder;
-    struct server servers[2]; /* by mode; started when first needed */
+    struct server servers[RUN_PLAIN]; /* by mode; started when first needed */
     struct lanes lanes;
     struct run run;
     uint64_t run_count;
+    void *step_cache;
+    void (*destroy_step_cache)(void *);
 };
 
 struct runner *runner_create(struct target *target, unsigned worker)
@@ -38,6 +40,7 @@ void runner_destroy(struct runner *runner)
         return;
     for (size_t i = 0; i < COUNT_OF(runner->servers); i++)
         server_stop(&runner->servers[i]);
+    runner_forget_steps(runner);
     lanes_free(&runner->lanes);
     vec_free(&runner->run.output);
     vec_free(&runner->run.graph);
@@ -71,6 +74,7 @@ static void begin_run(struct runner *runner)
     run->length = run->output.count = run->graph.count = run->tail.count = 0;
     run->report_start = run->printed.count = 0;
     run->took_input = false;
+    run->block = (struct range){0};
     crash_clear(&run->crash);
     runner->run_count++;
     run->seconds = clock_now();
@@ -89,7 +93,7 @@ static struct error *start_server(struct runner *runner, const struct run_reques
 {
     struct server *server = &runner->servers[request->mode];
     struct server_spec spec = {runner->target, runner->input.stem, runner->input.folder,
-                               runner->slots + request->mode, request->mode == RUN_STEPPED};
+                               runner->slots + request->mode, request->mode};
     TRY(input_file_write(&runner->input, request->input));
     struct error *error = server_greet(server, &spec) ?: server_install(server);
     if (error)
@@ -126,7 +130,7 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
     complete.timeout = request->timeout ?: runner->target->options.timeout;
     if (runner->target->deadline)
         complete.timeout = MIN(complete.timeout, runner->target->deadline - clock_now());
-    bool forks = request->mode <= RUN_STEPPED && !runner->target->untraced_reason;
+    bool forks = request->mode < RUN_PLAIN && !runner->target->untraced_reason;
     TRY(forks ? run_forked(runner, &complete) : run_plain(runner, &complete));
     struct run *run = &runner->run;
     run->seconds = clock_now() - run->seconds;
@@ -134,12 +138,21 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
     return interrupt_check();
 }
 
-bool runner_step(const struct runner *runner, size_t age, struct step *ret)
+bool runner_locate(const struct runner *runner, uint64_t resume, struct step *ret)
 {
-    return lanes_step(&runner->servers[RUN_STEPPED], age, ret);
+    return lanes_locate(&runner->servers[RUN_STEPPED], resume, ret);
+}
+
+void **runner_step_cache(struct runner *runner, void (*destroy)(void *))
+{
+    runner->destroy_step_cache = destroy;
+    return &runner->step_cache;
 }
 
 void runner_forget_steps(struct runner *runner)
 {
     server_stop(&runner->servers[RUN_STEPPED]);
+    server_stop(&runner->servers[RUN_PATCHED]);
+    if (runner->step_cache)
+        runner->destroy_step_cache(TAKE(runner->step_cache));
 }

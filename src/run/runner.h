@@ -18,8 +18,11 @@ void runner_set_suffix(struct runner *runner, const char *suffix);
  * go on, whatever the target does. */
 struct error *runner_run(struct runner *runner, const struct run_request *request,
                          const struct run **ret);
-/* After a RUN_STEPPED that crashed: the instruction that ran `age` steps before the end. */
-bool runner_step(const struct runner *runner, size_t age, struct step *ret);
+/* During or after a RUN_STEPPED: the instruction that made the step with this `resume`. */
+bool runner_locate(const struct runner *runner, uint64_t resume, struct step *ret);
+/* A place for whatever a reader of steps keeps from run to run. It starts as NULL, and goes to
+ * `destroy` when the stepped copies are replaced, or with the runner. */
+void **runner_step_cache(struct runner *runner, void (*destroy)(void *));
 /* The number of runs so far. */
 uint64_t runner_run_count(const struct runner *runner);
 /* Call before the target's stepped copies are replaced. */

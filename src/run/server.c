@@ -76,7 +76,8 @@ static struct error *await_answer(struct server *server, struct agent_message *r
 
 static struct error *map_shared(struct server *server, int fd)
 {
-    size_t size = AGENT_HEADER_SIZE + AGENT_LANES * agent_lane_size(server->spec.with_steps);
+    size_t size =
+        AGENT_HEADER_SIZE + AGENT_LANES * agent_lane_size(server->spec.mode == RUN_STEPPED);
     /* Sealed, or a target that shrank the file could make igor fault. */
     if (fd < 0 || ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
         return error_os("cannot create shared memory");
@@ -149,7 +150,7 @@ static const struct copy *copy_of(const struct server *server, const struct modu
 {
     vec_each (traced, &server->spec.target->traced)
         if (traced->module == module)
-            return server->spec.with_steps ? traced->stepped_copy : traced->copy;
+            return traced->copies[server->spec.mode];
     return NULL;
 }
 
@@ -185,7 +186,8 @@ struct error *server_install(struct server *server)
             send_message(server, &(struct agent_message){AGENT_INSTALL, i}, copy->fd);
     }
     bool on_stdin = target_reads_stdin(target);
-    send_message(server, &(struct agent_message){AGENT_START, on_stdin, server->spec.with_steps},
+    send_message(server,
+                 &(struct agent_message){AGENT_START, on_stdin, server->spec.mode == RUN_STEPPED},
                  -1);
     TRY(await_answer(server, &answer));
     errno = (int)answer.a;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/process.h"
+#include "run/run.h"
 #include "run/target.h"
 
 struct server_spec {
@@ -9,7 +10,7 @@ struct server_spec {
     const char *input_path;  /* must outlive the server; each run may add a suffix */
     const char *temporary;   /* its TMPDIR */
     volatile pid_t *watched; /* a slot of the janitor's */
-    bool with_steps;
+    enum run_mode mode;
 };
 
 struct loaded_module {

@@ -5,6 +5,7 @@
 #include "run/build.h"
 #include "run/environment.h"
 #include "run/identity.h"
+#include "run/run.h"
 #include "run/tracing.h"
 
 #include <fcntl.h>
@@ -88,8 +89,8 @@ void target_destroy(struct target *target)
     if (!target)
         return;
     vec_each (traced, &target->traced) {
-        copy_destroy(traced->copy);
-        copy_destroy(traced->stepped_copy);
+        for (size_t i = 0; i < COUNT_OF(traced->copies); i++)
+            copy_destroy(traced->copies[i]);
     }
     vec_free(&target->traced);
     janitor_destroy(target->janitor);
@@ -108,11 +109,13 @@ void target_destroy(struct target *target)
 
 struct error *target_prepare_steps(struct target *target, const u64s_t *blocks)
 {
-    vec_each (traced, &target->traced) {
-        struct copy_options options = {target->thread_offset, traced->module->first_block, blocks};
-        copy_destroy(TAKE(traced->stepped_copy));
-        TRY(copy_create(traced->module->code, &options, &traced->stepped_copy));
-    }
+    vec_each (traced, &target->traced)
+        for (enum run_mode mode = RUN_STEPPED; mode <= RUN_PATCHED; mode++) {
+            struct copy_options options = {target->thread_offset, traced->module->first_block,
+                                           blocks, mode == RUN_PATCHED};
+            copy_destroy(TAKE(traced->copies[mode]));
+            TRY(copy_create(traced->module->code, &options, &traced->copies[mode]));
+        }
     return NULL;
 }
 

@@ -24,7 +24,7 @@ struct target_options {
 
 struct traced_module {
     struct module *module;
-    struct copy *copy, *stepped_copy;
+    struct copy *copies[3]; /* by run_mode */
 };
 
 struct target {
@@ -61,7 +61,8 @@ struct error *target_check(char *const *command);
 struct error *target_create(const struct target_options *options, struct target **ret);
 void target_destroy(struct target *target);
 
-/* Makes the copies for RUN_STEPPED, which cover the functions that hold these blocks. */
+/* Makes the copies for RUN_STEPPED and RUN_PATCHED, which cover the functions that hold these
+ * blocks. */
 struct error *target_prepare_steps(struct target *target, const u64s_t *blocks);
 /* Notes the own modules in a crash's stack that are neither traced nor known. Any thread may. */
 void target_note_libraries(struct target *target, const place_t *frames, size_t count);

@@ -31,7 +31,7 @@ static struct error *trace_module(struct target *target, struct module *module)
     struct traced_module traced = {module};
     TRY(program_decode(target->program, module));
     struct copy_options options = {target->thread_offset, module->first_block};
-    TRY(copy_create(module->code, &options, &traced.copy));
+    TRY(copy_create(module->code, &options, &traced.copies[RUN_TRACED]));
     vec_push(&target->traced, traced);
     return NULL;
 }

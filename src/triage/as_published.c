@@ -15,7 +15,7 @@ enum {
 /* docs/design.md says how these two were chosen. */
 static const double SPLIT_SILHOUETTE = 0.7, OUTLIER_RATIO = 0.05;
 
-struct sample {
+struct reduced_sample {
     struct input *input;
     u64s_t original, reduced; /* kernel features */
     bytes_t bytes;
@@ -28,7 +28,7 @@ struct method_run {
     const input_list_t *crashing;
     uint64_t shard_count;
     bool is_merge;
-    VEC(struct sample) samples;
+    VEC(struct reduced_sample) samples;
     struct map by_input; /* an input's address to its sample's index */
     struct map by_stack; /* a stack to the sizes_t of its samples */
     input_list_t followers;
@@ -89,7 +89,7 @@ static void take_reduction(void *context, const struct input *input,
                            const struct specimen *specimen)
 {
     struct method_run *run = context;
-    struct sample *sample = &run->samples.items[map_get(&run->by_input, (uintptr_t)input)];
+    struct reduced_sample *sample = &run->samples.items[map_get(&run->by_input, (uintptr_t)input)];
     kernel_features(&specimen->graph, &sample->reduced);
     vec_assign(&sample->bytes, specimen->bytes.items, specimen->bytes.count);
 }
@@ -97,7 +97,7 @@ static void take_reduction(void *context, const struct input *input,
 static struct error *finish_sample(void *context, size_t index, struct runner *runner)
 {
     struct method_run *run = context;
-    struct sample *sample = &run->samples.items[index];
+    struct reduced_sample *sample = &run->samples.items[index];
     struct engine *engine = run->engine;
     const graph_t *graph;
     if (work_is_late(engine))
@@ -198,7 +198,7 @@ static struct error *follow_nearest(void *context, size_t index, struct runner *
     }
     double best = -1;
     vec_each (fellow, fellows) {
-        const struct sample *sample = &run->samples.items[*fellow];
+        const struct reduced_sample *sample = &run->samples.items[*fellow];
         double similarity = kernel_similarity(&features, &sample->original);
         input->label = similarity > best ? sample->input->label : input->label;
         best = MAX(best, similarity);

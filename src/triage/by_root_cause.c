@@ -1,43 +1,38 @@
-/* Traces the origin of a sample of each stack's inputs. A stack is sampled further only while that
- * still turns up new causes. */
+/* Finds the cause in a sample of each stack's inputs, probes passing runs, and tries the repairs
+ * that could join them. A stack is sampled further only while that still turns up new causes. */
 #include "base/hash.h"
 #include "group/root_cause.h"
+#include "triage/experiments.h"
 #include "triage/label.h"
 #include "triage/sample.h"
 
-enum { FIRST_SAMPLES = 16, QUICK_SAMPLES = 2, MAX_SAMPLES = 256 }; /* for one stack */
+enum { FIRST_SAMPLES = 8, QUICK_SAMPLES = 2, MAX_SAMPLES = 256 }; /* for one stack */
+enum { LONG_RUN = 17, DOUBLINGS_TO_HALVE = 2 }; /* binary digits in a run's number of blocks */
+enum { TRIES = 4, QUICK_TRIES = 1 };            /* of one repair, in one guess */
 
-static struct error *compute_origin(struct job *job)
+static struct error *compute_cause(struct job *job)
 {
-    struct origin origin;
-    TRY(origin_trace(job->runner, job->bytes, &job->input->known->crash, &origin));
+    struct cause cause;
+    TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
     /* A flaky input gets a few chances. */
-    for (int tries = 8; !origin.flaw && job->input->replay.rate < 1 && tries; tries--)
-        TRY(origin_trace(job->runner, job->bytes, &job->input->known->crash, &origin));
-    vec_assign(&job->result, &origin, sizeof origin);
+    for (int tries = 8; !cause.flaw && job->input->replay.rate < 1 && tries; tries--)
+        TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
+    vec_assign(&job->result, &cause, sizeof cause);
     return NULL;
 }
 
-static struct error *apply_origin(struct job *job)
+static struct error *apply_cause(struct job *job)
 {
-    job->input->origin = xcalloc(1, sizeof *job->input->origin);
-    return work_read_result(job, job->input->origin, sizeof *job->input->origin);
-}
-
-static struct suspect suspect_of(const struct engine *engine, const struct input *input)
-{
-    return root_cause_suspect(&input->known->crash, input->origin ?: &(struct origin){.depth = 1},
-                              engine_program(engine));
+    job->input->cause = xcalloc(1, sizeof *job->input->cause);
+    return work_read_result(job, job->input->cause, sizeof *job->input->cause);
 }
 
 /* The number of causes among a stratum's first `count` samples. */
-static size_t count_causes(const struct engine *engine, const struct stratum *stratum, size_t count)
+static size_t count_causes(const struct stratum *stratum, size_t count)
 {
     AUTO(map_free) struct map causes = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct suspect suspect = suspect_of(engine, stratum->candidates.items[i]);
-        map_add(&causes, root_cause_signature(&suspect));
-    }
+    for (size_t i = 0; i < count; i++)
+        map_add(&causes, cause_signature(input_cause(stratum->candidates.items[i])));
     return causes.count;
 }
 
@@ -46,17 +41,33 @@ static size_t count_causes(const struct engine *engine, const struct stratum *st
 static size_t next_round_size(const struct engine *engine, const struct stratum *stratum)
 {
     size_t chosen = stratum->chosen, first = engine->effort ? FIRST_SAMPLES : QUICK_SAMPLES;
+    uint32_t excess = MAX(stratum->candidates.items[0]->replay.cost, LONG_RUN) - LONG_RUN;
+    first = MAX(first >> (excess + 1) / DOUBLINGS_TO_HALVE, 1);
     if (!chosen)
         return first;
-    size_t causes = count_causes(engine, stratum, chosen);
+    size_t causes = count_causes(stratum, chosen);
     bool is_changing =
-        causes > count_causes(engine, stratum, chosen / 2) || (causes > 1 && chosen < 4 * first);
-    return is_changing && chosen < MAX_SAMPLES ? chosen : 0;
+        causes > count_causes(stratum, chosen / 2) || (causes > 1 && chosen < 4 * first);
+    return is_changing && chosen < MAX_SAMPLES / FIRST_SAMPLES * first ? chosen : 0;
 }
 
-static struct error *trace_origins(struct engine *engine, strata_t *strata)
+/* A run that is far longer than its stack's shortest is seldom worth following. */
+static void drop_costly(struct stratum *stratum)
 {
-    struct work work = {"origins", hash_text(0, "origin"), true, compute_origin, apply_origin};
+    input_list_t *candidates = &stratum->candidates;
+    uint32_t most = MAX(candidates->items[0]->replay.cost, LONG_RUN) + DOUBLINGS_TO_HALVE;
+    size_t kept = 0;
+    vec_each (input, candidates)
+        if ((*input)->replay.cost <= most)
+            candidates->items[kept++] = *input;
+    candidates->count = kept;
+}
+
+static struct error *find_causes(struct engine *engine, strata_t *strata)
+{
+    vec_each (stratum, strata)
+        drop_costly(stratum);
+    struct work work = {"causes", hash_text(0, "cause"), true, compute_cause, apply_cause};
     AUTO_VEC input_list_t round = {0};
     do {
         round.count = 0;
@@ -68,43 +79,56 @@ static struct error *trace_origins(struct engine *engine, strata_t *strata)
     return NULL;
 }
 
-/* Moves the samples whose origin is known to the front, and leaves only them chosen; or if there
- * is none, just one. */
+/* Moves the samples whose cause is known to the front, and leaves only them chosen; or if there is
+ * none, just one. */
 static void keep_informative(struct stratum *stratum)
 {
     size_t kept = 0;
     struct input **candidates = stratum->candidates.items;
-    for (size_t i = 0; i < stratum->chosen; i++) {
-        const struct origin *origin = candidates[i]->origin;
-        if (origin && origin->flaw)
+    for (size_t i = 0; i < stratum->chosen; i++)
+        if (input_cause(candidates[i])->flaw)
             candidates[kept++] = candidates[i];
-    }
     stratum->chosen = MAX(kept, 1);
 }
 
-static void label_samples(struct engine *engine, strata_t *strata)
+static struct error *label_samples(struct engine *engine, strata_t *strata, unsigned omissions)
 {
-    AUTO_VEC VEC(struct suspect) suspects = {0};
-    AUTO_VEC input_list_t samples = {0};
+    AUTO_VEC input_list_t inputs = {0};
+    AUTO_VEC samples_t samples = {0};
+    AUTO_VEC attempts_t attempts = {0};
+    AUTO(norms_free) struct norms norms = {0};
     vec_each (stratum, strata) {
         keep_informative(stratum);
-        vec_append(&samples, stratum->candidates.items, stratum->chosen);
+        vec_append(&inputs, stratum->candidates.items, stratum->chosen);
     }
-    vec_each (sample, &samples)
-        vec_push(&suspects, suspect_of(engine, *sample));
+    vec_each (input, &inputs) {
+        const struct crash *crash = &(*input)->known->crash;
+        const struct cause *cause = input_cause(*input);
+        vec_push(&samples, {crash, cause, root_cause_guess(crash, cause, engine_program(engine))});
+    }
+    root_cause_list_points(&samples, &norms);
+    if (!(omissions & WITHOUT_PROBES))
+        TRY(experiments_probe(engine, &inputs, &norms));
+    root_cause_plan(&samples, &norms, engine->effort ? TRIES : QUICK_TRIES, &attempts);
+    if (omissions & WITHOUT_JOINS)
+        attempts.count = 0;
+    if (!(omissions & WITHOUT_REPAIRS))
+        TRY(experiments_repair(engine, &inputs, &attempts));
     AUTO_FREE size_t *labels = xcalloc(samples.count, sizeof *labels);
-    AUTO_FREE unsigned *joins = xcalloc(samples.count, sizeof *joins);
-    root_cause_group(suspects.items, suspects.count, ROOT_CAUSE_DEFAULTS, labels, joins);
+    root_cause_group(&samples, &attempts, labels);
+
     for (size_t i = 0; i < samples.count; i++) {
-        samples.items[i]->label = labels[i] + 1;
-        samples.items[i]->joins = joins[i];
+        inputs.items[i]->label = labels[i] + 1;
+        inputs.items[i]->guess = samples.items[i].guess;
     }
+    vec_each (attempt, &attempts)
+        vec_push(&inputs.items[attempt->sample]->attempts, *attempt);
+    return NULL;
 }
 
 static void follow_samples(const input_list_t *crashing, const strata_t *strata)
 {
     AUTO(map_free) struct map by_crash = {0};
-
     vec_each (stratum, strata)
         *map_at(&by_crash, stratum->candidates.items[0]->replay.crash) = (uintptr_t)stratum;
     vec_each (item, crashing) {
@@ -121,12 +145,13 @@ static void follow_samples(const input_list_t *crashing, const strata_t *strata)
     }
 }
 
-struct error *label_by_root_cause(struct engine *engine, const input_list_t *crashing)
+struct error *label_by_root_cause(struct engine *engine, const input_list_t *crashing,
+                                  unsigned omissions)
 {
     AUTO(strata_free) strata_t strata = {0};
     strata_build(crashing, false, &strata);
-    TRY(trace_origins(engine, &strata));
-    label_samples(engine, &strata);
+    TRY(find_causes(engine, &strata));
+    TRY(label_samples(engine, &strata, omissions));
     follow_samples(crashing, &strata);
     return NULL;
 }

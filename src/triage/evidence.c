@@ -22,24 +22,19 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "a wild pointer",
 };
 
-/* In the order of their bits. NULL for the signals that only split. */
-static const char *const JOIN_PHRASES[] = {
-    NULL,
-    NULL,
-    NULL,
-    "crashes under different frames were joined, since their value goes wrong at one point",
-    "reads in one straight run of code were joined, since one check would guard them all",
-    "the callers of the crashing routine were joined, since they are too many to each have a bug",
-    "some inputs crash elsewhere, but only after passing this unchecked failure",
-    "overruns of one allocation were joined, since it is too small for all of them",
-    "stack overflows were joined, since their cycles share a call",
+static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
+    "they take their bad value in at one place",
+    "they use one object that is not what it is taken for",
+    "they use the stored result of one failed call",
+    "their block's size wraps around at one place",
+    "one function overruns one buffer, and never tests against its size",
+    "no test lies between their accesses",
+    "they keep one pointer while its block is freed or moved",
+    "one place frees a block that they still refer to",
+    "they use one variable that was never set",
+    "at one place they have a value that no passing run has",
+    "their loops run past one buffer to a limit that one place set",
 };
-
-static struct origin origin_of(const struct input *input)
-{
-    return input->origin && input->origin->flaw < FLAW_COUNT ? *input->origin
-                                                             : (struct origin){.depth = 1};
-}
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
 static const struct source_frame *frame_at(const struct grouping *grouping,
@@ -57,12 +52,11 @@ static char *describe_frame(const struct source_frame *frame)
 }
 
 /* A failed test is named, since the stack may show only an abort() that several tests share. */
-static char *describe_flaw(const struct grouping *grouping, const struct origin *origin)
+static char *describe_flaw(const struct grouping *grouping, const struct cause *cause)
 {
-    const struct waypoint *test = &origin->waypoints[0];
-    if (test->kind != WAYPOINT_TESTED)
-        return xstrdup(FLAW_PHRASES[origin->flaw]);
-    AUTO_FREE char *frame = describe_frame(program_own_frame(grouping->program, test->place));
+    if (!cause->test)
+        return xstrdup(FLAW_PHRASES[cause->flaw % FLAW_COUNT]);
+    AUTO_FREE char *frame = describe_frame(program_own_frame(grouping->program, cause->test));
     return xformat("a value that fails the test in %s", frame);
 }
 
@@ -82,24 +76,15 @@ static bool crash_in_one_function(const struct grouping *grouping, const struct 
     return x && y && !strcmp(x->function, y->function);
 }
 
-/* Sites may differ by their column alone. */
-static bool crash_on_one_line(const struct grouping *grouping, const struct input *a,
-                              const struct input *b)
-{
-    const struct source_frame *x = frame_at(grouping, a, 1), *y = frame_at(grouping, b, 1);
-    return a->known->site == b->known->site ||
-           (crash_in_one_function(grouping, a, b) && x->line && x->line == y->line);
-}
-
 /* Half for the paths that two runs took, and half for where they crashed. */
 static double similarity(const struct grouping *grouping, const struct input *a,
                          const struct input *b)
 {
-    uint64_t producer = origin_of(a).producer;
+    uint64_t producer = input_cause(a)->producer;
     double place = a->known->site == b->known->site        ? 0.9
                    : crash_in_one_function(grouping, a, b) ? 0.6
                                                            : 0;
-    place = producer && producer == origin_of(b).producer ? MAX(place, 0.6) : place;
+    place = producer && producer == input_cause(b)->producer ? MAX(place, 0.6) : place;
     double paths = a->replay.blocks && b->replay.blocks
                        ? sketch_similarity(&a->replay.sketch, &b->replay.sketch)
                        : place;
@@ -109,8 +94,8 @@ static double similarity(const struct grouping *grouping, const struct input *a,
 static json_t *describe_difference(const struct grouping *grouping, const struct input *ours,
                                    const struct input *theirs)
 {
-    struct origin our = origin_of(ours), their = origin_of(theirs);
-    unsigned depth = 1, deepest = MAX(our.depth, their.depth);
+    const struct cause *our = input_cause(ours), *their = input_cause(theirs);
+    unsigned depth = 1, deepest = MAX(our->depth, their->depth);
     if (grouping->method.kind != METHOD_ROOT_CAUSE)
         deepest = ours->known->stack == theirs->known->stack ? 1 : CRASH_MAX_FRAMES;
     struct program *program = grouping->program;
@@ -120,17 +105,16 @@ static json_t *describe_difference(const struct grouping *grouping, const struct
     AUTO_FREE char *frame = describe_frame(frame_at(grouping, theirs, MIN(depth, deepest)));
     if (depth == 1)
         return sentence("it crashes in %s", frame);
-    AUTO_FREE char *flaw = describe_flaw(grouping, &their);
-    if (our.flaw != their.flaw || (our.flaw == FLAW_CONDITION && our.source != their.source))
+    AUTO_FREE char *flaw = describe_flaw(grouping, their);
+    if (our->flaw != their->flaw || (our->flaw == FLAW_CONDITION && our->test != their->test))
         return sentence("it crashes on the same line, but of %s", flaw);
     if (depth <= deepest)
         return sentence("it crashes on the same line, but by way of %s", frame);
     return sentence("it crashes under the same frames, but %s",
-                    our.flaw ? "its value is produced elsewhere" : "by another path");
+                    our->flaw ? "its value is produced elsewhere" : "by another path");
 }
 
-static json_t *describe_related(const struct grouping *grouping, const struct group *group,
-                                bool *has_twin)
+static json_t *describe_related(const struct grouping *grouping, const struct group *group)
 {
     const struct input *lead = group->lead;
     AUTO_VEC u64s_t ranks = {0};
@@ -147,7 +131,7 @@ static json_t *describe_related(const struct grouping *grouping, const struct gr
         const struct group *other = &grouping->groups->items[(uint32_t)ranks.items[i]];
         const struct input *theirs = other->lead;
         double alike = similarity(grouping, lead, theirs);
-        *has_twin |= crash_on_one_line(grouping, lead, theirs);
+
         if (!i || alike >= RELATED_SIMILARITY)
             json_array_append_new(related, json_pack("{ss sf so}", "id", other->id.text,
                                                      "similarity", alike, "difference",
@@ -156,66 +140,129 @@ static json_t *describe_related(const struct grouping *grouping, const struct gr
     return related;
 }
 
+/* What the attempts on a group's samples showed of one fix. */
+struct tally {
+    const struct fix *fix;
+    size_t samples, tried, cured;
+    size_t last_sample;
+};
+
+/* The fix that cured, and then that serves, the most samples. */
+static struct tally find_best_fix(const struct group *group)
+{
+    AUTO_VEC VEC(struct tally) tallies = {0};
+    AUTO(map_free) struct map numbers = {0};
+    vec_each (member, &group->members)
+        vec_each (attempt, &(*member)->attempts) {
+            size_t number = map_number(&numbers, attempt->fix.key);
+            if (number == tallies.count)
+                vec_push(&tallies, {&attempt->fix, .last_sample = SIZE_MAX});
+            struct tally *tally = &tallies.items[number];
+            tally->samples += tally->last_sample != attempt->sample;
+            tally->last_sample = attempt->sample;
+            if (attempt->result == REPAIR_UNTRIED)
+                continue;
+            tally->fix = tally->tried ? tally->fix : &attempt->fix;
+            if (attempt->fix.repair.point.place != tally->fix->repair.point.place)
+                continue;
+            tally->tried++;
+            tally->cured += attempt->result == REPAIR_CURED;
+        }
+    struct tally best = {0};
+    vec_each (tally, &tallies)
+        if (tally->samples + (tally->cured > 0) > best.samples + (best.cured > 0))
+            best = *tally;
+    return best;
+}
+
+static size_t count_followed(const struct group *group)
+{
+    size_t count = 0;
+    vec_each (member, &group->members)
+        count += input_cause(*member)->flaw != FLAW_UNKNOWN;
+    return count;
+}
+
 static json_t *describe_shared(const struct grouping *grouping, const struct group *group,
-                               unsigned joins)
+                               const struct tally *best)
 {
     const struct input *lead = group->lead;
-    struct origin origin = origin_of(lead);
-    size_t traced = 0, at_site = 0;
-    vec_each (member, &group->members) {
-        traced += origin_of(*member).flaw != FLAW_UNKNOWN;
+    const struct cause *cause = input_cause(lead);
+    size_t traced = count_followed(group), at_site = 0;
+    vec_each (member, &group->members)
         at_site += (*member)->known->site == lead->known->site;
-    }
     AUTO_FREE char *site = describe_frame(frame_at(grouping, lead, 1)),
-                   *owner = describe_frame(frame_at(grouping, lead, origin.depth)),
-                   *flaw = describe_flaw(grouping, &origin);
+                   *owner = describe_frame(frame_at(grouping, lead, cause->depth)),
+                   *flaw = describe_flaw(grouping, cause);
     json_t *shared = json_pack(
         "[o]", sentence("%zu of %zu distinct input%s crash%s in %s", at_site, group->members.count,
                         text_plural(group->members.count), at_site == 1 ? "es" : "", site));
-    if (origin.flaw)
+    if (cause->flaw)
         json_array_append_new(
             shared, sentence("the cause is %s, taken in by %s; it was followed back in %zu input%s",
                              flaw, owner, traced, text_plural(traced)));
     else if (grouping->method.kind != METHOD_ROOT_CAUSE)
         json_array_append_new(shared,
                               sentence("they were grouped by --method %s", grouping->method.name));
-    for (size_t bit = 0; bit < COUNT_OF(JOIN_PHRASES); bit++)
-        if (joins >> bit & 1 && JOIN_PHRASES[bit])
-            json_array_append_new(shared, json_string(JOIN_PHRASES[bit]));
+    if (best->samples > 1 && at_site < group->members.count) {
+        AUTO_FREE char *place =
+            describe_frame(program_own_frame(grouping->program, best->fix->place));
+        json_array_append_new(
+            shared, sentence("%s: %s", FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT], place));
+    }
+    if (cause->has_gap)
+        json_array_append_new(
+            shared, json_string("the run held too many values to follow each to its start"));
     if (group->is_decided)
         json_array_append_new(
             shared, json_string("earlier results or 'igor group' decided who belongs here"));
     return shared;
 }
 
+static json_t *describe_confidence(const struct grouping *grouping, const struct group *group,
+                                   const struct tally *best)
+{
+    const struct input *lead = group->lead;
+    const char *level = "low";
+    json_t *reason;
+    if (best->cured) {
+        const struct source_frame *frame = program_own_frame(
+            grouping->program, best->fix->repair.point.caller ?: best->fix->repair.point.place);
+        AUTO_FREE char *place = describe_frame(frame);
+        bool is_whole = best->cured == best->tried && best->samples == count_followed(group);
+        level = is_whole && !group->is_decided ? "high" : "medium";
+        reason = best->tried == 1 ? sentence("one repair in %s cured the one input tried", place)
+                 : best->cured == best->tried
+                     ? sentence("one repair in %s cured all %zu inputs tried", place, best->tried)
+                     : sentence("one repair in %s cured %zu of the %zu inputs tried", place,
+                                best->cured, best->tried);
+    } else if (lead->known->crash.has_cycle) {
+        level = "medium";
+        reason = json_string("same cycle of calls; not tested");
+    } else if (input_cause(lead)->flaw) {
+        level = "medium";
+        reason = sentence("%s; %s",
+                          best->samples > 1 ? FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT]
+                                            : "same crash line and cause",
+                          best->tried ? "no repair that was tried cured it" : "not tested");
+    } else {
+        reason = json_string(
+            grouping->method.kind == METHOD_ROOT_CAUSE
+                ? "same crash line; the cause could not be followed, and nothing was tested"
+                : "not tested");
+    }
+    return json_pack("{ss so}", "confidence", level, "reason", reason);
+}
+
 json_t *evidence_describe(const struct grouping *grouping, const struct group *group)
 {
-    unsigned joins = 0;
-    vec_each (member, &group->members)
-        joins |= (*member)->joins;
-    bool has_twin = false;
-    json_t *related = describe_related(grouping, group, &has_twin);
-    const struct input *lead = group->lead;
-    const char
-        *confidence = "high",
-        *reason = "the bad value was followed to one point, and no other group crashes on its line";
-    if (crash_is(&lead->known->crash, KIND_STACK_OVERFLOW)) {
-        reason = "a stack overflow is known by its cycle of calls";
-    } else if (!origin_of(lead).flaw) {
-        confidence = "low";
-        reason =
-            "no value was followed back, so bugs that crash on one line would not be told apart";
-    } else if (joins & (SIGNAL_CROWD | SIGNAL_OBJECT)) {
-        confidence = "medium";
-        reason = "some inputs were joined on indirect evidence; 'igor verify' shows whether one "
-                 "fix cures all";
-    } else if (has_twin) {
-        confidence = "medium";
-        reason = "another group crashes on the same line, and one check there might cure both";
-    }
-    return json_pack("{ss ss so sO? so}", "confidence", confidence, "reason", reason, "shared",
-                     describe_shared(grouping, group, joins), "trail",
-                     json_object_get(group->dossier, "trail"), "related", related);
+    struct tally best = find_best_fix(group);
+    json_t *evidence = describe_confidence(grouping, group, &best);
+    json_object_update_new(evidence, json_pack("{so sO? so}", "shared",
+                                               describe_shared(grouping, group, &best), "trail",
+                                               json_object_get(group->dossier, "trail"), "related",
+                                               describe_related(grouping, group)));
+    return evidence;
 }
 
 json_t *evidence_similarities(const struct grouping *grouping)

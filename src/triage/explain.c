@@ -76,7 +76,7 @@ static struct error *compute_dossier(struct job *job)
                                       &group_of(explanation, lead)->reduced,
                                       &lead->known->crash,
                                       lead->replay.rate,
-                                      lead->origin,
+                                      lead->cause,
                                       reductions_options(job, explanation->effort / PROBE_SHARE),
                                       {&explanation->passing_blocks, explanation->passed}};
     AUTO_JSON json_t *dossier = NULL;

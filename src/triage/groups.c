@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/poll.h"
-#include "group/root_cause.h"
 
 /* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
 static bool leads_better(const struct input *a, const struct input *b, uint64_t site)
@@ -11,8 +10,8 @@ static bool leads_better(const struct input *a, const struct input *b, uint64_t 
         {a->known->site != site, b->known->site != site},
         {a->replay.outcome, b->replay.outcome},
         {a->replay.mode, b->replay.mode},
-        {a->joins & SIGNAL_UNCHECKED, b->joins & SIGNAL_UNCHECKED},
-        {!a->origin, !b->origin},
+
+        {!a->cause, !b->cause},
         {a->replay.cost, b->replay.cost},
         {a->size, b->size},
         {a->replay.blocks, b->replay.blocks},
@@ -39,10 +38,8 @@ static struct input *choose_lead(const input_list_t *members)
 static struct candidate describe(struct program *program, const struct input *lead)
 {
     const struct crash *crash = &lead->known->crash;
-    AUTO_VEC own_frames_t frames =
-        crash_own_frames(crash, program, lead->origin ? lead->origin->depth : 1);
-    struct candidate candidate = {lead->origin && lead->origin->flaw ? lead->origin->flaw
-                                                                     : hash_text(0, crash->kind)};
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, input_cause(lead)->depth);
+    struct candidate candidate = {input_cause(lead)->flaw ?: hash_text(0, crash->kind)};
     vec_each (frame, &frames) {
         candidate.fingerprint = hash_text(candidate.fingerprint, (*frame)->function);
         candidate.rank += (uint64_t)(*frame)->line << 16 | (uint16_t)(*frame)->column;

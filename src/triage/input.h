@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/sketch.h"
-#include "origin/origin.h"
+#include "group/root_cause.h"
 #include "store/files.h"
 
 /* What is kept of an input's runs. Plain data. */
@@ -32,20 +32,30 @@ struct input {
 
     struct replay replay;
     const struct known_crash *known; /* NULL unless it shows a bug */
-    struct origin *origin;           /* NULL unless it was sampled for one */
     uint64_t label;                  /* equal within a group */
-    unsigned joins;                  /* the signals that joined it to others */
+    /* The rest is for the samples of the default method. */
+    struct cause *cause;
+    uint64_t guess;
+    attempts_t attempts;
 };
 
 typedef VEC(struct input) inputs_t; /* sorted by hash */
 /* Some of those, which it does not own. */
 typedef VEC(struct input *) input_list_t;
 
+/* One with no flaw, if it was not sampled. */
+static inline const struct cause *input_cause(const struct input *input)
+{
+    static const struct cause unknown = {.depth = 1};
+    return input->cause ?: &unknown;
+}
+
 static inline void inputs_free(inputs_t *inputs)
 {
     vec_each (input, inputs) {
         free(input->problem);
-        free(input->origin);
+        free(input->cause);
+        vec_free(&input->attempts);
     }
     vec_free(inputs);
 }

@@ -65,8 +65,8 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
         TRY(results_get_crash(engine->store, lead->known->key, &crash));
     json_t *bug = json_pack("{ss}", "id", group->id.text);
     json_array_append_new(bugs, bug);
-    json_object_update_new(
-        bug, document_bug(crash, lead->replay.outcome, lead->origin ? lead->origin->depth : 1));
+    json_object_update_new(bug,
+                           document_bug(crash, lead->replay.outcome, input_cause(lead)->depth));
     json_object_update_new(bug, json_pack("{sf sb ss so}", "rate", lead->replay.rate, "new",
                                           group->state != BUG_OPEN, "state", states[group->state],
                                           "lead", json_sprintf("%016" PRIx64, lead->hash)));

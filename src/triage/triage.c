@@ -119,7 +119,7 @@ static struct error *label(struct triage *triage)
         (*input)->label = 0;
     switch (options->method.kind) {
     case METHOD_ROOT_CAUSE:
-        return label_by_root_cause(&triage->engine, crashing);
+        return label_by_root_cause(&triage->engine, crashing, options->omissions);
     case METHOD_IGOR:
         return label_as_published(&triage->engine, crashing, options->shard_count, options->parts);
     case METHOD_COVERAGE:

@@ -1,7 +1,6 @@
 /* Runs the stages in order: collect, replay, group, name, explain, publish. */
 #pragma once
 
-#include "group/root_cause.h"
 #include "inputs/findings.h"
 #include "run/target.h"
 
@@ -18,6 +17,9 @@ struct method {
 /* `name` must outlive the method. */
 struct error *method_parse(const char *name, struct method *ret);
 
+/* Parts of the default method that the benchmark leaves out, to show their worth. */
+enum omission { WITHOUT_PROBES = 1 << 0, WITHOUT_REPAIRS = 1 << 1, WITHOUT_JOINS = 1 << 2 };
+
 struct triage_options {
     const char *folder;
     struct target_options target;
@@ -27,6 +29,7 @@ struct triage_options {
     bool expects_quiet;          /* having no inputs is no error */
     uint64_t shard, shard_count; /* 1 to shard_count; both 0 for the whole */
     const strings_t *parts;      /* stores of shards to take in first, or NULL */
+    unsigned omissions;
 };
 
 /* What a gate goes by. */

@@ -14,13 +14,24 @@ struct batch {
     u64s_t blocks;
 };
 
-/* Results are raw structs. The identity covers igor's version, so raise that when one changes. */
-static uint64_t key_of(const struct engine *engine, const struct work *work,
-                       const struct input *input)
+static uint64_t key_of(const struct work *work, const struct input *input)
 {
-    return hash_text(
-        hash_number(hash_number(work->kind, engine->crew.target->identity), input->hash),
-        input->suffix);
+    return hash_text(hash_number(work->kind, input->hash), input->suffix);
+}
+
+/* Results are raw structs. The identity covers igor's version, so raise that when one changes. */
+struct error *work_recall(struct engine *engine, uint64_t key, bytes_t *ret)
+{
+    return store_recall(engine->store, hash_number(key, engine->crew.target->identity), ret);
+}
+
+struct error *work_remember(struct engine *engine, uint64_t key, const void *data, size_t size)
+{
+    uint64_t build = engine->crew.target->identity;
+    pthread_mutex_lock(&engine->lock);
+    struct error *changed = used_save(engine->store, engine->crew.target, &engine->saved_files);
+    pthread_mutex_unlock(&engine->lock);
+    return changed ?: store_remember(engine->store, build, hash_number(key, build), data, size);
 }
 
 bool work_is_late(struct engine *engine)
@@ -70,8 +81,10 @@ static struct error *collect_blocks(void *context, size_t index, struct runner *
 
 struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs)
 {
-    if (engine->has_all_steps || !inputs->count)
+    uint64_t wanted = hash_bytes(0, inputs->items, inputs->count * sizeof(struct input *));
+    if (engine->has_all_steps || !inputs->count || wanted == engine->stepped)
         return NULL;
+    engine->stepped = wanted;
     engine->has_all_steps = crew_can_step_all(&engine->crew);
     if (engine->has_all_steps)
         return crew_prepare_steps(&engine->crew, NULL);
@@ -91,15 +104,10 @@ static struct error *finish_job(const struct work *work, struct job *job)
     TRY(work->compute(job));
     if (!job->result.count)
         return NULL;
-    pthread_mutex_lock(&engine->lock);
-    struct error *changed = used_save(engine->store, engine->crew.target, &engine->saved_files);
-    pthread_mutex_unlock(&engine->lock);
-    TRY(changed);
     if (job->is_rushed)
         engine->is_partial = true;
     else
-        TRY(store_remember(engine->store, engine->crew.target->identity,
-                           key_of(engine, work, job->input), job->result.items, job->result.count));
+        TRY(work_remember(engine, key_of(work, job->input), job->result.items, job->result.count));
     return work->apply(job);
 }
 
@@ -132,8 +140,7 @@ static struct error *recall(struct engine *engine, const struct work *work,
     ret->count = 0;
     for (size_t i = 0; i < inputs->count && !error; i++) {
         job.input = inputs->items[i];
-        error = interrupt_check()
-                    ?: store_recall(engine->store, key_of(engine, work, job.input), &job.result);
+        error = interrupt_check() ?: work_recall(engine, key_of(work, job.input), &job.result);
         if (!error && applies && job.result.count)
             error = work->apply(&job);
         if ((job.result.count > 0) == done)

@@ -15,6 +15,8 @@ struct engine {
     _Atomic bool is_partial; /* the budget has cut some work short */
     bool did_work;           /* something was run that the store did not have */
     bool has_all_steps;
+    uint64_t stepped; /* a hash of the inputs that the stepped copies were made for */
+
     uint64_t saved_files; /* for used_save() */
 
     pthread_mutex_t lock; /* for whatever the jobs of one stage share */
@@ -53,6 +55,9 @@ struct error *work_select(struct engine *engine, const struct work *work,
                           const input_list_t *inputs, bool done, input_list_t *ret);
 /* Lets RUN_STEPPED follow these inputs and their reductions. */
 struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs);
+/* For results that are not one input's. `key` covers all that they depend on but the build. */
+struct error *work_recall(struct engine *engine, uint64_t key, bytes_t *ret);
+struct error *work_remember(struct engine *engine, uint64_t key, const void *data, size_t size);
 bool work_is_late(struct engine *engine);
 /* Runs a crashing input again for its graph. *ret lasts until the runner's next run. */
 struct error *work_trace(struct engine *engine, const struct input *input, struct runner *runner,

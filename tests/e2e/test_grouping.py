@@ -5,7 +5,8 @@ import re
 import pytest
 from harness import ASAN, ROOT, by_name, partition, triage, write_causes
 
-BUGS = 22
+# Bug 8 is one routine with twelve careless callers, each of which may be a bug of its own.
+BUGS = [bug for bug in range(22) if bug != 8]
 
 
 def groups(target, *options):
@@ -15,15 +16,20 @@ def groups(target, *options):
 @pytest.mark.parametrize("compiler", ["clang", "gcc"])
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
 def test_each_bug_makes_a_group_of_its_own(build, compiler, level):
-    labels = write_causes("in", range(BUGS), range(12))
+    labels = write_causes("in", BUGS, range(12))
     target = build(f"{compiler} {ASAN} {level} grouping/causes.c")
     assert partition(groups(target)) == partition(labels)
 
 
-@pytest.mark.parametrize("bug", range(BUGS))
+@pytest.mark.parametrize("bug", BUGS)
 def test_one_bug_alone_is_one_group(causes, bug):
     write_causes("in", [bug], range(12))
     assert len(set(groups(causes).values())) == 1
+
+
+def test_many_callers_are_not_joined_for_their_number(causes):
+    write_causes("in", [8], range(12), [0])
+    assert len(set(groups(causes).values())) == 12
 
 
 def test_hundreds_of_stacks_are_one_group(causes):

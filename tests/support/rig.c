@@ -77,7 +77,7 @@ uint64_t rig_calls(const struct run *run, const char *function)
 static void fail_run(enum run_mode mode, const char *input, const struct run *run,
                      const char *expected)
 {
-    static const char *const modes[] = {"traced", "stepped", "plain", "leak"};
+    static const char *const modes[] = {"traced", "stepped", "patched", "plain", "leak"};
     AUTO_FREE char *output = text_inert(run->output.items, MIN(run->output.count, 700), TEXT_LINES);
     fail_msg("%s run of %s: expected %s, got %s (%s in %s), status %#x\n%s", modes[mode], input,
              expected, outcome_name(run->outcome), run->crash.kind, rig_function(&run->crash, 0),

@@ -106,29 +106,43 @@ static bool is_recorded(const struct instruction *instruction)
     return instruction->kind != INSTRUCTION_PADDING && !is_check_branch;
 }
 
+typedef VEC(struct agent_step) steps_t;
+
+static void append_steps(void *context, size_t thread, const struct agent_step *steps, size_t count)
+{
+    vec_append((steps_t *)context, steps, count);
+}
+
 /* Addresses differ between the two runs. What must not are the path, the stack's depth (unless ASan
  * aligns it), and the registers at the end, which hold a checksum of all the work. */
 static void check_steps(const true_steps_t *steps, bool has_asan)
 {
-    struct step last, step;
-    assert_true(runner_step(rig.runner, 0, &last));
+    AUTO_VEC steps_t actual = {0};
+    rig_request((struct run_request){.mode = RUN_STEPPED,
+                                     .sink_context = &actual,
+                                     .step_sink = append_steps},
+                "");
+    assert_true(actual.count);
+    const uint64_t *last = vec_last(&actual)->registers;
     for (int reg = 0; reg < 16; reg++)
         if (reg != RSP)
-            assert_int_equal(last.registers[reg], vec_last(steps)->registers[reg]);
-    uint64_t stack_shift = last.registers[RSP] - vec_last(steps)->registers[RSP];
-    size_t age = 0;
-    for (size_t i = steps->count; i-- > 0;) {
-        const struct true_step *expected = &steps->items[i];
+            assert_int_equal(last[reg], vec_last(steps)->registers[reg]);
+    uint64_t stack_shift = last[RSP] - vec_last(steps)->registers[RSP];
+    size_t count = 0;
+    vec_each (expected, steps) {
         if (!is_recorded(instruction_of(expected)))
             continue;
-        assert_true(runner_step(rig.runner, age++, &step));
+        assert_true(count < actual.count);
+        const struct agent_step *taken = &actual.items[count++];
+        struct step step;
+        assert_true(runner_locate(rig.runner, taken->resume, &step));
         assert_int_equal(step.instruction->address, expected->address);
         /* The agent's frames lie under a signal handler's. */
         const char *function = function_at(expected->address);
         if (!has_asan && !strstr("on_signal twice", function) && !text_starts(function, "leap"))
-            assert_int_equal(step.registers[RSP] - stack_shift, expected->registers[RSP]);
+            assert_int_equal(taken->registers[RSP] - stack_shift, expected->registers[RSP]);
     }
-    assert_false(runner_step(rig.runner, age, &step));
+    assert_int_equal(count, actual.count);
 }
 
 static void the_copy_runs_as_the_original(void **state)
@@ -159,7 +173,7 @@ static void data_among_code_reads_the_same(void **state)
     rig_start(&(struct rig_spec){command});
     assert_null(rig.target->untraced_reason);
     rig_step_everything();
-    const enum run_mode modes[] = {RUN_PLAIN, RUN_TRACED, RUN_STEPPED};
+    const enum run_mode modes[] = {RUN_PLAIN, RUN_TRACED, RUN_STEPPED, RUN_PATCHED};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const struct run *run = rig_expect_outcome(modes[i], "", OUTCOME_PASSED);
         if (run->status)

@@ -1,118 +1,221 @@
-/* Each signal decides a case of its own, which goes the other way without it. */
+/* The grouping alone, on made-up causes and outcomes of repairs. */
 #include "base/random.h"
 #include "group/root_cause.h"
 #include "support/testing.h"
 
-enum { MAX_SUSPECTS = 40 };
+enum { MAX_ROWS = 12, EVERY_TRY = 100 };
 
-static const struct crash CYCLE = {KIND_STACK_OVERFLOW, .frame_count = 2, .frames = {1, 2}},
-                          OTHER_CYCLE = {KIND_STACK_OVERFLOW, .frame_count = 2, .frames = {2, 3}};
-
-#define OVERFLOW(site, caller) \
-    ((struct crash){"heap-buffer-overflow", .frame_count = 2, .frames = {site, caller}})
-#define AT(site, context, ...) \
-    { \
-        &OVERFLOW(site, context), {__VA_ARGS__}, site, context \
-    }
-
-static const struct example {
-    enum signal signal;
-    bool joins;
-    struct suspect pair[2];
-} examples[] = {
-    {SIGNAL_FLAW, false, {AT(1, 1, FLAW_BOUNDS), AT(1, 1, FLAW_FREED)}},
-    {SIGNAL_CALLER, false, {AT(1, 2, FLAW_BOUNDS, 2), AT(1, 3, FLAW_BOUNDS, 2)}},
-    {SIGNAL_PRODUCER,
-     false,
-     {AT(1, 1, FLAW_BOUNDS, .source = 6, .producer = 7),
-      AT(1, 1, FLAW_BOUNDS, .source = 6, .producer = 8)}},
-    {SIGNAL_SOURCE,
-     true,
-     {AT(1, 1, FLAW_NULL, .is_conclusive = true, .source = 7), AT(2, 2, FLAW_WILD, .source = 7)}},
-    {SIGNAL_STRETCH,
-     true,
-     {AT(1, 2, FLAW_BOUNDS, .stretch = 7), AT(1, 3, FLAW_BOUNDS, .stretch = 7)}},
-    {SIGNAL_UNCHECKED,
-     true,
-     {AT(1, 1, FLAW_NULL, .source = 7), AT(2, 2, FLAW_BOUNDS, .unchecked = {7})}},
-    {SIGNAL_OBJECT, true, {AT(1, 1, FLAW_BOUNDS, .object = 7), AT(2, 2, FLAW_BOUNDS, .object = 7)}},
-    {SIGNAL_CYCLE, true, {{&CYCLE, {0}, 1, 1}, {&OTHER_CYCLE, {0}, 2, 2}}},
+/* One sample. With `calls`, it is a recursion, and each letter is a call of its cycle. */
+struct row {
+    uint64_t guess, fix;
+    enum repair_result result;
+    uint64_t producer;
+    enum flaw flaw; /* FLAW_BOUNDS unless given */
+    bool is_unknown, is_overflow;
+    const char *calls;
 };
 
-static void group(const struct suspect *suspects, size_t count, unsigned signals, size_t *labels)
+static void describe(const struct row *row, struct crash *crash, struct cause *cause)
 {
-    unsigned joins[MAX_SUSPECTS];
-    struct root_cause_options options = ROOT_CAUSE_DEFAULTS;
-    options.signals = signals;
-    root_cause_group(suspects, count, options, labels, joins);
+    bool is_overflow = row->is_overflow || row->calls;
+    crash_set_kind(crash, is_overflow ? KIND_STACK_OVERFLOW : KIND_SEGV);
+    crash->has_cycle = row->calls;
+    crash->frame_count = row->calls ? strlen(row->calls) : 1;
+    for (size_t i = 0; i < crash->frame_count; i++)
+        crash->frames[i] = row->calls ? (place_t)row->calls[i] : row->guess;
+    cause->flaw = is_overflow || row->is_unknown ? FLAW_UNKNOWN : row->flaw ?: FLAW_BOUNDS;
+    cause->depth = 1;
+    cause->producer = row->producer;
+    cause->fix_count = row->fix != 0;
+    cause->fixes[0] = (struct fix){row->fix, row->fix, FIX_INTAKE, {{row->fix}, PATCH_SET}};
 }
 
-static bool ends_join(const struct suspect *suspects, size_t count, unsigned signals)
+/* Takes the rows in `order`. Names each one's group by a letter, in the order of the rows. */
+static void group(const struct row *rows, const size_t *order, size_t count, char *ret)
 {
-    size_t labels[MAX_SUSPECTS];
-    group(suspects, count, signals, labels);
-    return labels[0] == labels[count - 1];
-}
-
-static void each_signal_decides_its_example(void **state)
-{
-    for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++) {
-        assert_int_equal(ends_join(each->pair, 2, SIGNALS_ALL), each->joins);
-        assert_int_equal(ends_join(each->pair, 2, SIGNALS_ALL & ~each->signal), !each->joins);
+    AUTO_FREE struct crash *crashes = xcalloc(count, sizeof *crashes);
+    AUTO_FREE struct cause *causes = xcalloc(count, sizeof *causes);
+    AUTO_VEC samples_t samples = {0};
+    AUTO_VEC attempts_t attempts = {0};
+    for (size_t i = 0; i < count; i++) {
+        describe(&rows[order[i]], &crashes[i], &causes[i]);
+        vec_push(&samples, {&crashes[i], &causes[i], rows[order[i]].guess});
     }
-}
-
-static void a_crowd_of_callers_is_one_bug_unless_the_routine_was_blind(void **state)
-{
-    struct suspect callers[9];
-    struct crash crashes[COUNT_OF(callers)];
-    for (size_t i = 0; i < COUNT_OF(callers); i++) {
-        crashes[i] = OVERFLOW(1, 2 + i);
-        callers[i] = (struct suspect){&crashes[i], {FLAW_BOUNDS, 2}, 1, 2 + i};
+    root_cause_plan(&samples, &(struct norms){0}, EVERY_TRY, &attempts);
+    vec_each (attempt, &attempts)
+        if (attempt->is_wanted)
+            attempt->result = rows[order[attempt->sample]].result;
+    size_t labels[MAX_ROWS], by_row[MAX_ROWS] = {0};
+    root_cause_group(&samples, &attempts, labels);
+    for (size_t i = 0; i < count; i++) {
+        assert_true(labels[i] < count);
+        by_row[order[i]] = labels[i];
     }
-    assert_false(ends_join(callers, 8, SIGNALS_ALL));
-    assert_true(ends_join(callers, 9, SIGNALS_ALL));
-    for (size_t i = 0; i < COUNT_OF(callers); i++)
-        callers[i].origin.is_blind = true;
-    assert_false(ends_join(callers, 9, SIGNALS_ALL));
+    char letters[MAX_ROWS] = {0}, next = 'a';
+    for (size_t i = 0; i < count; i++) {
+        if (!letters[by_row[i]])
+            letters[by_row[i]] = next++;
+        ret[i] = letters[by_row[i]];
+    }
+    ret[count] = 0;
 }
 
-static void overruns_under_one_stack_are_one_bug_unless_they_have_a_source(void **state)
+static void check_groups(const char *expected, const struct row *rows, size_t count)
 {
-    struct crash crash = OVERFLOW(1, 2);
-    struct suspect pair[] = {{&crash, {FLAW_BOUNDS, 1}, 1, 1}, {&crash, {FLAW_BOUNDS, 2}, 1, 2}};
-    assert_true(ends_join(pair, 2, SIGNALS_ALL));
-    pair[1].origin.source = 7;
-    assert_false(ends_join(pair, 2, SIGNALS_ALL));
+    size_t order[MAX_ROWS];
+    char actual[MAX_ROWS + 1];
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    group(rows, order, count, actual);
+    assert_string_equal(actual, expected);
 }
 
-static void repeating_a_crash_changes_no_group(void **state)
+#define assert_groups(expected, ...) \
+    check_groups(expected, (struct row[]){__VA_ARGS__}, COUNT_OF(((struct row[]){__VA_ARGS__})))
+
+static void without_evidence_the_guess_stands(void **state)
 {
-    enum { HALF = MAX_SUSPECTS / 2 };
-    struct random random = {1};
-    for (int round = 0; round < 200; round++) {
-        struct suspect suspects[MAX_SUSPECTS];
-        size_t before[HALF], after[MAX_SUSPECTS];
-        for (size_t i = 0; i < HALF; i++) {
-            suspects[i] = examples[random_below(&random, COUNT_OF(examples))].pair[i % 2];
-            suspects[i].site += 2 * random_below(&random, 3);
-            suspects[HALF + i] = suspects[0];
+    assert_groups("aba", {1}, {2}, {1});
+    assert_groups("aab", {1}, {1, .is_unknown = true}, {2, .is_unknown = true});
+}
+
+static void one_repair_joins_two_guesses(void **state)
+{
+    assert_groups("aab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED}, {3, 8, REPAIR_CURED});
+}
+
+static void a_failed_repair_vetoes_a_join(void **state)
+{
+    assert_groups("aab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED}, {3, 7, REPAIR_FAILED});
+    assert_groups("abb", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_FAILED}, {2, 7, REPAIR_FAILED});
+}
+
+static void a_fix_for_a_minority_of_a_guess_joins_nothing(void **state)
+{
+    assert_groups("aaab", {1}, {1}, {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED});
+}
+
+static void producers_split_a_guess(void **state)
+{
+    assert_groups("aba", {1, .producer = 5}, {1, .producer = 6}, {1, .producer = 5});
+    assert_groups("aa", {1, .producer = 5}, {1});
+}
+
+static void a_stale_pointer_is_not_an_overrun(void **state)
+{
+    assert_groups("ab", {1, .flaw = FLAW_BOUNDS}, {1, .flaw = FLAW_FREED});
+}
+
+static void one_cycle_is_one_bug_wherever_the_stack_ends(void **state)
+{
+    assert_groups("aaa", {1, .calls = "ab"}, {2, .calls = "ab"}, {3, .calls = "abc"});
+}
+
+static void cycles_that_only_share_a_dispatcher_stay_apart(void **state)
+{
+    assert_groups("ab", {1, .calls = "dx"}, {1, .calls = "dy"});
+    assert_groups("ab", {1, .calls = "dvw"}, {1, .calls = "dxy"});
+    /* An input that goes round both does not join them. */
+    char actual[MAX_ROWS + 1];
+    group((struct row[]){{1, .calls = "dx"}, {1, .calls = "dy"}, {1, .calls = "dxy"}},
+          (size_t[]){0, 1, 2}, 3, actual);
+    assert_int_not_equal(actual[0], actual[1]);
+}
+
+static void overflows_with_no_cycle_go_by_their_function(void **state)
+{
+    assert_groups("aba", {1, .is_overflow = true}, {2, .is_overflow = true},
+                  {1, .is_overflow = true});
+}
+
+static void check_any_order(struct row (*make_row)(struct random *))
+{
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        struct random random = {seed};
+        struct row rows[MAX_ROWS];
+        size_t order[MAX_ROWS], count = 2 + seed % (MAX_ROWS - 1);
+        char first[MAX_ROWS + 1], second[MAX_ROWS + 1];
+        for (size_t i = 0; i < count; i++) {
+            rows[i] = make_row(&random);
+            order[i] = i;
         }
-        group(suspects, HALF, SIGNALS_ALL, before);
-        group(suspects, MAX_SUSPECTS, SIGNALS_ALL, after);
-        for (size_t i = 0; i < HALF; i++)
-            for (size_t j = 0; j < i; j++)
-                assert_int_equal(before[i] == before[j], after[i] == after[j]);
+        group(rows, order, count, first);
+        for (size_t i = 0; i < count; i++) {
+            size_t other = random_below(&random, i + 1);
+            order[i] = order[other];
+            order[other] = i;
+        }
+        group(rows, order, count, second);
+        if (strcmp(first, second) != 0)
+            fail_msg("seed %lu gives %s, and in another order %s", seed, first, second);
     }
+}
+
+static struct row make_repaired(struct random *random)
+{
+    struct row row = {1 + random_below(random, 4)};
+    row.fix = random_below(random, 3);
+    row.result = random_below(random, 2) ? REPAIR_CURED : random_below(random, 4);
+    return row;
+}
+
+static struct row make_produced(struct random *random)
+{
+    struct row row = make_repaired(random);
+    row.producer = random_below(random, 3);
+    return row;
+}
+
+static struct row make_unknown(struct random *random)
+{
+    struct row row = {1 + random_below(random, 3)};
+    row.flaw = random_below(random, 2) ? FLAW_BOUNDS : FLAW_NULL;
+    row.is_unknown = !random_below(random, 3);
+    return row;
+}
+
+static struct row make_recursive(struct random *random)
+{
+    static const char *const cycles[] = {"dx", "dy", "dxy", "ab", "abc", "abe", "z"};
+    return (struct row){1, .calls = cycles[random_below(random, COUNT_OF(cycles))]};
+}
+
+static void order_does_not_matter_to_repairs(void **state)
+{
+    check_any_order(make_repaired);
+}
+
+static void order_does_not_matter_to_producers(void **state)
+{
+    check_any_order(make_produced);
+}
+
+static void order_does_not_matter_to_unknown_causes(void **state)
+{
+    check_any_order(make_unknown);
+}
+
+static void order_does_not_matter_to_cycles(void **state)
+{
+    check_any_order(make_recursive);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_signal_decides_its_example),
-        cmocka_unit_test(a_crowd_of_callers_is_one_bug_unless_the_routine_was_blind),
-        cmocka_unit_test(overruns_under_one_stack_are_one_bug_unless_they_have_a_source),
-        cmocka_unit_test(repeating_a_crash_changes_no_group),
+        cmocka_unit_test(without_evidence_the_guess_stands),
+        cmocka_unit_test(one_repair_joins_two_guesses),
+        cmocka_unit_test(a_failed_repair_vetoes_a_join),
+        cmocka_unit_test(a_fix_for_a_minority_of_a_guess_joins_nothing),
+        cmocka_unit_test(producers_split_a_guess),
+        cmocka_unit_test(a_stale_pointer_is_not_an_overrun),
+        cmocka_unit_test(one_cycle_is_one_bug_wherever_the_stack_ends),
+        cmocka_unit_test(cycles_that_only_share_a_dispatcher_stay_apart),
+        cmocka_unit_test(overflows_with_no_cycle_go_by_their_function),
+        cmocka_unit_test(order_does_not_matter_to_repairs),
+        cmocka_unit_test(order_does_not_matter_to_producers),
+        cmocka_unit_test(order_does_not_matter_to_unknown_causes),
+        cmocka_unit_test(order_does_not_matter_to_cycles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

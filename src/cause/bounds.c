@@ -1,0 +1,461 @@
+/* A pointer leaves its object in one of two ways. Either one number throws it out, and the fault
+ * lies with the code that took that number in; or it walks off the end, and the fault lies with the
+ * code that drives the walk. Either way the object may also just be too small. */
+#include "base/hash.h"
+#include "cause/finder.h"
+
+enum {
+    FAR_OFFSET = 4096, /* bytes: past any redzone or record, so no cursor got there by walking */
+    WALK_OFFSETS = 3,  /* a pointer that has been moved this often is a cursor */
+    MAX_RELATIVES = 256,
+    MAX_HEADER = 16, /* what an allocator's wrapper may add to a size */
+
+    MAX_PADDING = 1 << 24,
+};
+
+struct overrun {
+    struct finder *finder;
+    const struct history *history;
+    const trail_t *pointer;
+    value_id object;     /* the end of the pointer's trail */
+    struct range extent; /* of that object; empty if not known */
+    value_id sum;        /* that added the culprit, or 0 */
+    trail_t number;      /* of the index, length or limit that drives the access; or empty */
+    bool is_far;
+    value_id counter; /* of the loop that adds most to the index, or 0 */
+    value_id limit;   /* of that loop */
+};
+
+static void find_object(struct overrun *overrun)
+{
+    const struct value *object = value_at(overrun->history, overrun->object);
+    struct range near = overrun->finder->run->block;
+    if (object->kind == VALUE_BLOCK && object->a)
+        overrun->extent = (struct range){object->bits, object->bits + object->extra};
+    else if (object->bits >= near.start && object->bits <= near.end)
+        overrun->extent = near;
+}
+
+static bool is_inside(const struct overrun *overrun, uint64_t address)
+{
+    return address >= overrun->extent.start && address < overrun->extent.end;
+}
+
+static bool is_error_code(const struct history *history, const trail_t *number)
+{
+    const struct value *end = value_at(history, *vec_last(number));
+    return end->kind == VALUE_CONSTANT && (int32_t)end->bits < 0 &&
+           !trail_find(history, number, KIND(SUM));
+}
+
+/* A counter or a cursor was last set to itself plus a little. It is not what went wrong. */
+static bool is_counter(const struct history *history, const trail_t *number)
+{
+    if (is_error_code(history, number))
+        return false;
+    value_id sum = trail_find(history, number, KIND(SUM) | KIND(RETURN));
+    if (!value_has(history, number->items[0], IS_VARIABLE))
+        return !trail_find(history, number, KIND(RETURN));
+    return value_is(history, sum, KIND(SUM)) && value_has(history, sum, IS_REPEATED);
+}
+
+static bool is_far(const struct overrun *overrun, value_id sum)
+{
+    int64_t amount = trail_amount(overrun->history, sum);
+    uint64_t result = value_at(overrun->history, sum)->bits;
+    if (value_has(overrun->history, sum, IS_REPEATED) || (amount >= 0 && amount < FAR_OFFSET))
+        return false;
+    if (overrun->extent.end)
+        return result - overrun->extent.start >=
+               overrun->extent.end - overrun->extent.start + (amount < 0 ? 0 : FAR_OFFSET / 16);
+    return overrun->finder->run->crash.signal ||
+           overrun->finder->fault.address - result < FAR_OFFSET;
+}
+
+/* The counter in an index such as row * width + column, if the function's own loop steps it. */
+static value_id find_counter(const struct history *history, value_id id, int reach)
+{
+    const struct value *value = value_at(history, id);
+    if (!reach || value->kind < VALUE_CAST || blame_is_nested(history, id))
+        return 0;
+    if (value->flags & IS_REPEATED)
+        return id;
+    value_id main = trail_next(history, id, TRAIL_NUMBER);
+    return find_counter(history, main, reach - 1)
+               ?: find_counter(history, main == value->a ? value->b : value->a, reach - 1);
+}
+
+/* Whether a loop has led the index to just past the end. */
+static bool is_sweep(struct overrun *overrun, value_id index)
+{
+    enum { REACH = 8, JUST_PAST = 64 };
+    if (overrun->finder->fault.address - overrun->extent.end >= JUST_PAST ||
+        overrun->finder->cause->arrivals < 2)
+        return false;
+    overrun->counter = overrun->counter ?: find_counter(overrun->history, index, REACH);
+    return find_counter(overrun->history, index, REACH);
+}
+
+static bool try_number(struct overrun *overrun, value_id id)
+{
+    trail_follow(overrun->history, id, TRAIL_NUMBER, &overrun->number);
+    if (id && (is_sweep(overrun, id) || is_counter(overrun->history, &overrun->number)))
+        overrun->number.count = 0;
+    return overrun->number.count;
+}
+
+/* The number that took the pointer far from its object, or else a length, or else the last that
+ * came from data. */
+static bool find_culprit(struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    value_id farthest = 0, last = 0, intake = trail_intake(history, overrun->pointer);
+    size_t offsets = 0;
+    vec_each (id, overrun->pointer) {
+        if (!value_is(history, *id, KIND(SUM)) || !trail_addend(history, *id))
+            continue;
+        if (is_far(overrun, *id) && (!farthest || magnitude(trail_amount(history, *id)) >
+                                                      magnitude(trail_amount(history, farthest))))
+            farthest = *id;
+        offsets += (trail_amount(history, *id) != 0) +
+                   (value_has(history, *id, IS_REPEATED) ? WALK_OFFSETS : 0);
+        bool is_near = *id > intake || value_is(history, intake, KIND(RETURN)) ||
+                       blame_is_nested(history, intake);
+        bool is_sound = is_inside(overrun, value_at(history, *id)->bits) &&
+                        blame_depth(history, *id) > 1 &&
+                        overrun->finder->fault.address - value_at(history, *id)->bits > 8;
+        if (!last && is_near && !is_sound && try_number(overrun, trail_addend(history, *id)))
+            last = *id;
+    }
+    overrun->is_far = farthest && try_number(overrun, trail_addend(history, farthest));
+    overrun->sum = overrun->is_far ? farthest : 0;
+    if (overrun->is_far)
+        return true;
+    value_id length = overrun->finder->fault.length;
+    bool starts_outside = overrun->extent.end && last &&
+                          !is_inside(overrun, value_at(history, overrun->pointer->items[0])->bits);
+    if (length && !starts_outside &&
+        (try_number(overrun, length) || blame_depth(history, length) > 1)) {
+        trail_follow(history, length, TRAIL_NUMBER, &overrun->number);
+        return true;
+    }
+    overrun->sum = offsets < WALK_OFFSETS ? last : 0;
+    return try_number(overrun, overrun->sum ? trail_addend(history, overrun->sum) : 0);
+}
+
+/* Adds what a value was made from, as far as it varies. */
+static void list_relatives(const struct history *history, value_id id, struct map *ret)
+{
+    size_t next = ret->count, end = next + MAX_RELATIVES;
+    for (map_add(ret, id); next < MIN(ret->count, end); next++) {
+        const struct value *value = value_at(history, ret->entries[next].key);
+        if (value->kind < VALUE_RETURN)
+            continue;
+        if (value_has(history, value->a, IS_VARIABLE))
+            map_add(ret, value->a);
+        if (value->kind >= VALUE_SUM && value_has(history, value->b, IS_VARIABLE))
+            map_add(ret, value->b);
+    }
+}
+
+/* The site of the loop's step that made the value, or 0. */
+static uint32_t stepping_site(const struct history *history, value_id id)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history, id, TRAIL_NUMBER, &trail);
+    value_id sum = trail_find(history, &trail, KIND(SUM));
+    return value_has(history, sum, IS_REPEATED) && !blame_is_nested(history, sum)
+               ? value_at(history, sum)->site
+               : 0;
+}
+
+/* The limit of the counter's loop, or else of the innermost loop that has one from data; or 0. A
+ * loop that counts down starts from its limit. */
+static value_id find_limit(const struct overrun *overrun, value_id *test)
+{
+    enum { MAX_TESTS = 24 };
+    const struct history *history = overrun->history;
+    const trail_t *tests = &overrun->finder->tests;
+    value_id found = 0;
+    for (size_t i = 0; i < MIN(tests->count, MAX_TESTS); i++) {
+        const struct value *value = value_at(history, tests->items[i]);
+        uint32_t first = stepping_site(history, value->a),
+                 step = first ?: stepping_site(history, value->b);
+        value_id limit = first && value_has(history, value->b, IS_VARIABLE) ? value->b : value->a;
+        bool is_counters = overrun->counter && step == value_at(history, overrun->counter)->site;
+        if (!step || !value_has(history, limit, IS_VARIABLE) || (found && !is_counters))
+            continue;
+        found = limit;
+        *test = tests->items[i];
+        if (is_counters)
+            break;
+    }
+    return found;
+}
+
+/* Whether one of the functions at fault made the value itself, and not a routine inlined in it. */
+static bool is_at_fault(const struct overrun *overrun, value_id id)
+{
+    struct program *program = runner_target(overrun->history->runner)->program;
+    const struct source_frame *own = program_own_frame(program, value_place(overrun->history, id));
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(&overrun->finder->run->crash, program, overrun->finder->cause->depth);
+    vec_each (frame, &frames)
+        if (own && !strcmp(own->function, (*frame)->function))
+            return true;
+    return false;
+}
+
+/* Whether the frames at fault compare anything that comes from the block's size, or from a pointer
+ * to its end. Then checking is their habit, and each check that is missing is a bug of its own. */
+static bool knows_size(const struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    AUTO_VEC trail_t size = {0};
+    AUTO(map_free) struct map compared = {0};
+    trail_follow(history, value_at(history, overrun->object)->a, TRAIL_NUMBER, &size);
+    vec_each (test, &overrun->finder->tests)
+        if (*test > overrun->object && is_at_fault(overrun, *test) &&
+            value_at(history, *test)->a != value_at(history, *test)->b &&
+            value_has(history, value_at(history, *test)->a, IS_VARIABLE) &&
+            value_has(history, value_at(history, *test)->b, IS_VARIABLE)) {
+            list_relatives(history, value_at(history, *test)->a, &compared);
+            list_relatives(history, value_at(history, *test)->b, &compared);
+        }
+    vec_each (id, &size) {
+        const struct value *value = value_at(history, *id);
+        if (overrun->extent.end - overrun->extent.start - value->bits <= MAX_HEADER &&
+            map_find(&compared, *id))
+            return true;
+        if (value->kind >= VALUE_SUM && !blame_is_nested(history, *id))
+            break;
+    }
+    return false;
+}
+
+static struct patch pad_block(const struct overrun *overrun)
+{
+    const struct site *site = site_of(overrun->history, overrun->object);
+    const struct value *block = value_at(overrun->history, overrun->object);
+    uint64_t reach =
+        overrun->finder->fault.address - block->bits + overrun->finder->run->crash.size;
+    struct patch patch;
+    memset(&patch, 0, sizeof patch);
+    if (block->kind != VALUE_BLOCK || !block->a || reach > MAX_PADDING)
+        return patch;
+    patch.point.place = site_place(site);
+    patch.point.reg = ARGUMENT_REGISTERS[site->callee->length - 1];
+    patch.point.size = 8;
+    patch.action = PATCH_ADD;
+    patch.low = patch.high = (int64_t)value_at(overrun->history, block->a)->bits;
+    patch.value = (int64_t)(reach + FAR_OFFSET);
+    return patch;
+}
+
+/* The latest wrap among what the size was made from, or 0. A hash on the way does not count. */
+static value_id find_wrap(const struct history *history, const struct value *block)
+{
+    enum { FEW_ROUNDS = 64 };
+    AUTO(map_free) struct map relatives = {0};
+    list_relatives(history, block->a, &relatives);
+    list_relatives(history, block->b, &relatives);
+    map_each (entry, &relatives) {
+        const struct value *value = value_at(history, entry->key);
+        if (value->flags & HAS_WRAPPED && value->kind != VALUE_CAST && value->flags & IS_VARIABLE &&
+            site_of(history, entry->key)->count < FEW_ROUNDS)
+            return entry->key;
+    }
+    return 0;
+}
+
+/* A block is known by the call, in the frames at fault, that allocated it. */
+static uint64_t identify_object(const struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    const struct value *object = value_at(history, overrun->object);
+    if (object->kind != VALUE_BLOCK)
+        return object->kind == VALUE_GLOBAL
+                   ? object->bits
+                   : object->bits -
+                         history->thread->frames.items[blame_frame(history, overrun->object)].stack;
+    return blame_position(history, blame_anchor(history, overrun->object), 2);
+}
+
+/* A limit that the block's size was not worked out from need not agree with it. */
+static void blame_limit(const struct overrun *overrun, const struct patch *repair)
+{
+    const struct history *history = overrun->history;
+    const struct value *block = value_at(history, overrun->object);
+    AUTO_VEC trail_t limit = {0};
+    AUTO(map_free) struct map size = {0};
+    trail_follow(history, overrun->limit, TRAIL_NUMBER, &limit);
+    list_relatives(history, block->a, &size);
+    list_relatives(history, block->b, &size);
+    value_id store = trail_find(history, &limit, KIND(STORE));
+    vec_each (id, &limit) {
+        if (map_find(&size, *id))
+            return;
+        if (*id < store && value_is(history, *id, KIND(SUM) | KIND(COMPUTED)))
+            break;
+    }
+    if (store && !site_of(history, store)->is_spread) {
+        place_t place = chain_point(history, store).caller ?: value_place(history, store);
+        chain_add_fix(overrun->finder, FIX_LIMIT,
+                      hash_number(identify_object(overrun), blame_position(history, place, 2)),
+                      place, repair);
+    }
+}
+
+/* The last test by the function at fault that is not one of a pointer for NULL, or 0. */
+static value_id find_last_range_test(const struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    trail_t rest = overrun->finder->tests;
+    for (value_id test; (test = blame_last_test(history, &rest, overrun->finder->cause->depth));
+         rest.items++, rest.count--) {
+        const struct value *value = value_at(history, test), *operand = value_at(history, value->a);
+        if ((value->b && value->b != value->a) || operand->size < 8 ||
+            (operand->bits && !trail_is_pointer(history, operand->bits)))
+            return test;
+    }
+    return 0;
+}
+
+static void blame_size(struct overrun *overrun)
+{
+    struct finder *finder = overrun->finder;
+    const struct history *history = overrun->history;
+    const struct value *block = value_at(history, overrun->object);
+    struct patch repair = pad_block(overrun);
+    value_id wrap = block->kind == VALUE_BLOCK ? find_wrap(history, block) : 0;
+    if (block->kind == VALUE_BLOCK)
+        chain_add(finder,
+                  value_has(history, block->b, IS_VARIABLE) &&
+                          !value_has(history, block->a, IS_VARIABLE)
+                      ? block->b
+                      : block->a,
+                  SIDE_SIZE, NO_LINK);
+    if (wrap) {
+        finder->cause->fix_count = 0;
+        finder->cause->producer = blame_position(history, value_place(history, wrap), 1);
+        finder->cause->is_produced_in_bulk = false;
+        chain_add_fix(finder, FIX_WRAP, finder->cause->producer, value_place(history, wrap), NULL);
+        return;
+    }
+    if (overrun->is_far || !value_is(history, overrun->object, KIND(BLOCK) | KIND(LOCAL)))
+        return;
+    if (block->kind == VALUE_BLOCK && overrun->limit)
+        blame_limit(overrun, &repair);
+    AUTO_VEC own_frames_t frames = crash_own_frames(
+        &finder->run->crash, runner_target(history->runner)->program, finder->cause->depth);
+    uint64_t key =
+        hash_text(identify_object(overrun), frames.count ? (*vec_last(&frames))->function : "");
+    value_id test = find_last_range_test(overrun);
+    value_id store = overrun->sum ? trail_find(history, &overrun->number, KIND(STORE)) : 0;
+    /* An index that another function produced is that one's doing. */
+    bool is_own = blame_depth(history, overrun->object) <= finder->cause->depth &&
+                  !(store && blame_is_nested(history, store));
+    if (is_own && (block->kind == VALUE_LOCAL || !knows_size(overrun)))
+        chain_add_fix(finder, FIX_BUFFER, key, blame_anchor(history, overrun->object), &repair);
+    else if (test && !overrun->sum && !finder->fault.length)
+        chain_add_fix(finder, FIX_TEST, hash_number(key, value_place(history, test)),
+                      value_place(history, test), &repair);
+}
+
+static void blame_number(struct overrun *overrun)
+{
+    struct finder *finder = overrun->finder;
+    const struct history *history = overrun->history;
+    struct cause *cause = finder->cause;
+    uint8_t user = overrun->sum
+                       ? chain_add_link(finder, overrun->sum, LINK_ADDED, SIDE_NUMBER, NO_LINK)
+                       : NO_LINK;
+    if (user != NO_LINK)
+        cause->links[user].point.reg = NO_REGISTER;
+    chain_add(finder, overrun->number.items[0], SIDE_NUMBER, user);
+    cause->flaw = is_error_code(history, &overrun->number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
+    cause->depth =
+        overrun->sum ? MIN(blame_depth(history, overrun->sum), blame_boundary(history)) : 1;
+    chain_blame_intake(finder, &overrun->number, TRAIL_NUMBER, 0);
+    if (cause->flaw == FLAW_BOUNDS)
+        chain_find_producer(finder, &overrun->number);
+}
+
+static void blame_walk(struct overrun *overrun)
+{
+    struct finder *finder = overrun->finder;
+    const struct history *history = overrun->history;
+    value_id intake = trail_intake(history, overrun->pointer), test = 0,
+             limit = find_limit(overrun, &test);
+    unsigned depth = blame_depth(history, intake);
+    bool may_be_reader = value_is(history, intake, KIND(LOAD));
+    vec_each (id, overrun->pointer) {
+        if (*id < intake || !value_is(history, *id, KIND(SUM)) || !trail_addend(history, *id))
+            continue;
+        /* An index that walks. */
+        AUTO_VEC trail_t index = {0};
+        trail_follow(history, trail_addend(history, *id), TRAIL_NUMBER, &index);
+        value_id own = trail_intake(history, &index);
+        may_be_reader = value_is(history, own, KIND(LOAD));
+        depth = value_has(history, index.items[0], IS_VARIABLE) || may_be_reader
+                    ? blame_depth(history, own)
+                    : MIN(depth, MAX(blame_depth(history, own),
+                                     limit ? blame_depth(history, limit) : depth));
+        chain_add(finder, index.items[0], SIDE_NUMBER, NO_LINK);
+        break;
+    }
+    depth =
+        may_be_reader && !finder->run->crash.signal ? blame_skip_helpers(history, depth) : depth;
+    finder->cause->flaw = FLAW_BOUNDS;
+    finder->cause->depth = MIN(depth, blame_boundary(history));
+    overrun->limit = limit;
+    bool is_fixed = true;
+    vec_each (id, overrun->pointer)
+        is_fixed &= *id < intake || !value_is(history, *id, KIND(SUM)) ||
+                    (!trail_addend(history, *id) && !value_has(history, *id, IS_REPEATED));
+    /* A field past the end may be that of another type. */
+    if (is_fixed)
+        chain_add_fix(finder, FIX_OBJECT, blame_position(history, blame_anchor(history, intake), 2),
+                      blame_anchor(history, intake), NULL);
+    if (limit)
+        chain_add(finder, limit, SIDE_LIMIT,
+                  chain_add_link(finder, test, LINK_TESTED, SIDE_LIMIT, NO_LINK));
+}
+
+/* A pointer that was never moved, and leads nowhere, was garbage all along. */
+static bool is_garbage(const struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    if (value_is(history, overrun->object, KIND(BLOCK) | KIND(LOCAL) | KIND(GLOBAL)))
+        return false;
+    vec_each (id, overrun->pointer)
+        if (value_is(history, *id, KIND(SUM)) &&
+            trail_is_pointer(history,
+                             value_at(history, trail_next(history, *id, TRAIL_POINTER))->bits))
+            return false;
+    return overrun->finder->run->crash.signal &&
+           !(overrun->finder->fault.length &&
+             trail_is_pointer(history, value_at(history, overrun->pointer->items[0])->bits));
+}
+
+bool bounds_examine(struct finder *finder, const trail_t *pointer)
+{
+    const struct history *history = finder->history;
+    struct cause *cause = finder->cause;
+    struct overrun overrun = {finder, history, pointer, *vec_last(pointer)};
+    if (is_garbage(&overrun))
+        return false;
+    find_object(&overrun);
+    (find_culprit(&overrun) ? blame_number : blame_walk)(&overrun);
+    /* A function that owns the array knows its size, whoever gave it the number. */
+    if (value_is(history, overrun.object, KIND(BLOCK) | KIND(LOCAL) | KIND(GLOBAL)) &&
+        trail_intake(history, pointer) == overrun.object)
+        cause->depth = MIN(cause->depth, blame_depth(history, overrun.object));
+    blame_size(&overrun);
+    chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);
+    cause->block_size = overrun.extent.end - overrun.extent.start;
+    cause->offset =
+        overrun.extent.end ? (int64_t)(finder->fault.address - overrun.extent.start) : 0;
+    vec_free(&overrun.number);
+    return true;
+}

@@ -1,0 +1,52 @@
+/* What the files that fill in a cause share. For this folder only. */
+#pragma once
+
+#include "cause/blame.h"
+#include "cause/cause.h"
+
+/* The operands of the instruction that crashed. */
+struct fault {
+    value_id value;   /* the pointer, or the divisor */
+    value_id length;  /* of a call like memcpy(), or 0 */
+    uint64_t address; /* the first byte that was out of bounds */
+};
+
+struct finder {
+    struct history *history;
+    const struct run *run;
+    struct cause *cause;
+    struct fault fault;
+    trail_t tests; /* from blame_list_tests() */
+};
+
+/* fault.c */
+struct fault fault_find(struct history *history, const struct crash *crash);
+
+/* chain.c: adds one link, and returns its number. */
+uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, enum side side,
+                       uint8_t user);
+/* Adds the values that made `id`, back to where they were read, set or allocated. */
+void chain_add(struct finder *finder, value_id id, enum side side, uint8_t user);
+/* Where a patch can reach the value. Its register is NO_REGISTER if nowhere. */
+struct point chain_point(const struct history *history, value_id id);
+/* Adds a fix at the value's place. `repair` may be NULL. */
+void chain_add_fix(struct finder *finder, enum fix_kind kind, uint64_t key, place_t place,
+                   const struct patch *repair);
+/* A repair of the value, or of the nearest one after it on its trail that a patch can reach: it is
+ * replaced by `normal`, or if it is a pointer, by one to blank memory. */
+struct patch chain_repair(const struct finder *finder, const trail_t *trail, value_id id,
+                          enum trail_type type, int64_t normal);
+/* Sets the depth to that of the trail's intake, and adds a fix there. */
+void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_type type,
+                        int64_t normal);
+/* Sets the producer from a number's trail. */
+void chain_find_producer(struct finder *finder, const trail_t *number);
+
+/* A file for each kind of failure. */
+void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw);
+void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id free);
+/* False if the trail shows no way in which the pointer left an object. */
+bool bounds_examine(struct finder *finder, const trail_t *pointer);
+void condition_examine(struct finder *finder);
+/* Whether a function of this name ends the program. */
+bool condition_is_exit(const char *name);

@@ -1,0 +1,135 @@
+#include "cause/trail.h"
+
+enum { MAX_TRAIL = 1 << 16, MAX_STEPS = 4 };
+
+bool trail_is_pointer(const struct history *history, uint64_t bits)
+{
+    return effect_is_pointer(program_executable(runner_target(history->runner)->program)->image,
+                             bits);
+}
+
+/* How much an operand looks like the pointer of its sum: valid, NULL, wild, or not at all. */
+static int pointer_likeness(const struct history *history, value_id id)
+{
+    const struct value *value = value_at(history, id);
+    if (trail_is_pointer(history, value->bits) || value_is(history, id, KIND(GLOBAL) | KIND(LOCAL)))
+        return 4;
+    if (value->kind == VALUE_RETURN && !value->bits)
+        return 3; /* a NULL is often made as a 32-bit zero */
+    value_id core = id;
+    for (int i = 0;
+         i < MAX_STEPS && value_is(history, core, KIND(SUM)) && !value_at(history, core)->b; i++)
+        core = value_at(history, core)->a;
+    if (value->size < 8 || value_is(history, core, KIND(CAST) | KIND(COMPUTED)))
+        return 0;
+    return magnitude((int64_t)value->bits) >> 32 ? 2 : value->bits ? 1 : 3;
+}
+
+static bool may_swap(const struct history *history, value_id sum)
+{
+    const struct effect *effect = &site_of(history, sum)->effect;
+    bool is_address =
+        effect->index != NO_REGISTER &&
+
+        (effect->operation != OPERATION_ADD || effect->sources[1].kind == OPERAND_MEMORY);
+    return effect->operation != OPERATION_SUBTRACT && (!is_address || effect->scale == 1);
+}
+
+static bool is_mask(uint64_t bits)
+{
+    return bits && !(bits & (bits + 1));
+}
+
+/* Where a value was made, before it was moved about. */
+static value_id origin_of(const struct history *history, value_id id)
+{
+    while (value_is(history, id, KIND(RETURN) | KIND(LOAD) | KIND(STORE) | KIND(CAST)) &&
+           value_at(history, id)->a)
+        id = value_at(history, id)->a;
+    return id;
+}
+
+/* The operand that made a number what it is: the one that varies, that a mask is applied to, that
+ * is the zero in a zero, or else the larger. */
+static value_id main_operand(const struct history *history, value_id id)
+{
+    const struct value *value = value_at(history, id), *a = value_at(history, value->a),
+                       *b = value_at(history, value->b);
+    enum operation operation = site_of(history, id)->effect.operation;
+    if (operation == OPERATION_DIVIDE && value->kind == VALUE_COMPUTED)
+        return value->b;
+    if (value->flags & IS_REPEATED || operation == OPERATION_SHIFT_RIGHT ||
+        trail_is_pointer(history, a->bits))
+        return value->a;
+    if (operation == OPERATION_SHIFT_LEFT)
+        return a->flags & IS_VARIABLE ? value->a : value->b;
+    if (operation == OPERATION_AND && is_mask(a->bits) != is_mask(b->bits))
+        return is_mask(a->bits) ? value->b : value->a;
+    if (!value->bits && value->kind == VALUE_COMPUTED && !a->bits != !b->bits)
+        return a->bits ? value->b : value->a;
+    uint64_t x = magnitude(value_number(a)), y = magnitude(value_number(b));
+    /* In row * width, which is larger is chance. The index is the one that was made later. */
+    if (operation == OPERATION_MULTIPLY && a->flags & b->flags & IS_VARIABLE && x >> 16 <= y &&
+        y >> 16 <= x)
+        return origin_of(history, value->a) > origin_of(history, value->b) ? value->a : value->b;
+    return x >= y ? value->a : value->b;
+}
+
+value_id trail_next(const struct history *history, value_id id, enum trail_type type)
+{
+    const struct value *value = value_at(history, id);
+    if (value->kind == VALUE_LIBRARY && type == TRAIL_NUMBER)
+        return value->a;
+    if (value->kind < VALUE_RETURN)
+        return 0;
+    if (value->kind < VALUE_SUM || !value->a || !value->b)
+        return value->a;
+    if (type == TRAIL_NUMBER)
+        return main_operand(history, id);
+    bool swaps = (value->kind != VALUE_SUM || may_swap(history, id)) &&
+                 pointer_likeness(history, value->b) > pointer_likeness(history, value->a);
+    return swaps ? value->b : value->a;
+}
+
+void trail_follow(const struct history *history, value_id id, enum trail_type type, trail_t *ret)
+{
+    for (ret->count = 0; id && ret->count < MAX_TRAIL; id = trail_next(history, id, type))
+        vec_push(ret, id);
+}
+
+value_id trail_find(const struct history *history, const trail_t *trail, unsigned kinds)
+{
+    vec_each (id, trail)
+        if (value_is(history, *id, kinds))
+            return *id;
+    return 0;
+}
+
+/* Whether the load is of a caller's variable as a whole, and not of a structure's field. */
+static bool is_by_reference(const struct history *history, value_id load)
+{
+    const struct value *value = value_at(history, load), *address = value_at(history, value->b);
+    return address->kind == VALUE_LOCAL && (uint32_t)address->bits == value->extra && value->a &&
+           !value_is(history, value->a, KIND(STORE));
+}
+
+value_id trail_intake(const struct history *history, const trail_t *trail)
+{
+    vec_each (id, trail)
+        if (value_is(history, *id, KIND(RETURN) | KIND(STORE) | KIND(LIBRARY)) ||
+            (value_is(history, *id, KIND(LOAD)) && !is_by_reference(history, *id)))
+            return *id;
+    return trail->count ? *vec_last(trail) : 0;
+}
+
+value_id trail_addend(const struct history *history, value_id sum)
+{
+    const struct value *value = value_at(history, sum);
+    return trail_next(history, sum, TRAIL_POINTER) == value->a ? value->b : value->a;
+}
+
+int64_t trail_amount(const struct history *history, value_id sum)
+{
+    return (int64_t)(value_at(history, sum)->bits -
+                     value_at(history, trail_next(history, sum, TRAIL_POINTER))->bits);
+}

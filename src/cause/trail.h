@@ -1,0 +1,36 @@
+/* The main line of a value: the values that made it, from its last use backwards. */
+#pragma once
+
+#include "history/history.h"
+
+typedef u32s_t trail_t;
+
+/* A pointer is followed back to its object, and a number along its larger operand. */
+enum trail_type { TRAIL_NUMBER, TRAIL_POINTER };
+
+#define KIND(name) (1U << VALUE_##name)
+
+/* The operand to follow, or 0 at the end. */
+value_id trail_next(const struct history *history, value_id id, enum trail_type type);
+/* Replaces `ret`, which starts with `id` unless that is 0. */
+void trail_follow(const struct history *history, value_id id, enum trail_type type, trail_t *ret);
+/* The first value of one of the `kinds`, a set of KIND() bits; or 0. */
+value_id trail_find(const struct history *history, const trail_t *trail, unsigned kinds);
+/* Where a function took the value in: fetched it, had it returned, or made it. An argument is
+ * handed down, not taken in, even if it goes by reference. */
+value_id trail_intake(const struct history *history, const trail_t *trail);
+
+/* For a sum on a pointer's trail: what was added, which is 0 for a constant; and how much. */
+value_id trail_addend(const struct history *history, value_id sum);
+int64_t trail_amount(const struct history *history, value_id sum);
+bool trail_is_pointer(const struct history *history, uint64_t bits);
+
+static inline bool value_is(const struct history *history, value_id id, unsigned kinds)
+{
+    return id && kinds >> value_at(history, id)->kind & 1;
+}
+
+static inline bool value_has(const struct history *history, value_id id, unsigned flags)
+{
+    return value_at(history, id)->flags & flags;
+}

@@ -1,0 +1,73 @@
+#include "experiment/norms.h"
+
+#include "base/hash.h"
+#include "binary/effect.h"
+
+static const double TIMEOUT = 1; /* a slow run is not worth waiting for */
+
+static uint64_t point_key(const struct point *point)
+{
+    return hash_number(hash_number(point->place, point->caller),
+                       point->reg << 16 | point->size << 8 | point->is_after);
+}
+
+void norms_add_point(struct norms *norms, const struct point *point)
+{
+    if (point->reg == NO_REGISTER || !map_add(&norms->indexes, point_key(point)))
+        return;
+    *map_at(&norms->indexes, point_key(point)) = norms->probes.count;
+    vec_push(&norms->probes, {*point, PATCH_PROBE});
+    vec_push(&norms->norms, {0});
+}
+
+const struct norm *norms_find(const struct norms *norms, const struct point *point)
+{
+    const uint64_t *index = map_find(&norms->indexes, point_key(point));
+    return index ? &norms->norms.items[*index] : NULL;
+}
+
+void norms_free(struct norms *norms)
+{
+    vec_free(&norms->probes);
+    vec_free(&norms->norms);
+    map_free(&norms->indexes);
+}
+
+struct error *norms_observe(const struct norms *norms, struct runner *runner, const bytes_t *input,
+                            observations_t *ret)
+{
+    size_t count = norms->probes.count;
+    vec_reserve(ret, count);
+    ret->count = 0;
+    for (size_t first = 0; first < count; first += RUN_MAX_PATCHES) {
+        const struct run *run;
+        TRY(runner_run(runner,
+                       &(struct run_request){input, RUN_PATCHED, TIMEOUT,
+                                             .patches = norms->probes.items + first,
+                                             .results = ret->items + first,
+                                             .patch_count = MIN(count - first, RUN_MAX_PATCHES)},
+                       &run));
+        if (run->outcome != OUTCOME_PASSED)
+            return NULL;
+    }
+    ret->count = count;
+    return NULL;
+}
+
+void norms_merge(struct norms *norms, const observations_t *observations)
+{
+    norms->runs += observations->count > 0;
+    vec_each (seen, observations) {
+        struct norm *norm = &norms->norms.items[seen - observations->items];
+        if (!seen->hits)
+            continue;
+        norm->low = norm->runs ? MIN(norm->low, seen->low) : seen->low;
+        norm->high = norm->runs ? MAX(norm->high, seen->high) : seen->high;
+        norm->has_zero |= seen->zeros > 0;
+        norm->runs++;
+        /* The smallest that is positive, which does not depend on the order of the runs. */
+        int64_t positive = seen->low > 0 ? seen->low : seen->high;
+        if (positive > 0 && (!norm->usual || positive < norm->usual))
+            norm->usual = positive;
+    }
+}

@@ -1,0 +1,33 @@
+/* Probes show what values a point has in runs that pass. */
+#pragma once
+
+#include "run/runner.h"
+
+/* What passing runs had at one point. */
+struct norm {
+    uint32_t runs; /* that reached it */
+    int64_t low, high;
+    bool has_zero;
+    int64_t usual; /* a value that some run had, and not 0 if any had another */
+};
+
+/* A zeroed one is empty. */
+struct norms {
+    VEC(struct patch) probes;
+    VEC(struct norm) norms; /* by probe */
+    struct map indexes;     /* by the hash of a point */
+    size_t runs;            /* that passed */
+};
+
+/* Asks for a point, unless no patch can reach it. */
+void norms_add_point(struct norms *norms, const struct point *point);
+/* NULL if it was not asked for. */
+const struct norm *norms_find(const struct norms *norms, const struct point *point);
+void norms_free(struct norms *norms);
+
+typedef VEC(struct patch_result) observations_t; /* by probe */
+
+/* Runs the input with the probes. Leaves `ret` empty if it does not pass. */
+struct error *norms_observe(const struct norms *norms, struct runner *runner, const bytes_t *input,
+                            observations_t *ret);
+void norms_merge(struct norms *norms, const observations_t *observations);

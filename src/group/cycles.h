@@ -1,0 +1,7 @@
+/* Stack overflows have no bad value to follow. They are known by their cycles of calls. */
+#pragma once
+
+#include "group/root_cause.h"
+
+/* Joins, in `sets`, the samples that are overflows of one recursion. */
+void cycles_join(const samples_t *samples, size_t *sets);

@@ -1,0 +1,275 @@
+/* A call is over once the stack pointer is back where it was. Pairs of call and return would not
+ * do: tail calls, callbacks, longjmp() and exceptions break them. */
+#include "history/recorder.h"
+
+#include <stdio.h>
+
+enum { MAX_CONTEXTS = 1 << 20, MAX_BLOCKS = 1 << 20, MAX_FRAME = 1 << 16, TEXT_GUESS = 8 };
+
+static uint32_t enter_context(struct history *history, uint32_t parent, uint32_t call)
+{
+    uint64_t key = (uint64_t)parent << 32 | call;
+    if (history->contexts.count == MAX_CONTEXTS && !map_find(&history->context_numbers, key))
+        return parent;
+    uint32_t number = 1 + map_number(&history->context_numbers, key);
+    if (number == history->contexts.count)
+        vec_push(&history->contexts, {parent, call, history->contexts.items[parent].depth + 1});
+    history->contexts.items[number].count++;
+    return number;
+}
+
+void calls_jump(struct history *history)
+{
+    struct thread *thread = history->thread;
+    struct frame *frame = current_frame(history);
+    frame->callee = history->sites.items[thread->last_site].callee;
+    frame->callee_site = thread->last_site;
+    for (size_t i = 0; frame->callee && i < ARGUMENT_COUNT; i++) {
+        frame->arguments[i] = history_register(history, ARGUMENT_REGISTERS[i], 8);
+        frame->argument_bits[i] = thread->last.registers[ARGUMENT_REGISTERS[i]];
+    }
+}
+
+/* A variable that is handed to a call unset is that call's to set. */
+static void lend_variables(struct history *history)
+{
+    struct thread *thread = history->thread;
+    for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
+        value_id id = thread->registers[ARGUMENT_REGISTERS[i]];
+        const struct value *address = value_at(history, id);
+        if (address->kind != VALUE_LOCAL || id < current_frame(history)->start)
+            continue;
+        value_id held = shadow_get(&history->memory, address->bits);
+        if (!held || value_at(history, held)->kind == VALUE_UNSET)
+            shadow_set(&history->memory, address->bits,
+                       shadow_span(&history->memory, address->bits, 8),
+                       add_value(history, VALUE_UNSET, 0, 0));
+    }
+}
+
+/* A pointer in a global variable is a setting, such as the byte order, and one that the code
+ * names is known to the caller. */
+static bool is_dispatch(struct history *history)
+{
+    const struct site *site = &history->sites.items[history->thread->last_site];
+    if (site->kind != INSTRUCTION_INDIRECT_CALL || site->effect.is_relative)
+        return false;
+    const struct value *target =
+        value_at(history, history_operand(history, site->effect.sources[0]));
+    if (target->kind == VALUE_LOAD)
+        return value_at(history, target->b)->kind != VALUE_GLOBAL;
+    return !(target->kind == VALUE_GLOBAL || target->kind == VALUE_CONSTANT);
+}
+
+void calls_enter(struct history *history)
+{
+    struct thread *thread = history->thread;
+    uint64_t stack = thread->last.registers[REGISTER_STACK];
+    if (!(history->sites.items[thread->last_site].flags & CALLS_RUNTIME))
+        lend_variables(history);
+    /* The arguments are the caller's values. */
+    for (size_t i = 0; history->sites.items[thread->last_site].callee && i < ARGUMENT_COUNT; i++)
+        history_register(history, ARGUMENT_REGISTERS[i], 8);
+    bool dispatches = is_dispatch(history);
+    uint32_t context = enter_context(history, current_frame(history)->context, thread->last_site);
+    vec_push(&thread->frames, {context, thread->last_site, dispatches, history->values.count, 0,
+                               stack, stack, history->steps});
+    calls_jump(history);
+}
+
+/* A call that has just ended. */
+struct call {
+    struct history *history;
+    const struct frame *frame;
+    uint64_t result;
+};
+
+static value_id argument(const struct call *call, unsigned number)
+{
+    return number ? call->frame->arguments[number - 1] : 0;
+}
+
+static uint64_t bits(const struct call *call, unsigned number, uint64_t otherwise)
+{
+    return number ? call->frame->argument_bits[number - 1] : otherwise;
+}
+
+static uint64_t byte_count(const struct call *call)
+{
+    const struct library_function *callee = call->frame->callee;
+    return bits(call, callee->length, 1) * bits(call, callee->count, 1);
+}
+
+static void note_block(struct history *history, uint64_t address, value_id id)
+{
+    if (history->blocks.count >= MAX_BLOCKS) {
+        map_free(&history->blocks);
+        history->has_forgotten = true;
+    }
+    *map_at(&history->blocks, address) = id;
+}
+
+static void release(const struct call *call)
+{
+    struct history *history = call->history;
+    uint64_t address = bits(call, call->frame->callee->target, 0);
+    value_id block = map_get(&history->blocks, address);
+    if (address)
+        note_block(history, address,
+                   with_bits(history,
+                             add_value(history, VALUE_FREE,
+                                       argument(call, call->frame->callee->target), block),
+                             address, 8));
+}
+
+static value_id allocate(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    uint64_t size = callee->length ? byte_count(call) : 0, old = bits(call, callee->target, 0);
+    uint64_t old_size = value_at(history, map_get(&history->blocks, old))->extra;
+    if (!call->result)
+        return add_value(history, VALUE_LIBRARY, argument(call, callee->length), 0);
+    if (old && old != call->result)
+        release(call);
+    value_id block = add_value(history, VALUE_BLOCK, argument(call, callee->length),
+                               argument(call, callee->count));
+    history->values.items[block].extra = MIN(size, UINT32_MAX);
+    uint64_t kept = old ? MIN(old_size, size) : 0;
+    if (old != call->result)
+        moves_copy_block(history, call->result, old, kept, 0);
+    shadow_set(&history->memory, call->result + kept, size - kept,
+               add_value(history, VALUE_BLANK, block, 0));
+    note_block(history, call->result, block);
+    return block;
+}
+
+/* Every stream is taken for the input. A value that is read from another one will not agree with
+ * the input's bytes, and is dropped then. */
+static void read_input(const struct call *call, uint64_t target, uint64_t offset, uint64_t size)
+{
+    value_id input = add_value(call->history, VALUE_INPUT, 0, 0);
+    call->history->values.items[input].bits = target - offset;
+    shadow_set(&call->history->memory, target, size, input);
+}
+
+static value_id use_stream(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    uint64_t stream = callee->kind == LIBRARY_OPEN ? call->result : bits(call, callee->source, 0);
+    uint64_t *position = map_at(&history->positions, (uint32_t)stream), start = *position;
+    if (callee->kind == LIBRARY_READ_BYTE) {
+        bool agrees =
+            start < history->input->count && history->input->items[start] == (uint32_t)call->result;
+        value_id field = add_value(history, agrees ? VALUE_FIELD : VALUE_LIBRARY, 0, 0);
+        history->values.items[field].extra = (*position)++;
+        return with_bits(history, field, call->result, agrees ? 1 : 4);
+    }
+    if (callee->kind == LIBRARY_OPEN || callee->kind == LIBRARY_SEEK) {
+        unsigned whence = bits(call, callee->count, SEEK_SET);
+        *position = bits(call, callee->length, 0) + (whence == SEEK_CUR   ? start
+                                                     : whence == SEEK_END ? history->input->count
+                                                                          : 0);
+    } else {
+        uint64_t items = callee->kind == LIBRARY_READ_ALL ? 1 : MAX((int32_t)call->result, 0);
+        *position += items * bits(call, callee->length, 1);
+        read_input(call, bits(call, callee->target, 0), start, *position - start);
+    }
+    return 0;
+}
+
+static void write_memory(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    uint64_t target = bits(call, callee->target, 0);
+    if (callee->kind == LIBRARY_COPY)
+        return moves_copy_block(history, target, bits(call, callee->source, 0), byte_count(call),
+                                argument(call, callee->target));
+    bool fills = callee->kind == LIBRARY_FILL;
+    uint64_t size = fills                            ? byte_count(call)
+                    : callee->kind == LIBRARY_FORMAT ? (uint32_t)call->result + 1UL
+                                                     : TEXT_GUESS;
+    value_id content = add_value(history, fills ? VALUE_CONSTANT : VALUE_LIBRARY, 0, 0);
+    shadow_set(&history->memory, target, MIN(size, bits(call, callee->length, size)),
+               add_value(history, VALUE_STORE, content, argument(call, callee->target)));
+}
+
+/* Returns the call's result, or 0 for an ordinary VALUE_LIBRARY. */
+static value_id apply_library(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    switch (callee ? callee->kind : LIBRARY_OTHER) {
+    case LIBRARY_ALLOCATE ... LIBRARY_REALLOCATE:
+        return allocate(call);
+    case LIBRARY_FREE:
+        release(call);
+        return 0;
+    case LIBRARY_FRAME:
+        shadow_set(&history->memory, call->result, call->result ? bits(call, 1, 0) : 0, 0);
+        return add_value(history, VALUE_LOCAL, 0, 0);
+    case LIBRARY_COPY ... LIBRARY_FORMAT:
+        write_memory(call);
+        return call->result == bits(call, callee->target, 0)
+                   ? add_value(history, VALUE_CAST, argument(call, callee->target), 0)
+                   : 0;
+    case LIBRARY_READ ... LIBRARY_OPEN:
+        return use_stream(call);
+    case LIBRARY_MAP:
+        if ((int32_t)bits(call, callee->source, 0) >= 0)
+            read_input(call, call->result, bits(call, callee->count, 0),
+                       bits(call, callee->length, 0));
+        return 0;
+    case LIBRARY_SCAN:
+        return add_value(history, VALUE_LIBRARY, moves_peek(history, bits(call, callee->source, 0)),
+                         0);
+    case LIBRARY_SEARCH:
+        return call->result ? add_value(history, VALUE_SUM, argument(call, callee->source), 0) : 0;
+    default:
+        return 0;
+    }
+}
+
+static void return_from_library(struct history *history, const struct frame *frame, uint64_t result)
+{
+    struct thread *thread = history->thread;
+    value_id id = apply_library(&(struct call){history, frame, result})
+                      ?: add_value(history, VALUE_LIBRARY, 0, 0);
+    for (unsigned rest = CALLER_SAVED; rest; rest &= rest - 1)
+        thread->registers[__builtin_ctz(rest)] = 0;
+    thread->registers[REGISTER_RESULT] =
+        value_at(history, id)->size ? id : with_bits(history, id, result, 8);
+    thread->result_written = history->steps;
+}
+
+void calls_leave(struct history *history, const uint64_t *after)
+{
+    struct thread *thread = history->thread;
+    uint32_t site = thread->last_site;
+    bool has_returned = history->sites.items[site].kind == INSTRUCTION_STOP;
+    while (thread->frames.count > 1 && after[REGISTER_STACK] >= current_frame(history)->stack) {
+        struct frame frame = *current_frame(history);
+        bool is_traced = frame.entered < history->steps;
+        if (is_traced && !has_returned) { /* a tail call: what it does is the jump's doing */
+            thread->last_site = frame.callee ? frame.callee_site : site;
+            return_from_library(history, &frame, after[REGISTER_RESULT]);
+        }
+        thread->frames.count--;
+        thread->last_site = frame.call;
+        if (!is_traced) {
+            return_from_library(history, &frame, after[REGISTER_RESULT]);
+            continue;
+        }
+        uint64_t used = MIN(frame.stack - frame.lowest_stack + RED_ZONE, MAX_FRAME);
+        shadow_set(&history->memory, frame.stack - used, used, 0);
+        value_id *result = &thread->registers[REGISTER_RESULT];
+        const struct value *returned = value_at(history, *result);
+        if (*result && thread->result_written >= frame.entered)
+            *result = with_bits(history, add_value(history, VALUE_RETURN, *result, 0),
+                                returned->bits, returned->size);
+        has_returned = false;
+    }
+    thread->last_site = site;
+}

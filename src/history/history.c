@@ -1,0 +1,119 @@
+#include "history/recorder.h"
+
+enum { FIRST_ROOM = 1 << 18, STEPPING_MARGIN = 10 /* on the timeout */ };
+
+static void history_destroy(void *cache)
+{
+    struct history *history = cache;
+    for (size_t i = 0; i < AGENT_LANES; i++)
+        vec_free(&history->threads[i].frames);
+    vec_free(&history->values);
+    vec_free(&history->sites);
+    vec_free(&history->contexts);
+    map_free(&history->site_numbers);
+    map_free(&history->context_numbers);
+    map_free(&history->blocks);
+    map_free(&history->positions);
+    shadow_free(&history->memory);
+    free(history);
+}
+
+/* The sites are decoded once, and serve all of a runner's runs. */
+static void reset(struct history *history)
+{
+    for (struct thread *thread = history->threads; thread < history->threads + AGENT_LANES;
+         thread++)
+        *thread = (struct thread){.frames = {thread->frames.items, 0, thread->frames.capacity}};
+    if (!history->sites.count)
+        vec_push(&history->sites, {.effect = {.base = NO_REGISTER, .index = NO_REGISTER}});
+    vec_each (site, &history->sites)
+        site->count = site->last_test = site->last_store = site->is_spread = 0;
+    history->room = FIRST_ROOM;
+    history->values.count = history->contexts.count = history->steps = 0;
+    history->has_forgotten = false;
+    vec_reserve(&history->values, history->room + VALUES_PER_STEP);
+    vec_push(&history->values, {0});
+    vec_push(&history->contexts, {0});
+    map_free(&history->context_numbers);
+    map_free(&history->blocks);
+    map_free(&history->positions);
+    shadow_clear(&history->memory);
+}
+
+/* 0 if the step is garbage, which a crashing target may well write. */
+static uint32_t find_site(struct history *history, uint64_t resume)
+{
+    const uint64_t *known = map_find(&history->site_numbers, resume);
+    struct site site = {resume};
+    if (known || !runner_locate(history->runner, resume, &site.step))
+        return known ? *known : 0;
+    const struct instruction *instruction = site.step.instruction;
+    effect_decode(site.step.module->image, instruction, &site.effect);
+    site.kind = instruction->kind;
+    site.flags = instruction->flags;
+    const struct code *code = site.step.module->code;
+    bool may_leave = instruction_is_call(instruction) || instruction->kind == INSTRUCTION_JUMP ||
+                     instruction->kind == INSTRUCTION_INDIRECT_JUMP;
+    site.is_library_call = may_leave && !code_find(code, instruction->target);
+    if (site.is_library_call)
+        site.callee = library_find(code_callee_name(code, instruction) ?: "");
+    vec_push(&history->sites, site);
+    return *map_at(&history->site_numbers, resume) = history->sites.count - 1;
+}
+
+static void begin_thread(struct history *history, const struct agent_step *step)
+{
+    struct thread *thread = history->thread;
+    vec_push(&thread->frames, {.stack = UINT64_MAX});
+    if (thread != history->threads || !runner_target(history->runner)->fuzz_entry)
+        return;
+    uint64_t data = step->registers[ARGUMENT_REGISTERS[0]];
+    value_id input = add_value(history, VALUE_INPUT, 0, 0);
+    history->values.items[input].bits = data;
+    shadow_set(&history->memory, data, history->input->count, input);
+}
+
+static void take_steps(void *context, size_t number, const struct agent_step *steps, size_t count)
+{
+    struct history *history = context;
+    struct thread *thread = history->thread = &history->threads[number];
+    if (!thread->frames.count)
+        begin_thread(history, steps);
+    for (const struct agent_step *step = steps; step < steps + count; step++) {
+        uint32_t site = history->sites.items[thread->last_site].next;
+        if (history->sites.items[site].resume != step->resume) {
+            site = find_site(history, step->resume);
+            history->sites.items[thread->last_site].next = site;
+        }
+        if (history->values.count >= history->room || shadow_is_full(&history->memory))
+            collector_run(history);
+        if (thread->last_site)
+            steps_take(history, step->registers);
+        thread->last = *step;
+        thread->last_site = site;
+        history->sites.items[site].count++;
+        history->steps++;
+    }
+}
+
+struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
+                             struct history **ret)
+{
+    void **cache = runner_step_cache(runner, history_destroy);
+    struct history *history = *cache = *cache ?: xcalloc(1, sizeof *history);
+    history->runner = runner;
+    history->input = input;
+    reset(history);
+    double timeout = runner_target(runner)->options.timeout * STEPPING_MARGIN;
+    *ret = NULL;
+    TRY(runner_run(runner,
+                   &(struct run_request){input, RUN_STEPPED, timeout, .sink_context = history,
+                                         .step_sink = take_steps},
+                   run));
+    if ((*run)->outcome != OUTCOME_CRASH || (*run)->thread >= AGENT_LANES)
+        return NULL;
+    history->thread = &history->threads[(*run)->thread];
+    vec_reserve(&history->values, history->values.count + VALUES_PER_STEP);
+    *ret = history->thread->last_site ? history : NULL;
+    return NULL;
+}

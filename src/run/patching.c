@@ -1,0 +1,73 @@
+#include "run/patching.h"
+
+static const struct loaded_module *module_of(const struct server *server, place_t place)
+{
+    vec_each (loaded, &server->modules)
+        if (loaded->copy && loaded->module->tag == place - place_address(place))
+            return loaded;
+    return NULL;
+}
+
+struct placed {
+    uint64_t slot;
+    size_t index; /* in the request; SIZE_MAX for one that watches a caller */
+    struct agent_patch patch;
+};
+
+typedef VEC(struct placed) placed_t;
+
+static void place(const struct server *server, struct point point, size_t index,
+                  struct agent_patch patch, placed_t *ret)
+{
+    const struct loaded_module *loaded = module_of(server, point.place);
+    uint32_t slot = loaded ? copy_slot(loaded->copy, loaded->module->code,
+                                       place_address(point.place), point.is_after)
+                           : 0;
+    if (!slot)
+        return;
+    patch.code = loaded->copy_address;
+    patch.slot = patch.code + slot;
+    vec_push(ret, {patch.slot, index, patch});
+}
+
+void patching_write(struct server *server, const struct run_request *request, sizes_t *order)
+{
+    AUTO_VEC placed_t all = {0};
+    AUTO(map_free) struct map callers = {0};
+    for (size_t i = 0; i < MIN(request->patch_count, RUN_MAX_PATCHES); i++) {
+        const struct patch *patch = &request->patches[i];
+        const struct point *point = &patch->point;
+        size_t known = callers.count,
+               caller = point->caller ? 1 + map_number(&callers, point->caller) : 0;
+        for (int is_after = 0; caller > known && is_after < 2; is_after++)
+            place(server, (struct point){point->caller, .is_after = is_after}, SIZE_MAX,
+                  (struct agent_patch){.caller = caller, .action = AGENT_ENTER + is_after}, &all);
+        place(server, *point, i,
+              (struct agent_patch){0, 0, caller, patch->low, patch->high, patch->value,
+                                   patch->action, point->reg, MIN(MAX(point->size, 1), 8)},
+              &all);
+    }
+    vec_sort(&all, compare_u64); /* the agent wants those of one slot together */
+    order->count = 0;
+    vec_each (placed, &all) {
+        server->shared->results[order->count] = (struct agent_result){0};
+        server->shared->patches[order->count] = placed->patch;
+        vec_push(order, placed->index);
+    }
+    server->shared->patch_count = order->count;
+}
+
+void patching_read(const struct server *server, const struct run_request *request,
+                   const sizes_t *order)
+{
+    _Static_assert((int)PATCH_REVIVE == AGENT_REVIVE, "the agent's");
+    for (size_t i = 0; i < request->patch_count; i++)
+        request->results[i] = (struct patch_result){0};
+    for (size_t i = 0; i < order->count; i++) {
+        const struct agent_result *seen = &server->shared->results[i];
+        if (order->items[i] != SIZE_MAX)
+            request->results[order->items[i]] = (struct patch_result){
+                seen->hits, seen->zeros, seen->repairs, seen->hits_since_repair,
+                seen->low,  seen->high};
+    }
+}

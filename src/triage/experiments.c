@@ -1,0 +1,122 @@
+#include "triage/experiments.h"
+
+#include "base/hash.h"
+
+enum { QUICK_PASSING = 32 };
+
+struct prober {
+    struct engine *engine;
+    struct norms *norms;
+    contents_t passing;
+};
+
+static struct error *probe_one(void *context, size_t index, struct runner *runner)
+{
+    struct prober *prober = context;
+    AUTO_VEC bytes_t bytes = {0};
+    AUTO_VEC observations_t observations = {0};
+    if (work_is_late(prober->engine))
+        return NULL;
+    TRY(files_read_passing(prober->engine->store, prober->passing.items[index].hash, &bytes));
+    runner_set_suffix(runner, prober->passing.items[index].suffix);
+    TRY(norms_observe(prober->norms, runner, &bytes, &observations));
+    pthread_mutex_lock(&prober->engine->lock);
+    norms_merge(prober->norms, &observations);
+    pthread_mutex_unlock(&prober->engine->lock);
+    return NULL;
+}
+
+static struct error *probe_all(struct prober *prober, const input_list_t *samples)
+{
+    struct engine *engine = prober->engine;
+    struct norms *norms = prober->norms;
+    TRY(files_list_passing(engine->store, &prober->passing));
+    size_t count = MIN(prober->passing.count, engine->effort ? SIZE_MAX : QUICK_PASSING),
+           size = norms->norms.count * sizeof *norms->norms.items;
+    if (!count || !size)
+        return NULL;
+    uint64_t key = hash_text(0, "norms");
+    for (size_t i = 0; i < count; i++)
+        key = hash_number(key, prober->passing.items[i].hash);
+    map_each (point, &norms->indexes)
+        key = hash_number(key, point->key);
+    AUTO_VEC bytes_t stored = {0};
+    TRY(work_recall(engine, key, &stored));
+    if (stored.count == size) {
+        memcpy(norms->norms.items, stored.items, size);
+        return NULL;
+    }
+    TRY(work_prepare_steps(engine, samples));
+    TRY(crew_run(&engine->crew, "probe", count, probe_one, prober));
+    return work_is_late(engine) ? NULL : work_remember(engine, key, norms->norms.items, size);
+}
+
+struct error *experiments_probe(struct engine *engine, const input_list_t *samples,
+                                struct norms *norms)
+{
+    struct prober prober = {engine, norms};
+    struct error *error = probe_all(&prober, samples);
+    vec_free(&prober.passing);
+    return error;
+}
+
+struct repairer {
+    struct engine *engine;
+    const input_list_t *samples;
+    VEC(struct attempt *) pending;
+};
+
+static uint64_t attempt_key(const struct input *input, const struct patch *repair)
+{
+    const struct point *point = &repair->point;
+    const uint64_t fields[] = {input->hash,  point->place,    point->caller,  point->reg,
+                               point->size,  point->is_after, repair->action, repair->low,
+                               repair->high, repair->value};
+    return hash_bytes(hash_text(0, "repair"), fields, sizeof fields);
+}
+
+static struct error *repair_one(void *context, size_t index, struct runner *runner)
+{
+    struct repairer *repairer = context;
+    struct attempt *attempt = repairer->pending.items[index];
+    const struct input *input = repairer->samples->items[attempt->sample];
+    AUTO_VEC bytes_t bytes = {0};
+    if (work_is_late(repairer->engine))
+        return NULL;
+    TRY(files_read(repairer->engine->store, input->hash, &bytes));
+    runner_set_suffix(runner, input->suffix);
+    TRY(repair_try(runner, &bytes, &input->known->crash, input->cause, &attempt->fix.repair,
+                   &attempt->result));
+    return work_remember(repairer->engine, attempt_key(input, &attempt->fix.repair),
+                         &(uint8_t){attempt->result}, 1);
+}
+
+static struct error *repair_all(struct repairer *repairer, attempts_t *attempts)
+{
+    AUTO_VEC bytes_t stored = {0};
+    vec_each (attempt, attempts) {
+        if (!attempt->is_wanted)
+            continue;
+        TRY(work_recall(
+            repairer->engine,
+            attempt_key(repairer->samples->items[attempt->sample], &attempt->fix.repair), &stored));
+        if (stored.count)
+            attempt->result = stored.items[0];
+        else
+            vec_push(&repairer->pending, attempt);
+    }
+    if (!repairer->pending.count)
+        return NULL;
+    TRY(work_prepare_steps(repairer->engine, repairer->samples));
+    return crew_run(&repairer->engine->crew, "repair", repairer->pending.count, repair_one,
+                    repairer);
+}
+
+struct error *experiments_repair(struct engine *engine, const input_list_t *samples,
+                                 attempts_t *attempts)
+{
+    struct repairer repairer = {engine, samples};
+    struct error *error = repair_all(&repairer, attempts);
+    vec_free(&repairer.pending);
+    return error ?: store_commit(engine->store);
+}
