@@ -7,16 +7,34 @@ from pathlib import Path
 
 import targets
 
-FIRST = {path.name: path for path in sorted((targets.HERE / "sets").iterdir())}
-FURTHER = {path.name: path for path in sorted((targets.HERE / "further" / "sets").iterdir())}
+
+def sets_in(folder: Path) -> dict[str, Path]:
+    return {path.name: path for path in sorted(folder.iterdir())}
+
+
+NATURAL = sets_in(targets.HERE / "natural")
+FIRST = sets_in(targets.HERE / "sets")
+FURTHER = sets_in(targets.HERE / "further" / "sets")
+# The method was designed without a look at these.
+ASIDE = {name: NATURAL[name] for name in ("devil", "libxslt")}
+STUDIED = {name: path for name, path in NATURAL.items() if name not in ASIDE}
+FAMILIES = {"natural": NATURAL, "studied": STUDIED, "aside": ASIDE, "first": FIRST,
+            "further": FURTHER}
 
 
 def find(name: str) -> Path:
-    known = FIRST | FURTHER
+    known = NATURAL | FIRST | FURTHER
     folder = known.get(name, Path(name))
-    if not (folder / "set.json").exists():
+    if not (folder / "set.json").exists() and not targets.is_natural(folder):
         raise SystemExit(f"no set named {name}; there are: {' '.join(known)}")
     return folder.resolve()
+
+
+def choose(names: str) -> list[Path]:
+    """The sets and families of sets in a list parted by commas, each set once."""
+    return list(dict.fromkeys(
+        folder for name in names.split(",")
+        for folder in (FAMILIES[name].values() if name in FAMILIES else [find(name)])))
 
 
 def read_pairs(path: Path) -> dict[str, str]:

@@ -1,8 +1,9 @@
-"""Builds a benchmark target: a program from a Debian package with some of its checks removed."""
+"""Builds a set's target: an old release as it is, or a program with some of its checks removed."""
 
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -41,9 +42,20 @@ def load_program(name: str, root: Path) -> dict[str, Any]:
     sys.exit(f"no program named {name}")
 
 
+def is_natural(folder: Path) -> bool:
+    return (folder / "bugs.tsv").exists()
+
+
+def spec_of(folder: Path) -> dict[str, Any]:
+    if is_natural(folder):
+        sys.exit(f"this needs a set of removed checks; {folder.name} is a natural set, which has "
+                 "only its unchanged asan build")
+    spec: dict[str, Any] = json.loads((folder / "set.json").read_text())
+    return spec
+
+
 def program_of(folder: Path) -> dict[str, Any]:
-    name = json.loads((folder / "set.json").read_text())["program"]
-    return load_program(name, folder.parent.parent)
+    return load_program(spec_of(folder)["program"], folder.parent.parent)
 
 
 def unpack(program: dict[str, Any]) -> Path:
@@ -80,12 +92,22 @@ def compile_with(program: dict[str, Any], edits: list[tuple[str, int, int, str, 
         "AFL_QUIET": "1", "AFL_DONT_OPTIMIZE": "1"})
 
 
+def build_natural(folder: Path) -> list[str]:
+    out = CACHE / folder.name / "asan" / "target"
+    if not out.exists():
+        cc, cxx, flags, _ = KINDS["asan"]
+        run(shlex.join([str(folder / "build"), str(out.parent)]),
+            env=os.environ | {"CC": cc, "CXX": cxx, "CFLAGS": flags, "FIXES": "0"})
+    return [str(out), "@@"]
+
+
 def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset(),
           moved: bool = False) -> list[str]:
     """Builds the set in `folder` with every bug but the `fixed` ones, and returns its command line.
     With `moved`, empty lines are inserted above every bug."""
-    spec = json.loads((folder / "set.json").read_text())
-    program = program_of(folder)
+    if is_natural(folder) and kind == "asan" and not fixed and not moved:
+        return build_natural(folder)
+    spec, program = spec_of(folder), program_of(folder)
     cc, cxx, flags, engine_main = KINDS[kind]
     if engine_main and program.get("own_main"):
         sys.exit(f"{folder.name} has its own main, so it has no {kind} build")

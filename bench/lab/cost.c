@@ -6,6 +6,7 @@ enum { ROUNDS = 10 };
 
 struct error *experiment_cost(struct lab *lab)
 {
+    TRY(lab_open(lab));
     struct runner *bare = lab->crew.runners[0], *traced = lab->crew.runners[1];
     AUTO_VEC bytes_t input = {0};
     const struct run *run;

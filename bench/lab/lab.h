@@ -5,17 +5,22 @@
 #include "run/crew.h"
 
 struct lab {
-    struct crew crew;
     const char *folder;
-    strings_t names; /* of the inputs in it */
+    char *const *command;
+    /* Set by lab_open(). */
+    struct crew crew;
+    strings_t names; /* of the inputs in the folder */
 };
 
+/* Lists the inputs, and prepares the target. */
+struct error *lab_open(struct lab *lab);
 /* Reads one input, and runs it traced. */
 struct error *lab_run(const struct lab *lab, size_t index, struct runner *runner, bytes_t *input,
                       const struct run **ret);
 
-/* The default method without each of its signals, and with other sizes of a crowd. */
-struct error *experiment_signals(struct lab *lab);
+/* The default method without each of its parts. The folder is the output of a triage at --effort
+ * 10, which is triaged again for each. */
+struct error *experiment_omissions(struct lab *lab);
 /* The published clustering with other settings for its second round and its outliers. */
 struct error *experiment_splits(struct lab *lab);
 /* Prints the mean milliseconds of a fork without the copy, and with it. */

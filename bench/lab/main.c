@@ -6,10 +6,18 @@ static const struct {
     const char *name;
     struct error *(*run)(struct lab *lab);
 } experiments[] = {
-    {"signals", experiment_signals},
+    {"omissions", experiment_omissions},
     {"splits", experiment_splits},
     {"cost", experiment_cost},
 };
+
+struct error *lab_open(struct lab *lab)
+{
+    enum { TIMEOUT = 10, MEMORY_LIMIT = 2048, WORKERS = 2 };
+    TRY(folder_list(lab->folder, &lab->names));
+    struct target_options options = {lab->command, NULL, TIMEOUT, MEMORY_LIMIT};
+    return crew_init(&lab->crew, &options, WORKERS);
+}
 
 struct error *lab_run(const struct lab *lab, size_t index, struct runner *runner, bytes_t *input,
                       const struct run **ret)
@@ -21,15 +29,13 @@ struct error *lab_run(const struct lab *lab, size_t index, struct runner *runner
 
 static struct error *run(struct lab *lab, int argc, char **argv)
 {
-    enum { TIMEOUT = 10, MEMORY_LIMIT = 2048, WORKERS = 2 };
     for (size_t i = 0; argc > 3 && i < COUNT_OF(experiments); i++)
         if (!strcmp(argv[1], experiments[i].name)) {
             lab->folder = argv[2];
-            TRY(folder_list(lab->folder, &lab->names));
-            struct target_options options = {argv + 3, NULL, TIMEOUT, MEMORY_LIMIT};
-            return crew_init(&lab->crew, &options, WORKERS) ?: experiments[i].run(lab);
+            lab->command = argv + 3;
+            return experiments[i].run(lab);
         }
-    return error_usage("usage: igor-lab signals|splits|cost FOLDER TARGET [ARG...]");
+    return error_usage("usage: igor-lab omissions|splits|cost FOLDER TARGET [ARG...]");
 }
 
 int main(int argc, char **argv)

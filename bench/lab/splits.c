@@ -38,6 +38,7 @@ struct error *experiment_splits(struct lab *lab)
 {
     static const double variants[][2] = {{0.3, 0}, {0.5, 0}, {0.6, 0},    {0.7, 0},  {0.8, 0},
                                          {0.9, 0}, {2, 0},   {0.7, 0.05}, {0.7, 0.2}};
+    TRY(lab_open(lab));
     AUTO_FREE u64s_t *features = xcalloc(lab->names.count, sizeof *features);
     AUTO_FREE uint64_t *stacks = xcalloc(lab->names.count, sizeof *stacks);
     struct graphs graphs = {lab, features, stacks};

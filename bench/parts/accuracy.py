@@ -1,6 +1,7 @@
 """How well the methods group."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
@@ -106,40 +107,41 @@ def single(folders: list[Path]) -> None:
         tables.row(folder.name, len(bugs), len(bugs) - len(split), ", ".join(split))
 
 
+def partition(groups: dict[str, str]) -> set[frozenset[str]]:
+    """The groups without their ids."""
+    members = defaultdict(set)
+    for name, group in groups.items():
+        members[group].add(name)
+    return {frozenset(names) for names in members.values()}
+
+
 def seeds(folders: list[Path]) -> None:
-    """Bug-F of the default method with three seeds"""
-    tables.score_header("seed", folders, "seconds")
-    score_options("0", folders)
+    """Bug-F of the default method with three seeds, and whether the groups are the same"""
+    tables.score_header("seed", folders, "same groups as seed 0")
+    first = [product.triage_set(folder, "asan", *product.BRIEF) for folder in folders]
+    tables.score_row("0", [t.score(sets.labels(folder)) for t, folder in zip(first, folders)], "")
     for seed in (1, 2):
-        score_options(str(seed), folders, "--seed", seed, *product.BRIEF)
+        done = [product.triage_set(folder, "asan", "--seed", seed, *product.BRIEF)
+                for folder in folders]
+        differing = [folder.name for folder, a, b in zip(folders, first, done)
+                     if partition(a.groups) != partition(b.groups)]
+        tables.score_row(str(seed), [t.score(sets.labels(f)) for t, f in zip(done, folders)],
+                         f"not in {', '.join(differing)}" if differing else "yes")
 
 
 def score_variants(experiment: str, folders: list[Path],
-                   inputs: list[Path]) -> dict[str, list[dict[str, float]]]:
-    """Prints the scores of each variant that one of igor-lab's experiments tries."""
+                   prepare: Callable[[Path], tuple[Path, dict[str, str]]]) -> None:
+    """Prints the scores of each variant that one of igor-lab's experiments tries.
+    `prepare` gives, for a set, the experiment's folder and the labels of the inputs in it."""
     results = defaultdict(list)
-    for folder, path in zip(folders, inputs):
+    for folder in folders:
+        path, labels = prepare(folder)
         groupings: dict[str, dict[str, str]] = defaultdict(dict)
         out = product.run(product.LAB, experiment, path, *targets.build(folder, "asan")).out
         for variant, name, group in (line.split("\t") for line in out.splitlines()):
-            groupings[variant][name] = group
-        labels = {name: bug for name, bug in sets.labels(folder).items() if (path / name).exists()}
+            groupings[variant][Path(name).name] = group
         for variant, groups in groupings.items():
             results[variant].append(scores.score(labels, groups))
     tables.score_header("variant", folders)
     for variant, each in results.items():
         tables.score_row(variant, each)
-    return results
-
-
-def signals(folders: list[Path]) -> None:
-    """Bug-F without each signal, with every input's origin traced"""
-    results = score_variants("signals", folders, [sets.crashes(folder) for folder in folders])
-
-    def held_out(index: int) -> dict[str, float]:
-        """The score on one set of the variant that is best on the others."""
-        return max(results.values(), key=lambda each: mean(
-            score["bug-F"] for score in each[:index] + each[index + 1:]))[index]
-
-    if len(folders) > 1:
-        tables.score_row("chosen on the other sets", [held_out(i) for i in range(len(folders))])

@@ -55,7 +55,12 @@ def reduce(folders: list[Path]) -> None:
 
 def splits(folders: list[Path]) -> None:
     """Bug-F of the published clustering on those reduced inputs, by its two settings"""
-    accuracy.score_variants("splits", folders, [reduce_first(folder, 12)[1] for folder in folders])
+    def prepare(folder: Path) -> tuple[Path, dict[str, str]]:
+        reduced = reduce_first(folder, 12)[1]
+        return reduced, {name: bug for name, bug in sets.labels(folder).items()
+                         if (reduced / name).exists()}
+
+    accuracy.score_variants("splits", folders, prepare)
 
 
 def run_tmin(command: list[str], reduced: Path, path: Path) -> None:

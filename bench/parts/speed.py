@@ -1,5 +1,6 @@
 """What a run and a triage cost. Each ratio is taken within one row."""
 
+import functools
 import os
 import random
 import re
@@ -21,9 +22,17 @@ AFL_SETTINGS = {"AFL_NO_UI": "1", "AFL_SKIP_CPUFREQ": "1", "AFL_NO_AFFINITY": "1
 def time_replay(command: list[str], paths: list[Path]) -> float:
     """Seconds for a symbolized report on each input, one at a time."""
     started = time.monotonic()
-    for path in paths:
-        assert " in " in peers.report(command, path, symbolized=True), "llvm-symbolizer is missing"
-    return time.monotonic() - started
+    reports = [peers.report(command, path, symbolized=True) for path in paths]
+    seconds = time.monotonic() - started
+    assert any(" in " in report for report in reports), "llvm-symbolizer is missing"
+    return seconds
+
+
+@functools.cache
+def time_set_replay(folder: Path) -> float:
+    """The same for a whole set, estimated from every tenth input."""
+    command, paths = targets.build(folder, "asan"), sorted(sets.crashes(folder).iterdir())
+    return time_replay(command, paths[::10]) * len(paths) / len(paths[::10])
 
 
 def cost(folders: list[Path]) -> None:
@@ -43,12 +52,20 @@ def speed(folders: list[Path]) -> None:
     tables.header("set", "replay", "`-j 1`", "`-j 1 --effort 0`", "`-j 2`", "replay / default",
                   "replay / effort 0", "`-j 1` / `-j 2`")
     for folder in folders:
-        command, paths = targets.build(folder, "asan"), sorted(sets.crashes(folder).iterdir())
-        replay = time_replay(command, paths[::10]) * len(paths) / len(paths[::10])
-        one, quick, two = (product.triage(sets.inputs(folder), command, *options).run.seconds
+        replay = time_set_replay(folder)
+        one, quick, two = (product.triage_set(folder, "asan", *options).run.seconds
                            for options in (("-j", 1), ("-j", 1, "--effort", 0), ("-j", 2)))
         tables.row(folder.name, replay, one, quick, two, replay / one, replay / quick,
                    f"{one / two:.2f}")
+
+
+def replays(folders: list[Path]) -> None:
+    """A default triage on one processor, counted in symbolized replays of its inputs"""
+    tables.header("set", "triage, s", "replay, s", "triage / replay")
+    for folder in folders:
+        triage = product.triage_set(folder, "asan", "-j", 1).run.seconds
+        replay = time_set_replay(folder)
+        tables.row(folder.name, triage, replay, f"{triage / replay:.2f}")
 
 
 def afl_rate(folder: Path, inputs: Path) -> float:

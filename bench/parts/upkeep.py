@@ -1,6 +1,5 @@
 """What follows a triage: finding the missing check, verifying a fix, and the next night."""
 
-import json
 import shutil
 import subprocess
 from collections import Counter
@@ -57,11 +56,11 @@ def suspects(folders: list[Path]) -> None:
     """Bugs whose removed check's function is among the first five, in the bug's main group"""
     tables.header("set", "bugs", "`igor show`", "stack")
     for folder in folders:
+        spec = targets.spec_of(folder)
         labels, done = sets.labels(folder), product.triage_set(folder, "asan")
         groups = {group["id"]: group for group in done.report()["groups"]}
         sources = Path(targets.build(folder, "asan")[0]).parent / "src"
-        bugs = [bug for bug in json.loads((folder / "set.json").read_text())["bugs"]
-                if bug["id"] in labels.values()]
+        bugs = [bug for bug in spec["bugs"] if bug["id"] in labels.values()]
         ours = theirs = 0
         for bug in bugs:
             own = Counter(done.groups.get(name) for name in labels if labels[name] == bug["id"])

@@ -1,0 +1,75 @@
+"""The default method on natural bugs. These parts share one triage of each set."""
+
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+import product
+import sets
+import tables
+from parts import accuracy
+
+STACK_METHODS = ("site", "stack:5")
+LEVELS = ("high", "medium", "low")
+
+Scores = list[dict[str, float]]  # of the default method, then of each stack method
+
+
+def triage(folder: Path) -> product.Triage:
+    return product.triage_set(folder, "asan", *product.BRIEF)
+
+
+def score_methods(folder: Path) -> Scores:
+    stacks = (product.triage_set(folder, "asan", "--method", method, "--effort", 0)
+              for method in STACK_METHODS)
+    return [done.score(sets.labels(folder)) for done in (triage(folder), *stacks)]
+
+
+def print_row(title: str, folders: list[Path]) -> None:
+    """Bug-F is the mean over these sets, and the counts are sums."""
+    ours, *stacks = (
+        {"bug-F": mean(score["bug-F"] for score in each)} |
+        {key: sum(score[key] for score in each) for key in ("bugs", "hidden", "groups")}
+        for each in zip(*map(score_methods, folders)))
+    tables.row(title, sum(len(sets.labels(folder)) for folder in folders),
+               *(ours[key] for key in ("bugs", "bug-F", "hidden", "groups")),
+               *(f"{score['bug-F']:.1f} ({score['hidden']})" for score in stacks))
+
+
+def natural(folders: list[Path]) -> None:
+    """Bug-F of the default method, and bug-F (hidden) of the stack methods"""
+    tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups",
+                  *(f"`{method}`" for method in STACK_METHODS))
+    aside = [folder for folder in folders if folder in sets.ASIDE.values()]
+    for folder in folders:
+        print_row(folder.name + " (set aside)" * (folder in aside), [folder])
+    print_row("mean or sum", folders)
+    if 1 < len(aside) < len(folders):
+        print_row("of those set aside", aside)
+
+
+def confidence(folders: list[Path]) -> None:
+    """The groups of each level of confidence that hold exactly one bug"""
+    bug_counts: dict[str, list[int]] = {level: [] for level in LEVELS}
+    for folder in folders:
+        labels, done = sets.labels(folder), triage(folder)
+        bugs = defaultdict(set)
+        for name, group in done.groups.items():
+            bugs[group].add(labels[name])
+        for document in done.report()["groups"]:
+            bug_counts[document["evidence"]["confidence"]].append(len(bugs[document["id"]]))
+    tables.header("confidence", "groups", "with one bug", "share, %")
+    for level, counts in bug_counts.items():
+        pure = counts.count(1)
+        tables.row(level, len(counts), pure, 100 * pure / len(counts) if counts else "-")
+
+
+def experiments(folders: list[Path]) -> None:
+    """Bug-F of the default method with each of its parts left out"""
+    def prepare(folder: Path) -> tuple[Path, dict[str, str]]:
+        copy = product.new_folder()
+        shutil.copytree(triage(folder).folder, copy, dirs_exist_ok=True)
+        return copy, sets.labels(folder)
+
+    accuracy.score_variants("omissions", folders, prepare)
