@@ -67,6 +67,10 @@ struct agent_crash {
     uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
 };
 
+/* The functions that programs call through pointers, whose addresses the agent tells. */
+#define AGENT_FUNCTIONS(each) each(malloc), each(calloc), each(realloc), each(free), each(strdup)
+enum { AGENT_FUNCTION_COUNT = 5 };
+
 enum agent_action {
     AGENT_PROBE,
     AGENT_SET,
@@ -99,6 +103,7 @@ struct agent_shared {
     struct agent_crash crash;
     char suffix[AGENT_SUFFIX_SIZE]; /* from igor: what this run adds to the input's path */
     struct agent_modules at_start, at_crash;
+    uint64_t functions[AGENT_FUNCTION_COUNT];
     uint32_t patch_count;
     struct agent_patch patches[AGENT_MAX_PATCHES]; /* from igor, sorted by slot */
     struct agent_result results[AGENT_MAX_PATCHES];

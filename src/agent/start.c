@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ static void leave_preload_list(void)
         *last = '\0';
 }
 
+#define ADDRESS_OF(function) ((uint64_t)(function))
+
 static void map_shared(void)
 {
     long size = SYS(lseek, AGENT_SHARED_FD, 0, SEEK_END);
@@ -43,6 +46,8 @@ static void map_shared(void)
     if (address < 0)
         SYS(exit_group, EXIT_FAILURE);
     shared = (struct agent_shared *)address;
+    const uint64_t functions[AGENT_FUNCTION_COUNT] = {AGENT_FUNCTIONS(ADDRESS_OF)};
+    copy_bytes(shared->functions, functions, sizeof functions);
     SYS(close, AGENT_SHARED_FD);
     SYS(close, AGENT_LIBRARY_FD);
 }

@@ -24,6 +24,7 @@ struct builder {
     u64s_t returns; /* in reverse order of their places before the code */
     VEC(struct agent_location) locations;
     VEC(struct link) links;
+    bool has_step; /* the instruction being copied does */
 };
 
 /* Makes the rel32 at `field` point to a place in the module. Its instruction ends the output. */
@@ -80,6 +81,8 @@ static void emit_indirect_call(struct builder *builder, const struct instruction
         modrm++;
     emit_original(builder, call, bytes, skipped);
     builder->out.bytes.items[modrm] ^= CALL_TO_PUSH;
+    if (builder->has_step)
+        emit_call_target(&builder->out);
     EMIT(&builder->out, 0x8f, 0x44, 0x24, 0xf0); /* pop -16(%rsp) */
     emit_push_return(builder, call);
     EMIT(&builder->out, AGENT_CALL_JUMP);
@@ -114,6 +117,16 @@ static void emit_instruction(struct builder *builder, const struct instruction *
     }
 }
 
+/* Steps hold no memory, so a tail call through a global variable shows its target in a register
+ * that no call keeps or takes. */
+static void emit_callee(struct builder *builder, const struct instruction *call)
+{
+    if (!call->rip_offset || call->kind != INSTRUCTION_INDIRECT_JUMP)
+        return;
+    EMIT(&builder->out, 0x4c, 0x8b, 0x1d, 0, 0, 0, 0); /* mov variable(%rip), %r11 */
+    point_to_module(builder, builder->out.bytes.count - sizeof(uint32_t), call->target);
+}
+
 static bool is_stepped(const struct code *code, const struct copy_options *options,
                        struct range function, uint32_t block)
 {
@@ -141,6 +154,9 @@ static void emit_function(struct builder *builder, const struct copy_options *op
         if (at->flags & STARTS_BLOCK && !options->has_slots)
             emit_mark(&builder->out, options->first_block + *block);
         *block += (at->flags & STARTS_BLOCK) != 0;
+        builder->has_step = is_watched && !options->has_slots;
+        if (builder->has_step)
+            emit_callee(builder, at);
         if (is_watched)
             (options->has_slots ? emit_slot : emit_step)(&builder->out);
         emit_instruction(builder, at, bytes + (at->address - function.start));

@@ -36,6 +36,7 @@ static enum operation classify(const ZydisDecodedInstruction *decoded)
         return OPERATION_OR;
     case ZYDIS_MNEMONIC_LEAVE:
         return OPERATION_COPY;
+    case ZYDIS_MNEMONIC_BSWAP:
     case ZYDIS_MNEMONIC_XCHG:
         return OPERATION_OTHER;
     case ZYDIS_MNEMONIC_STOSB:

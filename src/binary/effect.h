@@ -9,6 +9,9 @@ enum {
     REGISTER_RESULT = 0,
     REGISTER_REMAINDER = 2, /* of a division, and the upper half of a product */
     REGISTER_STACK = 4,
+    REGISTER_CALLEE = 11, /* in the step of an indirect call, or of a jump through a global
+                             variable: where it leads */
+
     FIRST_VECTOR = 16,
     VECTOR_COUNT = 16,
     VECTOR_SIZE = 32,

@@ -1,6 +1,7 @@
 #include "binary/emit.h"
 
 #include "agent/protocol.h"
+#include "binary/effect.h"
 
 enum { RAX = 0, RCX = 1, STORE = 0x89, LOAD = 0x8b };
 
@@ -60,6 +61,14 @@ void emit_step(struct emitter *out)
     move_thread(out, STORE, RAX, THREAD(saved_rax));
     EMIT(out, 0x48, 0x8d, 0x05, 5, 0, 0, 0, 0xe9); /* lea after(%rip), %rax; jmp recorder */
     emit_u32(out, -(out->bytes.count + 4));
+}
+
+void emit_call_target(struct emitter *out)
+{
+    EMIT(out, 0x64, 0x4c, LOAD, 0x1c, 0x25); /* mov %fs:step_cursor, %r11 */
+    emit_u32(out, out->thread_offset + THREAD(step_cursor));
+    EMIT(out, 0xff, 0x34, 0x24, 0x41, 0x8f, 0x83); /* push (%rsp); pop field(%r11) */
+    emit_u32(out, (uint32_t)(STEP_REGISTER(REGISTER_CALLEE) - sizeof(struct agent_step)));
 }
 
 /* Its displacement tells it from a nop of the program's own. */

@@ -31,6 +31,8 @@ void emit_mark(struct emitter *out, uint32_t block);
 void emit_recorder(struct emitter *out);
 /* Runs the recorder. */
 void emit_step(struct emitter *out);
+/* Notes the address on top of the stack in the step just recorded. It changes %r11. */
+void emit_call_target(struct emitter *out);
 /* A nop that a patch may replace. */
 void emit_slot(struct emitter *out);
 bool emit_is_slot(const uint8_t *bytes);

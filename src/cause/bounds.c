@@ -241,7 +241,7 @@ static struct patch pad_block(const struct overrun *overrun)
         overrun->finder->fault.address - block->bits + overrun->finder->run->crash.size;
     struct patch patch;
     memset(&patch, 0, sizeof patch);
-    if (block->kind != VALUE_BLOCK || !block->a || reach > MAX_PADDING)
+    if (block->kind != VALUE_BLOCK || !block->a || !site->callee || reach > MAX_PADDING)
         return patch;
     patch.point.place = site_place(site);
     patch.point.reg = ARGUMENT_REGISTERS[site->callee->length - 1];
@@ -381,6 +381,13 @@ static void blame_number(struct overrun *overrun)
         chain_find_producer(finder, &overrun->number);
 }
 
+static unsigned intake_depth(const struct history *history, value_id number)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history, number, TRAIL_NUMBER, &trail);
+    return blame_depth(history, trail_intake(history, &trail));
+}
+
 static void blame_walk(struct overrun *overrun)
 {
     struct finder *finder = overrun->finder;
@@ -400,7 +407,7 @@ static void blame_walk(struct overrun *overrun)
         depth = value_has(history, index.items[0], IS_VARIABLE) || may_be_reader
                     ? blame_depth(history, own)
                     : MIN(depth, MAX(blame_depth(history, own),
-                                     limit ? blame_depth(history, limit) : depth));
+                                     limit ? intake_depth(history, limit) : depth));
         chain_add(finder, index.items[0], SIDE_NUMBER, NO_LINK);
         break;
     }

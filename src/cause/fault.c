@@ -60,7 +60,7 @@ static struct fault find_operands(struct history *history, const struct crash *c
     const uint64_t *registers = history->thread->last.registers;
     bool is_indirect =
         (site->kind == INSTRUCTION_INDIRECT_CALL || site->kind == INSTRUCTION_INDIRECT_JUMP) &&
-        !site->step.instruction->rip_offset;
+        !site->step.instruction->rip_offset && !site->callee;
     struct operand first = effect->sources[0];
     if (crash_is(crash, KIND_DIVISION))
         return (struct fault){history_operand(history, first)};

@@ -235,6 +235,18 @@ static void join_unknowns(const samples_t *samples, size_t *sets)
     }
 }
 
+/* How deep an overrun seems depends on the round of the loop that it happens in. */
+static void join_equal_overruns(const samples_t *samples, size_t *sets)
+{
+    AUTO(map_free) struct map firsts = {0};
+    vec_each (sample, samples)
+        if (sample->cause->flaw == FLAW_BOUNDS && !sample->cause->producer) {
+            uint64_t *first = map_at(&firsts, crash_hash(sample->crash));
+            *first = *first ?: 1 + (size_t)(sample - samples->items);
+            sets_join(sets, sample - samples->items, *first - 1);
+        }
+}
+
 void root_cause_group(const samples_t *samples, const attempts_t *attempts, size_t *labels)
 {
     AUTO_FREE size_t *cells = xcalloc(samples->count, sizeof *cells),
@@ -244,6 +256,7 @@ void root_cause_group(const samples_t *samples, const attempts_t *attempts, size
         if (!crash_is(samples->items[i].crash, KIND_STACK_OVERFLOW))
             sets_join(sets, i, cells[i]);
     join_cured(samples, attempts, cells, sets);
+    join_equal_overruns(samples, sets);
     join_unknowns(samples, sets);
     cycles_join(samples, sets);
     for (size_t i = 0; i < samples->count; i++)

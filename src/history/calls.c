@@ -18,6 +18,23 @@ static uint32_t enter_context(struct history *history, uint32_t parent, uint32_t
     return number;
 }
 
+void calls_resolve(struct history *history)
+{
+    struct thread *thread = history->thread;
+    struct site *site = &history->sites.items[thread->last_site];
+    if (site->kind != INSTRUCTION_INDIRECT_CALL && site->kind != INSTRUCTION_INDIRECT_JUMP)
+        return;
+    uint64_t target =
+        site->effect.is_relative || site->kind == INSTRUCTION_INDIRECT_CALL
+            ? thread->last.registers[REGISTER_CALLEE]
+            : value_at(history, history_operand(history, site->effect.sources[0]))->bits;
+    if (target == site->target || (site->effect.is_relative && site->callee))
+        return;
+    const char *name = runner_function_at(history->runner, target);
+    site->target = target;
+    site->callee = name ? library_find(name) : NULL;
+}
+
 void calls_jump(struct history *history)
 {
     struct thread *thread = history->thread;

@@ -115,5 +115,7 @@ struct error *history_record(struct runner *runner, const bytes_t *input, const 
     history->thread = &history->threads[(*run)->thread];
     vec_reserve(&history->values, history->values.count + VALUES_PER_STEP);
     *ret = history->thread->last_site ? history : NULL;
+    if (*ret)
+        calls_resolve(history);
     return NULL;
 }

@@ -63,6 +63,7 @@ struct site {
     bool is_spread;      /* it has written several addresses */
     bool is_library_call;
     const struct library_function *callee;
+    uint64_t target; /* where an indirect call or jump last led, if that is known */
     struct step step;
 };
 

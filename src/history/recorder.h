@@ -54,6 +54,8 @@ void moves_copy_block(struct history *history, uint64_t target, uint64_t source,
 value_id moves_peek(struct history *history, uint64_t address);
 
 /* calls.c: the stack of calls, and what library functions do. */
+/* For an indirect call or jump: sets the site's callee by where it leads this time. */
+void calls_resolve(struct history *history);
 void calls_enter(struct history *history);
 /* A jump may be a call that reuses the frame. */
 void calls_jump(struct history *history);

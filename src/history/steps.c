@@ -273,6 +273,8 @@ void steps_take(struct history *history, const uint64_t *after)
     frame->lowest_stack = MIN(frame->lowest_stack, thread->last.registers[REGISTER_STACK]);
     if (!(site->flags & IS_CHECK))
         thread->last_own_site = thread->last_site;
+    if (site->kind != INSTRUCTION_PLAIN)
+        calls_resolve(history);
     if (site->kind == INSTRUCTION_PLAIN) {
         take_plain(history, site, after);
     } else if (site->kind == INSTRUCTION_CALL || site->kind == INSTRUCTION_INDIRECT_CALL) {

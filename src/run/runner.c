@@ -143,6 +143,17 @@ bool runner_locate(const struct runner *runner, uint64_t resume, struct step *re
     return lanes_locate(&runner->servers[RUN_STEPPED], resume, ret);
 }
 
+#define NAME_OF(function) #function
+
+const char *runner_function_at(const struct runner *runner, uint64_t address)
+{
+    static const char *const names[AGENT_FUNCTION_COUNT] = {AGENT_FUNCTIONS(NAME_OF)};
+    for (size_t i = 0; i < AGENT_FUNCTION_COUNT; i++)
+        if (runner->servers[RUN_STEPPED].shared->functions[i] == address)
+            return names[i];
+    return NULL;
+}
+
 void **runner_step_cache(struct runner *runner, void (*destroy)(void *))
 {
     runner->destroy_step_cache = destroy;

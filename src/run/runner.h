@@ -20,6 +20,8 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
                          const struct run **ret);
 /* During or after a RUN_STEPPED: the instruction that made the step with this `resume`. */
 bool runner_locate(const struct runner *runner, uint64_t resume, struct step *ret);
+/* The same for the name of the allocator's function at an address; NULL for any other. */
+const char *runner_function_at(const struct runner *runner, uint64_t address);
 /* A place for whatever a reader of steps keeps from run to run. It starts as NULL, and goes to
  * `destroy` when the stepped copies are replaced, or with the runner. */
 void **runner_step_cache(struct runner *runner, void (*destroy)(void *));
