@@ -57,7 +57,7 @@ static int64_t probed_value(const struct link *link)
 static bool is_abnormal(const struct link *link, const struct norm *norm)
 {
     int64_t value = probed_value(link);
-    if (!norm || norm->runs < ENOUGH_RUNS)
+    if (norm->runs < ENOUGH_RUNS)
         return false;
     /* A few runs do not show the whole range, so a value must lie well outside theirs. */
     if (value > norm->high)
@@ -78,7 +78,7 @@ static void add_abnormal_values(const samples_t *samples, size_t index, uint64_t
         const struct link *link = &cause->links[i];
         producer = link->kind == LINK_STORED || link->is_nested ? 0 : producer;
         const struct norm *norm = is_number(link) ? norms_find(norms, &link->point) : NULL;
-        if (link->point.reg == NO_REGISTER || !is_abnormal(link, norm) ||
+        if (link->point.reg == NO_REGISTER || !norm || !is_abnormal(link, norm) ||
             (link->side == SIDE_SIZE && !is_size_a_field))
             continue;
         int64_t value = probed_value(link);
@@ -173,6 +173,7 @@ typedef VEC(struct support) supports_t;
 
 static void gather_support(const attempts_t *attempts, const size_t *cells, supports_t *ret)
 {
+    vec_reserve(ret, 1);
     AUTO(map_free) struct map numbers = {0};
     vec_each (attempt, attempts) {
         size_t cell = cells[attempt->sample],

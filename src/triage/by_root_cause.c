@@ -116,13 +116,10 @@ static struct error *label_samples(struct engine *engine, strata_t *strata, unsi
         TRY(experiments_repair(engine, &inputs, &attempts));
     AUTO_FREE size_t *labels = xcalloc(samples.count, sizeof *labels);
     root_cause_group(&samples, &attempts, labels);
-
-    for (size_t i = 0; i < samples.count; i++) {
-        inputs.items[i]->label = labels[i] + 1;
-        inputs.items[i]->guess = samples.items[i].guess;
-    }
-    vec_each (attempt, &attempts)
-        vec_push(&inputs.items[attempt->sample]->attempts, *attempt);
+    vec_each (input, &inputs)
+        (*input)->label = labels[input - inputs.items] + 1;
+    for (size_t i = 0; inputs.items && i < attempts.count; i++)
+        vec_push(&inputs.items[attempts.items[i].sample]->attempts, attempts.items[i]);
     return NULL;
 }
 

@@ -151,6 +151,7 @@ struct tally {
 static struct tally find_best_fix(const struct group *group)
 {
     AUTO_VEC VEC(struct tally) tallies = {0};
+    vec_reserve(&tallies, 1);
     AUTO(map_free) struct map numbers = {0};
     vec_each (member, &group->members)
         vec_each (attempt, &(*member)->attempts) {

@@ -35,7 +35,7 @@ struct input {
     uint64_t label;                  /* equal within a group */
     /* The rest is for the samples of the default method. */
     struct cause *cause;
-    uint64_t guess;
+
     attempts_t attempts;
 };
 

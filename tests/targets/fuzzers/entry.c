@@ -2,6 +2,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 static void *volatile kept;
 
 __attribute__((noinline)) static void give_up(void)

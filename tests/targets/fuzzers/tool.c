@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 int twice[4];
+static int *volatile nothing;
+static volatile int big = 1 << 30;
 
 static int act(int byte)
 {
-    int *volatile nothing = NULL;
-    volatile int big = 1 << 30;
+
     if (byte == 'U')
         big *= byte;
     return byte == 'A' ? *nothing : byte == 'R';
@@ -27,7 +28,7 @@ static void claim(const char *start, const char *end)
         perror(path);
         exit(1);
     }
-    strcat(path, "/lock");
+    snprintf(path, sizeof path, "%s%s/lock", start, end);
     close(creat(path, 0600));
 }
 
