@@ -81,8 +81,11 @@ static void emit_indirect_call(struct builder *builder, const struct instruction
         modrm++;
     emit_original(builder, call, bytes, skipped);
     builder->out.bytes.items[modrm] ^= CALL_TO_PUSH;
-    if (builder->has_step)
-        emit_call_target(&builder->out);
+    if (builder->has_step) {
+        emit_callee_start(&builder->out);
+        EMIT(&builder->out, 0x48, 0x8b, 0x0c, 0x24); /* mov (%rsp), %rcx */
+        emit_callee_end(&builder->out);
+    }
     EMIT(&builder->out, 0x8f, 0x44, 0x24, 0xf0); /* pop -16(%rsp) */
     emit_push_return(builder, call);
     EMIT(&builder->out, AGENT_CALL_JUMP);
@@ -117,14 +120,15 @@ static void emit_instruction(struct builder *builder, const struct instruction *
     }
 }
 
-/* Steps hold no memory, so a tail call through a global variable shows its target in a register
- * that no call keeps or takes. */
+/* Steps hold no memory, so a tail call through a global variable notes where it leads. */
 static void emit_callee(struct builder *builder, const struct instruction *call)
 {
     if (!call->rip_offset || call->kind != INSTRUCTION_INDIRECT_JUMP)
         return;
-    EMIT(&builder->out, 0x4c, 0x8b, 0x1d, 0, 0, 0, 0); /* mov variable(%rip), %r11 */
+    emit_callee_start(&builder->out);
+    EMIT(&builder->out, 0x48, 0x8b, 0x0d, 0, 0, 0, 0); /* mov variable(%rip), %rcx */
     point_to_module(builder, builder->out.bytes.count - sizeof(uint32_t), call->target);
+    emit_callee_end(&builder->out);
 }
 
 static bool is_stepped(const struct code *code, const struct copy_options *options,
@@ -155,10 +159,10 @@ static void emit_function(struct builder *builder, const struct copy_options *op
             emit_mark(&builder->out, options->first_block + *block);
         *block += (at->flags & STARTS_BLOCK) != 0;
         builder->has_step = is_watched && !options->has_slots;
-        if (builder->has_step)
-            emit_callee(builder, at);
         if (is_watched)
             (options->has_slots ? emit_slot : emit_step)(&builder->out);
+        if (builder->has_step)
+            emit_callee(builder, at);
         emit_instruction(builder, at, bytes + (at->address - function.start));
         if (is_watched && options->has_slots && at->kind == INSTRUCTION_PLAIN)
             emit_slot(&builder->out);

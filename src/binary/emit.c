@@ -63,12 +63,19 @@ void emit_step(struct emitter *out)
     emit_u32(out, -(out->bytes.count + 4));
 }
 
-void emit_call_target(struct emitter *out)
+void emit_callee_start(struct emitter *out)
 {
-    EMIT(out, 0x64, 0x4c, LOAD, 0x1c, 0x25); /* mov %fs:step_cursor, %r11 */
-    emit_u32(out, out->thread_offset + THREAD(step_cursor));
-    EMIT(out, 0xff, 0x34, 0x24, 0x41, 0x8f, 0x83); /* push (%rsp); pop field(%r11) */
+    move_thread(out, STORE, RCX, THREAD(saved_rcx));
+}
+
+void emit_callee_end(struct emitter *out)
+{
+    move_thread(out, STORE, RAX, THREAD(saved_rax));
+    move_thread(out, LOAD, RAX, THREAD(step_cursor));
+    EMIT(out, 0x48, STORE, 0x88); /* mov %rcx, field(%rax), in the step before the cursor */
     emit_u32(out, (uint32_t)(STEP_REGISTER(REGISTER_CALLEE) - sizeof(struct agent_step)));
+    move_thread(out, LOAD, RAX, THREAD(saved_rax));
+    move_thread(out, LOAD, RCX, THREAD(saved_rcx));
 }
 
 /* Its displacement tells it from a nop of the program's own. */

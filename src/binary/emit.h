@@ -31,8 +31,10 @@ void emit_mark(struct emitter *out, uint32_t block);
 void emit_recorder(struct emitter *out);
 /* Runs the recorder. */
 void emit_step(struct emitter *out);
-/* Notes the address on top of the stack in the step just recorded. It changes %r11. */
-void emit_call_target(struct emitter *out);
+/* What the code between these two loads into %rcx is noted as the callee of the step just recorded.
+ * Every register is as before afterwards. */
+void emit_callee_start(struct emitter *out);
+void emit_callee_end(struct emitter *out);
 /* A nop that a patch may replace. */
 void emit_slot(struct emitter *out);
 bool emit_is_slot(const uint8_t *bytes);
