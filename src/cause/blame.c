@@ -187,6 +187,18 @@ uint64_t blame_anchor_position(const struct history *history, value_id id)
                        site_place(live_site(history, blame_frame(history, id))));
 }
 
+uint64_t blame_intake_position(const struct history *history, value_id id)
+{
+    place_t anchor = blame_anchor(history, id);
+    const source_frames_t *own = source_at(history, anchor);
+    size_t shared = count_shared(
+        source_at(history, site_place(live_site(history, blame_frame(history, id)))), own);
+    if (!shared || shared == own->count)
+        return blame_position(history, anchor, 2);
+    return hash_text(hash_number(own->items[own->count - shared].id, own->items[0].line),
+                     own->items[0].function);
+}
+
 uint64_t blame_meeting(const struct history *history, value_id id, value_id other, place_t *ret)
 {
     const struct context *ours = context_of(history, id), *theirs = context_of(history, other);

@@ -28,6 +28,9 @@ value_id blame_last_test(const struct history *history, const trail_t *tests, un
 uint64_t blame_position(const struct history *history, place_t place, unsigned levels);
 /* The line, and in *ret the place, that led to `id` in the innermost function that led to both. */
 uint64_t blame_meeting(const struct history *history, value_id id, value_id other, place_t *ret);
+/* Identifies where a value was taken in. Inside an inlined routine that has returned, this is the
+ * call of it, which is the same in every copy that the compiler made of the caller. */
+uint64_t blame_intake_position(const struct history *history, value_id id);
 /* The line of the value's anchor, in the source frame at its depth. */
 uint64_t blame_anchor_position(const struct history *history, value_id id);
 /* The call that the value was made in, or with more `levels`, one further out; or 0. */

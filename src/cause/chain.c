@@ -205,7 +205,7 @@ void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_
     if (depth > boundary || value_is(history, intake, KIND(UNKNOWN)))
         return;
     struct patch repair = chain_repair(finder, trail, intake, type, normal);
-    chain_add_fix(finder, FIX_INTAKE, blame_position(history, blame_anchor(history, intake), 2),
+    chain_add_fix(finder, FIX_INTAKE, blame_intake_position(history, intake),
                   blame_anchor(history, intake), &repair);
 }
 
