@@ -40,7 +40,7 @@ def essence(result):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_triage_stopped_after_each_stage_ends_as_an_unbroken_one(example, marked, stop):
     words = (*QUICK, example.findings, "--", example.target, "@@")
-    for stage in ("read", "replay", "confirm", "origins", "reduce"):
+    for stage in ("read", "replay", "confirm", "causes", "repair", "reduce"):
         with start_igor("triage", *words, stderr=subprocess.PIPE, text=True, env=marked) as process:
             if any(line.startswith(stage) for line in process.stderr):
                 process.send_signal(stop)
@@ -53,7 +53,7 @@ def test_a_triage_stopped_after_each_stage_ends_as_an_unbroken_one(example, mark
 def test_a_provisional_result_can_be_read_meanwhile(example):
     with start_igor("triage", "--effort", 100000, example.findings, "--", example.target,
                     stderr=subprocess.PIPE, text=True) as process:
-        assert any(line.startswith("origins") for line in process.stderr)
+        assert any(line.startswith("causes") for line in process.stderr)
         result = report()
         process.terminate()
         process.communicate()

@@ -104,7 +104,7 @@ def test_an_ignored_group_trips_no_gate(night, causes):
 
 
 def test_a_spent_budget_leaves_work_for_the_next_triage(night):
-    labels = write_causes("in", range(16), range(12))
+    labels = write_causes("in", set(range(16)) - {8}, range(12))
     night("--budget", "1ms")
     assert report()["state"] == "partial" and ids().keys() == labels.keys()
     night()

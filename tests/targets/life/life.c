@@ -9,12 +9,12 @@
 #define BUGS "abcde"
 #endif
 
-static int *volatile nowhere;
+static int *volatile name, *volatile sum, *volatile header;
 static volatile int zero, sink;
 
 static void read_name(void)
 {
-    sink = *nowhere;
+    sink = *name;
 }
 
 static void scale(int by)
@@ -29,7 +29,7 @@ static void check_sum(void)
 
 static void store_total(int total)
 {
-    *nowhere = total;
+    *sum = total;
 }
 
 static void pick_codec(void)
@@ -39,7 +39,7 @@ static void pick_codec(void)
 
 static void clear_header(void)
 {
-    nowhere[2] = 0;
+    header[2] = 0;
 }
 
 static bool has(int bug)
