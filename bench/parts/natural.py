@@ -1,9 +1,10 @@
 """The default method on natural bugs. These parts share one triage of each set."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import product
 import sets
@@ -73,3 +74,29 @@ def experiments(folders: list[Path]) -> None:
         return copy, sets.labels(folder)
 
     accuracy.score_variants("omissions", folders, prepare)
+
+
+def is_near(frames: list[Any], fix: str) -> bool:
+    """Whether one of the first three frames is within three lines of the fix."""
+    file, line = fix.rsplit(":", 1)
+    return any(Path(frame["file"] or "").name == Path(file).name
+               and abs(frame["line"] - int(line)) <= 3 for frame in frames[:3])
+
+
+def diagnoses(folders: list[Path]) -> None:
+    """Bugs whose fix is near the first three suspects or frames, and those that have a guard"""
+    tables.header("set", "bugs", "suspects", "stack", "guard")
+    rows = []
+    for folder in folders:
+        labels, done = sets.labels(folder), triage(folder)
+        groups = {group["id"]: group for group in done.report()["groups"]}
+        found = []
+        for line in (folder / "bugs.tsv").read_text().splitlines():
+            bug, _, fix = line.split("\t")[:3]
+            own = Counter(done.groups.get(name) for name in labels if labels[name] == bug)
+            group = groups[own.most_common(1)[0][0]]
+            found.append((is_near([each["frame"] for each in group["suspects"]], fix),
+                          is_near(group["stack"], fix), group["guard"] is not None))
+        rows.append([len(found), *map(sum, zip(*found))])
+        tables.row(folder.name, *rows[-1])
+    tables.row("all", *map(sum, zip(*rows)))

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "binary/own_code.h"
+#include "binary/variables.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -221,4 +222,15 @@ place_t program_define_named(struct program *program, const char *function, cons
                        own_code_is_standard(function, file)});
     program_define(program, place, &frames);
     return place;
+}
+
+char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store)
+{
+    const struct module *module = program_module_at(program, place);
+    if (!module || !module->code)
+        return NULL;
+    pthread_mutex_lock(&program->lock);
+    char *name = variables_name(module->code, place_address(place), reg, is_store);
+    pthread_mutex_unlock(&program->lock);
+    return name;
 }

@@ -51,6 +51,8 @@ struct link {
     uint32_t count;  /* how often its instruction ran */
     uint32_t offset; /* of LINK_READ in the input */
     uint8_t kind, side;
+    uint8_t size; /* of the value in bytes; 0 if it is not known */
+
     uint8_t user;   /* the link that it went into, or NO_LINK */
     uint8_t depth;  /* of the frame of the crash's stack that was running then */
     bool is_nested; /* it was made in a call that has returned since */
@@ -90,6 +92,9 @@ struct cause {
     unsigned helpers; /* how many of them are too plain to hold a check, like a byte reader */
     bool has_gap;     /* a chain was lost before its end, for lack of room */
     place_t test;     /* the branch that failed, for FLAW_CONDITION */
+    /* For FLAW_FREED, or 0: where the pointer was taken or stored before the block was freed, and
+     * the call, in a frame of the crash's stack, during which it was. */
+    place_t taken, freeing_call;
     /* Identifies where the bad value was produced, if that can tell two bugs apart; else 0. */
     uint64_t producer;
     bool is_produced_in_bulk; /* by code that fills a table, which its users must check */

@@ -71,6 +71,7 @@ uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, 
     link->count = site_of(history, id)->count;
     link->offset = kind == LINK_READ ? value_at(history, id)->extra : 0;
     link->kind = kind;
+    link->size = value_has(history, id, HAS_BITS) ? value_at(history, id)->size : 0;
     link->side = side;
     link->user = user;
     link->depth = MIN(blame_depth(history, id), UINT8_MAX);

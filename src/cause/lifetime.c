@@ -66,6 +66,7 @@ static void examine_kept(struct finder *finder, const trail_t *pointer, value_id
     struct patch repair = keep_block(finder, free);
     const struct frame *holder = &history->thread->frames.items[blame_frame(history, free)];
     cause->depth = blame_depth(history, free);
+    cause->taken = value_place(history, intake ?: taken);
     /* An interpreter's loop keeps one pointer for ever, and each of its cases must renew that. */
     bool is_long_kept = holder->last_dispatch > intake &&
                         blame_frame(history, intake) == blame_frame(history, free);
@@ -98,6 +99,7 @@ static void examine_dangling(struct finder *finder, const trail_t *pointer, valu
         chain_add_fix(finder, FIX_HOLD,
                       is_move(history, free) ? borrowed : hash_number(borrowed, decided), borrower,
                       &repair);
+    cause->taken = value_place(history, store);
     cause->depth =
         MIN(blame_depth(history, trail_intake(history, pointer)), blame_boundary(history));
     if (is_move(history, free)) {
@@ -124,6 +126,7 @@ void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id fr
     }
     chain_add(finder, value_at(history, free)->a, SIDE_FREE,
               chain_add_link(finder, free, LINK_FREED, SIDE_FREE, NO_LINK));
+    finder->cause->freeing_call = blame_anchor(history, free);
     const value_id *before = pointer->items;
     while (before < vec_last(pointer) && *before > free)
         before++;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "explain/diagnosis.h"
 #include "explain/documents.h"
 #include "explain/full_report.h"
 #include "reduce/probe.h"
@@ -132,16 +133,12 @@ static struct error *trace(struct compiler *compiler)
     order_blocks(run, &recency, &compiler->blocks);
     set(compiler, "blocks", json_integer((json_int_t)compiler->blocks.count));
     set(compiler, "graph", describe_graph(compiler, &run->graph));
-    return request->cause ? NULL
-                          : cause_find(compiler->runner, compiler->reproducer, &compiler->crash,
-                                       &compiler->cause);
+    return cause_find(compiler->runner, compiler->reproducer, &compiler->crash, &compiler->cause);
 }
 
 static json_t *describe_trail(const struct compiler *compiler)
 {
-    static const char *const names[LINK_KIND_COUNT] = {
-        "returned", "loaded", "stored",   "offset added",   "set",       "left unset",
-        "freed",    "tested", "computed", "wrapped around", "allocated", "read from the input"};
+
     json_t *trail = json_array();
     const struct cause *cause = &compiler->cause;
     for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++) {
@@ -151,8 +148,7 @@ static json_t *describe_trail(const struct compiler *compiler)
                          link->kind == LINK_WRAPPED);
         if (frame && is_shown)
             json_array_append_new(
-                trail,
-                json_pack("{ss sO}", "what", names[link->kind % LINK_KIND_COUNT], "frame", frame));
+                trail, json_pack("{ss sO}", "what", diagnosis_verb(link), "frame", frame));
         json_decref(frame);
     }
     return trail;
@@ -199,6 +195,9 @@ static void describe(struct compiler *compiler, const struct probe *probe)
     set(compiler, "deciding", deciding);
     set(compiler, "excerpts", describe_excerpts(compiler->reproducer, &probe->deciding));
     set(compiler, "crash", document_crash(&compiler->crash, compiler->program));
+    set(compiler, "diagnosis",
+        diagnosis_describe(&compiler->cause, &compiler->crash, compiler->program));
+    set(compiler, "fields", diagnosis_fields(&compiler->cause));
     set(compiler, "trail", describe_trail(compiler));
     struct suspect_evidence evidence = {&compiler->crash,
                                         &compiler->cause,
@@ -224,9 +223,8 @@ static struct error *compile(struct compiler *compiler)
 struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
                               json_t **ret)
 {
-    struct compiler compiler = {
-        runner, runner_target(runner)->program, request, .dossier = json_object(),
-        .cause = request->cause ? *request->cause : (struct cause){.depth = 1}};
+    struct compiler compiler = {runner, runner_target(runner)->program, request,
+                                .dossier = json_object(), .cause = {.depth = 1}};
     *ret = compiler.dossier;
     struct error *error = compile(&compiler);
     vec_free(&compiler.blocks);

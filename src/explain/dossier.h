@@ -8,13 +8,13 @@ struct dossier_request {
     const bytes_t *original, *reduced;
     const struct crash *crash; /* the original's */
     double rate;
-    const struct cause *cause; /* NULL if it has not been traced yet */
+
     struct reduce_options probing;
     struct contrast corpus;
 };
 
 /* The members of *ret, which the caller releases: "is_reduced" (false if only the original holds
  * up in a plain run), "confirmed", "crash", "report", "allocation_stack", "free_stack", "blocks",
- * "deciding", "excerpts", "suspects", "trail" and "graph". */
+ * "deciding", "excerpts", "fields", "diagnosis", "suspects", "trail" and "graph". */
 struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
                               json_t **ret);

@@ -2,12 +2,12 @@
  * missing check lies where the bad value passed, so a line's part in that counts as well. */
 #include "explain/suspects.h"
 
-#include "base/hash.h"
+#include "explain/diagnosis.h"
 #include "explain/documents.h"
 
 #include <math.h>
 
-enum { SHOWN = 8, RECENT_BLOCKS = 1000, RECENCY_SCALE = 50, STACK_FRAMES = 8 };
+enum { SHOWN = 8, RECENT_BLOCKS = 1000, RECENCY_SCALE = 50, STACK_FRAMES = 8, FEW_RUNS = 8 };
 
 struct candidate {
     double score;
@@ -77,21 +77,68 @@ static void add_stack(struct ranking *ranking)
     }
 }
 
+static json_t *frame_at(const struct ranking *ranking, place_t place)
+{
+    return diagnosis_frame(place, ranking->evidence->cause, ranking->evidence->crash,
+                           ranking->program);
+}
+
 static void add_trail(struct ranking *ranking)
 {
     const struct cause *cause = ranking->evidence->cause;
     for (size_t i = 0; i < cause->link_count; i++) {
         const struct link *link = &cause->links[i];
         place_t place = link->point.caller ?: link->point.place;
-        json_t *frame = document_frame(ranking->program, place);
+        json_t *frame = frame_at(ranking, place);
         if (link->kind == LINK_FREED)
-            add(ranking, frame, place, "it frees the object", 1.05, 0.8);
+            add(ranking, frame, place, "it frees the object", 0.7, 0.8);
         else if (link->kind == LINK_TESTED)
-            add(ranking, frame, place, "its test lets the run go on", 0.95, 0.8);
+            add(ranking, frame, place, "its test lets the run go on", 0.9, 0.8);
         else
-            add(ranking, frame, place, "the bad value passes here", 0.9 * pow(0.95, (double)i),
-                0.5);
+            add(ranking, frame, place,
+                link->kind == LINK_STORED      ? "it stores the value"
+                : link->kind == LINK_ALLOCATED ? "it allocates the block"
+                                               : "the bad value passes here",
+                (link->kind == LINK_STORED && link->count < FEW_RUNS ? 0.95 : 0.8) *
+                    pow(0.98, (double)i),
+                0.7);
     }
+}
+
+static void add_fixes(struct ranking *ranking)
+{
+    static const struct {
+        double weight;
+        const char *role;
+    } kinds[FIX_KIND_COUNT] = {[FIX_INTAKE] = {0.97, "it takes the bad value in"},
+                               [FIX_RESULT] = {1.1, "it stores the result of a failed call"},
+                               [FIX_WRAP] = {1.2, "the block's size wraps around here"},
+                               [FIX_BUFFER] = {0.97, "it allocates the buffer"},
+                               [FIX_HOLD] = {1.1, "it takes the pointer, or frees its block"},
+                               [FIX_FREE] = {0.95, "it frees what is still referred to"},
+                               [FIX_UNSET] = {1.1, "the variable is unset here"},
+                               [FIX_LIMIT] = {1.05, "it sets the loop's limit"}};
+    const struct cause *cause = ranking->evidence->cause;
+    for (const struct fix *fix = cause->fixes; fix < cause->fixes + cause->fix_count; fix++)
+        if (kinds[fix->kind].role)
+            add(ranking, frame_at(ranking, fix->place), fix->place, kinds[fix->kind].role,
+                kinds[fix->kind].weight, 0.9);
+}
+
+/* Lines this close are one place to look at. */
+static bool is_listed(const json_t *ranked, const json_t *frame)
+{
+    enum { NEAR = 3 };
+    size_t index;
+    const json_t *suspect;
+    json_array_foreach (ranked, index, suspect) {
+        const json_t *other = json_object_get(suspect, "frame");
+        if (!strcmp(document_string(other, "function"), document_string(frame, "function")) &&
+            llabs(json_integer_value(json_object_get(other, "line")) -
+                  json_integer_value(json_object_get(frame, "line"))) <= NEAR)
+            return true;
+    }
+    return false;
 }
 
 static void add_blocks(struct ranking *ranking)
@@ -128,14 +175,14 @@ json_t *suspects_rank(const struct suspect_evidence *evidence, struct program *p
         vec_push(&ranking.blocks, {program_block_place(program, *block), *block});
     vec_sort(&ranking.blocks, compare_u64);
     add_stack(&ranking);
+    add_fixes(&ranking);
     add_trail(&ranking);
     add_blocks(&ranking);
     vec_sort(&ranking.candidates, compare_candidates);
     json_t *ranked = json_array();
-    AUTO(map_free) struct map functions = {0};
+
     vec_each (candidate, &ranking.candidates) {
-        if (json_array_size(ranked) < SHOWN &&
-            map_add(&functions, hash_text(0, document_string(candidate->frame, "function"))))
+        if (json_array_size(ranked) < SHOWN && !is_listed(ranked, candidate->frame))
             json_array_append_new(ranked, describe(candidate));
         json_decref(candidate->frame);
     }

@@ -18,5 +18,5 @@ struct suspect_evidence {
     struct contrast near, corpus; /* the reproducer's passing mutants; the user's passing inputs */
 };
 
-/* An array with the best line of each of the first few functions. The caller releases it. */
+/* An array with the first few lines, none next to another. The caller releases it. */
 json_t *suspects_rank(const struct suspect_evidence *evidence, struct program *program);

@@ -250,9 +250,33 @@ static void add_grouping(struct builder *builder, const json_t *evidence)
     }
 }
 
+static void add_diagnosis(struct builder *builder, const json_t *group)
+{
+    const char *text = document_string(json_object_get(group, "diagnosis"), "text");
+    AUTO_FREE char *guard = group_guard(builder->report, group);
+    if (*text)
+        add(builder, LINE_PROSE, "%s", text);
+    if (guard)
+        add(builder, LINE_PROSE, "%s", guard);
+}
+
+static void add_fields(struct builder *builder, const json_t *reproducer)
+{
+    enum { SHOWN = 8 };
+    builder->heading = "Bytes that feed the bad value";
+    size_t index;
+    const json_t *field;
+    json_array_foreach (json_object_get(reproducer, "fields"), index, field)
+        if (index < SHOWN)
+            add(builder, LINE_POINT, "%zu at offset %zu, read as %lld",
+                member_count(field, "length"), member_count(field, "offset"),
+                json_integer_value(json_object_get(field, "value")));
+}
+
 outline_t outline_of(const struct report *report, const json_t *group)
 {
     struct builder builder = {report};
+    add_diagnosis(&builder, group);
     add_overview(&builder, group);
     add_stack(&builder, "Stack", json_object_get(group, "stack"), member_count(group, "depth"));
     add_stack(&builder, "Freed at", json_object_get(group, "free_stack"), 0);
@@ -260,6 +284,7 @@ outline_t outline_of(const struct report *report, const json_t *group)
     add_other_sites(&builder, group);
     add_reproducer(&builder, group);
     add_hex_dump(&builder, json_object_get(group, "reproducer"));
+    add_fields(&builder, json_object_get(group, "reproducer"));
     add_suspects(&builder, group);
     add_trail(&builder, json_object_get(group, "evidence"));
     add_grouping(&builder, json_object_get(group, "evidence"));

@@ -129,6 +129,23 @@ static json_t *make_other_sites(const struct report *report, const json_t *group
     return locations;
 }
 
+static json_t *make_code_flows(const struct report *report, const json_t *group)
+{
+    AUTO_JSON json_t *steps = json_array();
+    size_t index;
+    const json_t *step;
+    json_array_foreach (json_object_get(json_object_get(group, "diagnosis"), "steps"), index,
+                        step) {
+        json_t *location = make_location(report, json_object_get(step, "frame"));
+        json_object_set_new(
+            location, "message",
+            make_message("%s: %s", document_string(step, "side"), document_string(step, "what")));
+        json_array_append_new(steps, json_pack("{so}", "location", location));
+    }
+    return json_array_size(steps) ? json_pack("[{s[{sO}]}]", "threadFlows", "locations", steps)
+                                  : json_array();
+}
+
 static const char *rule_of(const json_t *group)
 {
     const char *kind = document_string(group, "kind");
@@ -140,13 +157,16 @@ static json_t *make_result(const struct report *report, const json_t *group)
     const char *id = document_string(group, "id");
     const char *command = document_string(json_object_get(group, "reproducer"), "command");
     size_t inputs = member_count(group, "input_count");
+    const char *diagnosis = document_string(json_object_get(group, "diagnosis"), "text");
     json_t *message =
-        make_message("%s (group %s, %zu input%s).%s%s", document_string(group, "title"), id, inputs,
-                     text_plural(inputs), *command ? " Reproduce with: " : "", command);
+        make_message("%s (group %s, %zu input%s).%s%s%s%s", document_string(group, "title"), id,
+                     inputs, text_plural(inputs), *diagnosis ? " " : "", diagnosis,
+                     *command ? " Reproduce with: " : "", command);
     json_t *result = json_pack("{ss ss so}", "ruleId", rule_of(group), "level",
                                grade_of(group)->level, "message", message);
     json_object_set_new(result, "locations", json_pack("[o]", make_main_location(report, group)));
     json_object_set_new(result, "relatedLocations", make_other_sites(report, group));
+    json_object_set_new(result, "codeFlows", make_code_flows(report, group));
     json_object_set_new(result, "stacks", make_stacks(report, group));
     /* GitHub reads only the second. Left to itself, it would merge two bugs on one line. */
     json_object_set_new(result, "partialFingerprints",

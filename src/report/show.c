@@ -54,6 +54,9 @@ void report_show(FILE *out, const struct report *report, const json_t *group)
         styled_line(out, STYLE_YELLOW, "%s", warning);
     fputc('\n', out);
     AUTO(outline_free) outline_t outline = outline_of(report, group);
-    vec_each (line, &outline)
+    vec_each (line, &outline) {
+        if (line != outline.items && line[-1].kind == LINE_PROSE && line->kind != LINE_HEADING)
+            fputc('\n', out);
         print_line(out, line);
+    }
 }

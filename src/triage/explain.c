@@ -5,6 +5,7 @@
 #include "explain/dossier.h"
 #include "reduce/probe.h"
 #include "store/files.h"
+#include "triage/guards.h"
 #include "triage/reductions.h"
 
 enum { QUICK_PASSING = 16, PROBE_SHARE = 3 }; /* with --effort 0; the effort is divided by it */
@@ -76,7 +77,7 @@ static struct error *compute_dossier(struct job *job)
                                       &group_of(explanation, lead)->reduced,
                                       &lead->known->crash,
                                       lead->replay.rate,
-                                      lead->cause,
+
                                       reductions_options(job, explanation->effort / PROBE_SHARE),
                                       {&explanation->passing_blocks, explanation->passed}};
     AUTO_JSON json_t *dossier = NULL;
@@ -153,5 +154,6 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
     if (pending.count)
         TRY(profile_passing(&explanation));
     engine->deadline = end;
-    return work_run(engine, &explain, &leads);
+    TRY(work_run(engine, &explain, &leads));
+    return guards_find(engine, groups);
 }

@@ -1,6 +1,7 @@
 /* The fourth stage: labels become groups, to which the ledger gives ids. */
 #pragma once
 
+#include "experiment/guard.h"
 #include "ledger/naming.h"
 #include "triage/input.h"
 
@@ -10,6 +11,7 @@ struct group {
     struct bug_id id;
     enum bug_state state;
     bool is_decided; /* the user or an earlier triage said who belongs here */
+    struct guard guard;
     bytes_t reduced; /* the lead's */
     json_t *dossier; /* NULL until it is explained */
 };

@@ -10,7 +10,9 @@
 #include "run/identity.h"
 #include "store/files.h"
 #include "triage/evidence.h"
+#include "triage/guards.h"
 #include "triage/reductions.h"
+#include "triage/titles.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -39,7 +41,7 @@ static struct error *add_reproducer(struct engine *engine, const struct triage_o
     vec_each (piece, &pieces)
         json_array_append_new(command, document_text(*piece));
     copy_members(reproducer, group->dossier,
-                 (const char *const[]){"blocks", "excerpts", "deciding", NULL});
+                 (const char *const[]){"blocks", "excerpts", "deciding", "fields", NULL});
     json_object_update_new(reproducer,
                            json_pack("{so sb si}", COMMAND_PIECES, command, "confirmed",
                                      json_is_true(json_object_get(group->dossier, "confirmed")),
@@ -72,10 +74,12 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
                                           "lead", json_sprintf("%016" PRIx64, lead->hash)));
     if (publication->is_provisional)
         return NULL;
-    copy_members(
-        bug, group->dossier,
-        (const char *const[]){"allocation_stack", "free_stack", "suspects", "graph", NULL});
+    copy_members(bug, group->dossier,
+                 (const char *const[]){"diagnosis", "allocation_stack", "free_stack", "suspects",
+                                       "graph", NULL});
     struct grouping grouping = grouping_of(engine, publication);
+    titles_add_cause(bug, input_cause(lead), grouping.program);
+    json_object_set_new(bug, "guard", guards_describe(group, grouping.program) ?: json_null());
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
     return add_reproducer(engine, publication->options, group, bug);
 }
@@ -184,6 +188,7 @@ struct error *publish_groups(struct engine *engine, const struct publication *pu
                     &(struct life_changes){publication->joined, &absences,
                                            publication->options->folder, bugs,
                                            json_object_get(summary, "notes")}));
+    titles_make_distinct(bugs);
     TRY(store_verdicts(engine->store, publication));
     TRY(add_counts(publication, summary));
     TRY(census_store_bugs(engine->store, bugs));

@@ -66,6 +66,12 @@ def write_causes(folder, bugs, variants=range(4), numbers=(0, 1, 2)):
     return {name: content[0] for name, content in inputs.items()}
 
 
+def group_of(example, bug):
+    name = next(name for name, label in example.labels.items() if label == bug)
+    wanted = by_name(example.result, "group")[name]
+    return next(group for group in example.result["groups"] if group["id"] == wanted)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

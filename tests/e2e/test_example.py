@@ -7,13 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ASAN, IGOR, QUICK, ROOT, by_name, igor, partition, triage
-
-
-def group_of(example, bug):
-    name = next(name for name, label in example.labels.items() if label == bug)
-    wanted = by_name(example.result, "group")[name]
-    return next(group for group in example.result["groups"] if group["id"] == wanted)
+from harness import ASAN, IGOR, QUICK, ROOT, by_name, group_of, igor, partition, triage
 
 
 def bug_f(folder):

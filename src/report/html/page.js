@@ -170,11 +170,23 @@ function evidenceSections({ shared, confidence, reason, related }) {
   ];
 }
 
+function guardText({ frame, condition, stopped, inputs, passing }) {
+  return html(
+    "p",
+    `Guard in ${frame.function}${frame.line ? `, line ${frame.line}` : ""}: `,
+    html("code", condition),
+    `. It held before the fault in ${stopped} of ${inputs} inputs of this bug, and in none of ` +
+      `${passing} passing inputs. A guard is a lead, not a reviewed fix.`,
+  );
+}
+
 function bugHeader(group) {
   const { severity, size, signal, found_after } = group;
   return [
     html("h2", html("span.id", group.id), " ", group.title, " ", markChips(group)),
     group.caveat && html("p.notice", group.caveat),
+    group.diagnosis && html("p", group.diagnosis.text),
+    group.guard && guardText(group.guard),
     facts(
       [
         "Kind",
