@@ -114,7 +114,7 @@ static char *name_subject(const struct link *link, const json_t *frame, struct p
 {
     const struct source_frame *own = program_own_frame(program, link->point.place);
     const char *verb = link->kind == LINK_WRAPPED ? "computed" : diagnosis_verb(link);
-    if (own && strcmp(own->function, document_string(frame, "function")))
+    if (own && strcmp(own->function, document_string(frame, "function")) != 0)
         return xformat("(the value %s in this call, in %s)", verb, own->function);
     return diagnosis_name(link, program) ?: xformat("(the value %s here)", verb);
 }
