@@ -18,5 +18,6 @@ struct suspect_evidence {
     struct contrast near, corpus; /* the reproducer's passing mutants; the user's passing inputs */
 };
 
-/* An array with the first few lines, none next to another. The caller releases it. */
+/* An array with the first few lines, none next to another. A score is the share of all the
+ * evidence that points at the line or next to it. The caller releases the array. */
 json_t *suspects_rank(const struct suspect_evidence *evidence, struct program *program);
