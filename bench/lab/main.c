@@ -1,15 +1,42 @@
 #include "base/file.h"
+#include "cli/running.h"
 #include "inputs/findings.h"
 #include "lab.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
     struct error *(*run)(struct lab *lab);
 } experiments[] = {
     {"omissions", experiment_omissions},
+    {"guards", experiment_guards},
     {"splits", experiment_splits},
     {"cost", experiment_cost},
 };
+
+struct error *lab_triage(const struct lab *lab, const char *folder, struct triage_options options)
+{
+    /* Stored work is only reused under the limits that it was done with: igor's defaults. */
+    struct running running;
+    running_init(&running);
+    options.folder = folder;
+    options.target = running.target;
+    options.target.command = lab->command;
+    options.target.timeout_is_default = options.target.memory_limit_is_default = true;
+    options.workers = running.workers;
+    options.effort = 10;
+    options.expects_quiet = true;
+    TRY(method_parse("root-cause", &options.method));
+    /* A triage prints its table on standard output, which is for the experiment here. */
+    AUTO_CLOSE int out = dup(STDOUT_FILENO), null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (out < 0 || null < 0 || fflush(stdout) || dup2(null, STDOUT_FILENO) < 0)
+        return error_os("cannot set standard output aside");
+    struct error *error = triage_run(&options, &(struct findings){0}, &(struct triage_news){0});
+    dup2(out, STDOUT_FILENO);
+    return error;
+}
 
 struct error *lab_open(struct lab *lab)
 {
@@ -35,7 +62,7 @@ static struct error *run(struct lab *lab, int argc, char **argv)
             lab->command = argv + 3;
             return experiments[i].run(lab);
         }
-    return error_usage("usage: igor-lab omissions|splits|cost FOLDER TARGET [ARG...]");
+    return error_usage("usage: igor-lab omissions|guards|splits|cost FOLDER TARGET [ARG...]");
 }
 
 int main(int argc, char **argv)

@@ -9,6 +9,7 @@ from typing import Any
 import product
 import sets
 import tables
+import targets
 from parts import accuracy
 
 STACK_METHODS = ("site", "stack:5")
@@ -100,3 +101,47 @@ def diagnoses(folders: list[Path]) -> None:
         rows.append([len(found), *map(sum, zip(*found))])
         tables.row(folder.name, *rows[-1])
     tables.row("all", *map(sum, zip(*rows)))
+
+
+def split_in_half(folder: Path) -> Path:
+    """A folder with every other input in "made", as a fuzzer leaves them; the rest in "held"."""
+    out = product.new_folder()
+    (out / "held").mkdir()
+    for kind in ("crashes", "queue"):
+        (out / "made" / kind).mkdir(parents=True)
+        for index, path in enumerate(sorted((sets.inputs(folder) / kind).iterdir())):
+            shutil.copy(path, out / "held" if index % 2 else out / "made" / kind)
+    return out
+
+
+def test_guards(folder: Path) -> Counter[str]:
+    labels, halves = sets.labels(folder), split_in_half(folder)
+    command = targets.build(folder, "asan")
+    done = product.triage(halves / "made", command, *product.BRIEF, into=halves / "out")
+    guarded = {}  # each bug's largest group
+    for bug in set(labels.values()):
+        own = Counter(group for name, group in done.groups.items() if labels[name] == bug)
+        guarded[bug] = own.most_common(1)[0][0] if own else None
+    counts: Counter[str] = Counter()
+    for line in product.run(product.LAB, "guards", halves, *command).out.splitlines():
+        group, name, outcome, stopped = line.split("\t")
+        is_own = name in labels and guarded[labels[name]] == group
+        if is_own or (outcome == "passed" and group in guarded.values()):
+            counts["own" if is_own else "passing"] += 1
+            counts["own stopped" if is_own else "passing stopped"] += int(stopped)
+    return counts
+
+
+def guards(folders: list[Path]) -> None:
+    """Guards made from half of the inputs, and tested on the other half"""
+    def print_counts(title: str, counts: Counter[str]) -> None:
+        tables.row(title, *(cell for kind in ("own", "passing") for cell in (
+            counts[kind], f"{100 * counts[kind + ' stopped'] / max(counts[kind], 1):.2f}")))
+
+    tables.header("set", "runs of own inputs", "stopped, %", "passing runs", "stopped, %")
+    total: Counter[str] = Counter()
+    for folder in folders:
+        counts = test_guards(folder)
+        print_counts(folder.name, counts)
+        total += counts
+    print_counts("all", total)

@@ -16,6 +16,8 @@ static _Alignas(AGENT_PAGE) char blank[BLANK_SIZE];
 static struct agent_patch patches[AGENT_MAX_PATCHES]; /* out of the target's reach */
 static uint32_t patch_count;
 static uint64_t call_stacks[AGENT_MAX_PATCHES + 1]; /* by caller: the stack while it is under way */
+static int64_t last_values[AGENT_MAX_PATCHES + 1];  /* by a patch's number from 1 */
+static bool has_value[AGENT_MAX_PATCHES + 1] = {true};
 static bool has_repaired;
 
 /* The registers are pushed so that they lie in encoding order. */
@@ -41,23 +43,44 @@ NO_VECTORS static void unpoison(const struct agent_patch *patch)
     __asm__ volatile("fxrstor %0" : : "m"(vectors));
 }
 
-NO_VECTORS static void observe(struct agent_result *result, int64_t value)
+NO_VECTORS static void observe(struct agent_result *result, uint64_t value, uint64_t other)
 {
-    result->low = !result->hits || value < result->low ? value : result->low;
-    result->high = !result->hits || value > result->high ? value : result->high;
-    result->zeros += !value;
+    int64_t difference = (int64_t)(value - other);
+    result->low = !result->hits || difference < result->low ? difference : result->low;
+    result->high = !result->hits || difference > result->high ? difference : result->high;
+    result->zeros += value == other;
+    result->above += value > other;
     result->hits_since_repair += has_repaired;
     result->hits++;
 }
 
-NO_VECTORS static void apply(const struct agent_patch *patch, struct agent_result *result,
-                             uint64_t *reg)
+/* By ASan's shadow memory, which only the upper part of the address space has for a heap. */
+NO_VECTORS static bool is_freed(uint64_t address)
+{
+    enum { SHADOW_OFFSET = 0x7fff8000, FREED_MARK = 0xfd };
+    return __asan_unpoison_memory_region && address >> 45 && !(address >> 47) &&
+           *(const uint8_t *)((address >> 3) + SHADOW_OFFSET) == FREED_MARK;
+}
+
+NO_VECTORS static void watch(const struct agent_patch *patch, struct agent_result *result,
+                             uint64_t value)
+{
+    const uint16_t *against = patch->against;
+    if (patch->action == AGENT_FREED)
+        observe(result, is_freed(value + last_values[patch->plus]), 0);
+    else if (patch->action == AGENT_COUNT ||
+             (has_value[patch->plus] && has_value[against[0]] && has_value[against[1]]))
+        observe(result, value + patch->value + last_values[patch->plus],
+                (uint64_t)last_values[against[0]] + last_values[against[1]]);
+}
+
+NO_VECTORS static void repair(const struct agent_patch *patch, struct agent_result *result,
+                              uint64_t *reg)
 {
     unsigned unused = 64 - 8 * patch->size;
     int64_t value = (int64_t)(*reg << unused) >> unused;
-    observe(result, value);
-    if (patch->action == AGENT_PROBE ||
-        (patch->action != AGENT_REVIVE && (value < patch->low || value > patch->high)))
+    observe(result, value, 0);
+    if (patch->action != AGENT_REVIVE && (value < patch->low || value > patch->high))
         return;
     has_repaired = true;
     result->repairs++;
@@ -70,15 +93,39 @@ NO_VECTORS static void apply(const struct agent_patch *patch, struct agent_resul
         *reg = kept | (((patch->action == AGENT_ADD ? *reg : 0) + patch->value) & mask);
 }
 
+NO_VECTORS static bool is_active(const struct agent_patch *patch, const uint64_t *registers)
+{
+    return patch->action < AGENT_ENTER &&
+           (!patch->caller ||
+            (uint64_t)registers < call_stacks[patch->caller % (AGENT_MAX_PATCHES + 1)]);
+}
+
 NO_VECTORS __attribute__((used)) void patches_serve(uint64_t *registers, uint64_t first)
 {
-    for (uint64_t i = first; i < patch_count && patches[i].slot == patches[first].slot; i++) {
-        const struct agent_patch *patch = &patches[i];
-        uint64_t *call = &call_stacks[patch->caller % (AGENT_MAX_PATCHES + 1)];
+    uint64_t end = first;
+    /* All of a slot's values are taken first, since one may be compared with another. */
+    for (; end < patch_count && patches[end].slot == patches[first].slot; end++) {
+        const struct agent_patch *patch = &patches[end];
+        unsigned unused = 64 - 8 * patch->size;
         if (patch->action >= AGENT_ENTER)
-            *call = patch->action == AGENT_ENTER ? (uint64_t)registers : 0;
-        else if (!patch->caller || (uint64_t)registers < *call)
-            apply(patch, &shared->results[i], &registers[patch->reg % 16]);
+            call_stacks[patch->caller % (AGENT_MAX_PATCHES + 1)] =
+                patch->action == AGENT_ENTER ? (uint64_t)registers : 0;
+        if (!is_active(patch, registers))
+            continue;
+        has_value[end + 1] = true;
+        last_values[end + 1] = patch->action == AGENT_COUNT ? last_values[end + 1] + 1
+                               : patch->reg < 16
+                                   ? (int64_t)(registers[patch->reg] << unused) >> unused
+                                   : 0;
+    }
+    for (uint64_t i = first; i < end; i++) {
+        const struct agent_patch *patch = &patches[i];
+        if (!is_active(patch, registers))
+            continue;
+        if (patch->action == AGENT_PROBE || patch->action >= AGENT_COUNT)
+            watch(patch, &shared->results[i], last_values[i + 1]);
+        else
+            repair(patch, &shared->results[i], &registers[patch->reg % 16]);
     }
 }
 

@@ -77,6 +77,8 @@ enum agent_action {
     AGENT_ADD,
     AGENT_BLANK,
     AGENT_REVIVE,
+    AGENT_COUNT,
+    AGENT_FREED,
     AGENT_ENTER, /* a call that other patches depend on begins */
     AGENT_LEAVE,
 };
@@ -86,11 +88,12 @@ struct agent_patch {
     uint64_t slot, code; /* the addresses of its slot, and of the copy that has it */
     uint64_t caller;     /* the number, from 1, of a call that must be under way; or 0 */
     int64_t low, high, value;
+    uint16_t plus, against[2];
     uint8_t action, reg, size;
 };
 
 struct agent_result {
-    uint64_t hits, zeros, repairs, hits_since_repair;
+    uint64_t hits, zeros, above, repairs, hits_since_repair;
     int64_t low, high;
 };
 

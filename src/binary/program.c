@@ -234,3 +234,14 @@ char *program_variable(struct program *program, place_t place, uint8_t reg, bool
     pthread_mutex_unlock(&program->lock);
     return name;
 }
+
+place_t program_instruction(struct program *program, place_t place)
+{
+    const struct module *module = program_module_at(program, place);
+    for (unsigned back = 0; module && module->code && back < ZYDIS_MAX_INSTRUCTION_LENGTH; back++) {
+        const struct instruction *at = code_find(module->code, place_address(place) - back);
+        if (at)
+            return at->length > back ? place - back : 0;
+    }
+    return 0;
+}

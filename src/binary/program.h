@@ -44,6 +44,8 @@ const source_frames_t *program_source(struct program *program, place_t place);
 const struct source_frame *program_own_frame(struct program *program, place_t place);
 /* As variables_name(), for an instruction of a traced module. */
 char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store);
+/* The start of the traced instruction that the place lies in, or 0. */
+place_t program_instruction(struct program *program, place_t place);
 /* Whether the place is in the project's own code, and not in a runtime or standard library. */
 bool program_is_own(struct program *program, place_t place);
 /* Gives a place frames that were found earlier or elsewhere. Takes the content of `frames`. */

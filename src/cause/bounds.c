@@ -460,6 +460,7 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer)
         cause->depth = MIN(cause->depth, blame_depth(history, overrun.object));
     blame_size(&overrun);
     chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);
+    cause->block_start = overrun.extent.start;
     cause->block_size = overrun.extent.end - overrun.extent.start;
     cause->offset =
         overrun.extent.end ? (int64_t)(finder->fault.address - overrun.extent.start) : 0;

@@ -72,6 +72,8 @@ static void examine(struct finder *finder)
         invalid_examine(finder, &trail, FLAW_DIVISOR);
     else if (trail.count)
         examine_pointer(finder, &trail);
+    if (trail.count)
+        fault_add_operands(finder, &trail);
     cause->helpers = MIN(blame_skip_helpers(history, 1), cause->depth) - 1;
 }
 

@@ -49,6 +49,7 @@ struct link {
     struct point point; /* its register is NO_REGISTER if no patch can reach it */
     int64_t value;
     uint32_t count;  /* how often its instruction ran */
+    uint32_t time;   /* a later value has a larger one */
     uint32_t offset; /* of LINK_READ in the input */
     uint8_t kind, side;
     uint8_t size; /* of the value in bytes; 0 if it is not known */
@@ -103,11 +104,18 @@ struct cause {
     uint64_t arrivals, steps;
     /* The access, against the block that its pointer belongs to. The size is 0 if not known. */
     int64_t offset;
-    uint64_t block_size;
+    uint64_t block_start, block_size;
+    /* What a check just before the access could test: its address or divisor, the length of a call
+     * like memcpy(), and where its object starts. Their size is 0 if they are not known. */
+    struct link access, length, object;
     uint32_t link_count, fix_count;
     struct link links[CAUSE_LINKS]; /* each side from the fault backwards */
     struct fix fixes[CAUSE_FIXES];  /* the likeliest first */
 };
+
+#define each_link(name, cause) \
+    for (const struct link *name = (cause)->links; name < (cause)->links + (cause)->link_count; \
+         name++)
 
 /* Runs the input stepped, and examines the run if it ends in `crash` again. Otherwise, or if the
  * steps do not tell, the flaw is FLAW_UNKNOWN. */

@@ -42,7 +42,7 @@ struct point chain_point(const struct history *history, value_id id)
     if (!(value->flags & HAS_BITS))
         return point;
     if (site->kind == INSTRUCTION_CALL || site->kind == INSTRUCTION_INDIRECT_CALL) {
-        point.reg = value_is(history, id, KIND(RETURN) | KIND(LIBRARY) | KIND(BLOCK))
+        point.reg = value_is(history, id, KIND(RETURN) | KIND(LIBRARY) | KIND(BLOCK) | KIND(FIELD))
                         ? REGISTER_RESULT
                         : NO_REGISTER;
     } else if (value->kind == VALUE_STORE && is_copy && operand_is_general(effect->sources[0])) {
@@ -69,6 +69,7 @@ uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, 
     link->point = chain_point(history, id);
     link->value = value_number(value_at(history, id));
     link->count = site_of(history, id)->count;
+    link->time = id;
     link->offset = kind == LINK_READ ? value_at(history, id)->extra : 0;
     link->kind = kind;
     link->size = value_has(history, id, HAS_BITS) ? value_at(history, id)->size : 0;

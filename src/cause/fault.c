@@ -90,3 +90,78 @@ struct fault fault_find(struct history *history, const struct crash *crash)
     fault.address = crash->address - pointer < NEAR ? crash->address : pointer;
     return fault;
 }
+
+static void set_operand(const struct history *history, const struct site *site, uint8_t reg,
+                        int64_t value, struct link *ret)
+{
+    ret->point.place = site_place(site);
+    ret->point.reg = reg;
+    ret->point.size = ret->size = 8;
+    ret->value = value;
+    ret->time = history->values.count;
+    ret->kind = LINK_COMPUTED;
+}
+
+static void find_argument(const struct history *history, value_id id, struct link *ret)
+{
+    const struct thread *thread = history->thread;
+    uint64_t bits = value_at(history, id)->bits;
+    for (unsigned i = 0; id && !ret->size && i < ARGUMENT_COUNT; i++)
+        if (thread->last.registers[ARGUMENT_REGISTERS[i]] == bits)
+            set_operand(history, &history->sites.items[thread->last_site], ARGUMENT_REGISTERS[i],
+                        (int64_t)bits, ret);
+}
+
+/* ASan's check of an access starts by shifting its address. */
+static void find_checked_address(const struct history *history, uint64_t address, struct link *ret)
+{
+    enum { RECENT = 32 };
+    size_t count = history->values.count;
+    for (value_id id = count - 1; id && count - id < RECENT && !ret->size; id--) {
+        const struct effect *effect = &site_of(history, id)->effect;
+        if (effect->operation == OPERATION_SHIFT_RIGHT && operand_is_general(effect->sources[0]) &&
+            value_is(history, id, KIND(COMPUTED)) &&
+            value_at(history, value_at(history, id)->a)->bits == address)
+            set_operand(history, site_of(history, id), effect->sources[0].reg, (int64_t)address,
+                        ret);
+    }
+}
+
+static void find_divisor(const struct history *history, const struct site *site, struct link *ret)
+{
+    struct operand divisor = site->effect.sources[0];
+    if (!operand_is_general(divisor))
+        return;
+    set_operand(history, site, divisor.reg, 0, ret);
+    ret->point.size = ret->size = divisor.size;
+    ret->side = SIDE_NUMBER;
+}
+
+void fault_add_operands(struct finder *finder, const trail_t *pointer)
+{
+    const struct history *history = finder->history;
+    const struct site *site = &history->sites.items[history->thread->last_site];
+    const struct effect *effect = &site->effect;
+    struct cause *cause = finder->cause;
+    if (cause->flaw == FLAW_DIVISOR)
+        return find_divisor(history, site, &cause->access);
+    if (site->kind != INSTRUCTION_PLAIN && !(site->flags & CALLS_REPORT)) {
+        find_argument(history, finder->fault.value, &cause->access);
+        find_argument(history, finder->fault.length, &cause->length);
+    } else {
+        find_checked_address(history, value_at(history, finder->fault.value)->bits, &cause->access);
+    }
+    if (!cause->access.size && site->kind == INSTRUCTION_PLAIN && effect->size &&
+        effect->base != NO_REGISTER && effect->index == NO_REGISTER && !effect_uses_shadow(effect))
+        set_operand(history, site, effect->base,
+                    (int64_t)history->thread->last.registers[effect->base], &cause->access);
+    value_id object = *vec_last(pointer);
+    struct point point = chain_point(history, object);
+    if (value_is(history, object, KIND(LOCAL) | KIND(GLOBAL)) && point.reg != NO_REGISTER) {
+        set_operand(history, site_of(history, object), point.reg,
+                    (int64_t)value_at(history, object)->bits, &cause->object);
+        cause->object.point.is_after = point.is_after;
+        cause->object.time = object;
+        cause->offset = (int64_t)finder->fault.address - cause->object.value;
+    }
+}

@@ -21,6 +21,8 @@ struct finder {
 
 /* fault.c */
 struct fault fault_find(struct history *history, const struct crash *crash);
+/* Fills in the cause's access, length and object. `pointer` is the trail of the fault's value. */
+void fault_add_operands(struct finder *finder, const trail_t *pointer);
 
 /* chain.c: adds one link, and returns its number. */
 uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, enum side side,

@@ -117,6 +117,7 @@ void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id fr
 {
     const struct history *history = finder->history;
     finder->cause->flaw = FLAW_FREED;
+    finder->cause->block_start = finder->run->block.start;
     finder->cause->block_size = finder->run->block.end - finder->run->block.start;
     finder->cause->offset = (int64_t)(finder->fault.address - finder->run->block.start);
     chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);

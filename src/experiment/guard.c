@@ -1,103 +1,223 @@
 #include "experiment/guard.h"
 
+#include "base/hash.h"
 #include "binary/effect.h"
 
-static const double TIMEOUT = 1; /* a slow run is not worth waiting for */
+static const double TIMEOUT = 2; /* a slow run is not worth waiting for */
 
-static bool can_guard(const struct link *link)
+enum { GUARD_PATCHES = 4, FEW_RUNS = 8, MISSES_ALLOWED = 20 /* one in so many */ };
+
+struct batch {
+    VEC(struct patch) patches;
+    struct map numbers; /* a hash of a patch to its number from 1 */
+    u32s_t verdicts;    /* for each guard, the number of the patch that tests it */
+};
+
+static void batch_free(struct batch *batch)
 {
-    return link->point.reg != NO_REGISTER && link->kind != LINK_SET && link->side <= SIDE_SIZE &&
-           (link->side != SIDE_POINTER || !link->value);
+    vec_free(&batch->patches);
+    map_free(&batch->numbers);
+    vec_free(&batch->verdicts);
 }
 
-struct error *guard_observe(struct runner *runner, const struct cause *cause, const bytes_t *input,
-                            guard_runs_t *crashing, guard_runs_t *passing)
+/* Many guards watch the same thing, and differ only in their test. */
+static uint16_t add_patch(struct batch *batch, struct patch patch)
 {
-    struct patch probes[CAUSE_LINKS] = {0};
-    struct guard_run observed = {0};
-    bool has_probes = false;
-    for (size_t i = 0; i < cause->link_count; i++)
-        if (can_guard(&cause->links[i])) {
-            probes[i].point = cause->links[i].point;
-            has_probes = true;
+    const struct point *point = &patch.point;
+    const uint64_t fields[] = {point->place,     point->caller,   point->reg,  point->size,
+                               point->is_after,  patch.action,    patch.value, patch.plus,
+                               patch.against[0], patch.against[1]};
+    size_t index = map_number(&batch->numbers, hash_bytes(0, fields, sizeof fields));
+    if (index == batch->patches.count)
+        vec_append(&batch->patches, &patch, 1);
+    return index + 1;
+}
+
+static uint16_t add_operand(struct batch *batch, const struct link *link)
+{
+    return link->size ? add_patch(batch, (struct patch){link->point}) : 0;
+}
+
+static void add_guard(struct batch *batch, const struct guard *guard)
+{
+    struct patch patch = {guard->later.place ? guard->later : guard->subject.point};
+    patch.point.reg = guard->later.place ? NO_REGISTER : patch.point.reg;
+    patch.plus = add_operand(batch, guard->later.place ? &guard->subject : &guard->length);
+    if (guard->form == GUARD_DEPTH) {
+        struct patch returns = {guard->subject.point, PATCH_COUNT};
+        returns.point.is_after = true;
+        patch.action = PATCH_COUNT;
+        patch.against[0] = add_patch(batch, returns);
+    } else if (guard->form == GUARD_STALE) {
+        patch.action = PATCH_FREED;
+    } else {
+        patch.value = guard->width - (guard->form == GUARD_END ? guard->limit : 0);
+        patch.against[0] = add_operand(batch, &guard->other);
+        patch.against[1] = add_operand(batch, &guard->size);
+    }
+    vec_push(&batch->verdicts, add_patch(batch, patch));
+}
+
+struct error *guards_watch(struct runner *runner, const guard_list_t *guards, const bytes_t *input,
+                           probe_results_t *seen, const struct run **ret)
+{
+    enum outcome first = OUTCOME_COUNT;
+    seen->count = 0;
+    do {
+        AUTO(batch_free) struct batch batch = {0};
+        struct patch_result results[RUN_MAX_PATCHES];
+        for (size_t i = seen->count;
+             i < guards->count && batch.patches.count + GUARD_PATCHES <= RUN_MAX_PATCHES; i++)
+            add_guard(&batch, guards->items[i]);
+        TRY(runner_run(runner,
+                       &(struct run_request){input, RUN_PATCHED, TIMEOUT,
+                                             .patches = batch.patches.items, .results = results,
+                                             .patch_count = batch.patches.count},
+                       ret));
+        first = first == OUTCOME_COUNT ? (*ret)->outcome : first;
+        if ((*ret)->outcome != first || (first != OUTCOME_CRASH && first != OUTCOME_PASSED)) {
+            seen->count = 0;
+            return NULL;
         }
-    if (!has_probes)
-        return NULL;
-    const struct run *run;
-    TRY(runner_run(runner,
-                   &(struct run_request){input, RUN_PATCHED, TIMEOUT, .patches = probes,
-                                         .results = observed.seen,
-                                         .patch_count = cause->link_count},
-                   &run));
-    guard_runs_t *runs = run->outcome == OUTCOME_PASSED  ? passing
-                         : run->outcome == OUTCOME_CRASH ? crashing
-                                                         : NULL;
-    if (runs)
-        vec_push(runs, observed);
+        vec_each (number, &batch.verdicts)
+            vec_append(seen, &results[*number - 1], 1);
+    } while (seen->count < guards->count);
     return NULL;
 }
 
-static bool stops(const struct guard *guard, const struct guard_run *run)
+/* For a learnt limit: the run is stopped if this exceeds it. */
+static int64_t extreme(const struct guard *guard, const struct patch_result *seen)
 {
-    const struct patch_result *seen = &run->seen[guard->link];
-    return seen->hits && (guard->test == GUARD_ZERO    ? seen->zeros > 0
-                          : guard->test == GUARD_ABOVE ? seen->high > guard->limit
-                                                       : seen->low < guard->limit);
+    if (guard->test == GUARD_BELOW)
+        return seen->low == INT64_MIN ? INT64_MAX : -seen->low;
+    return guard->test == GUARD_OUTSIDE && seen->low < 0 ? INT64_MAX : seen->high;
 }
 
-static bool is_exact(const struct guard *guard, const guard_runs_t *crashing,
-                     const guard_runs_t *passing)
+static bool stops(const struct guard *guard, const struct patch_result *seen)
 {
-    vec_each (run, crashing)
-        if (!stops(guard, run))
-            return false;
-    vec_each (run, passing)
-        if (stops(guard, run))
-            return false;
-    return true;
-}
-
-static struct guard try_link(const struct link *link, uint32_t index, const guard_runs_t *crashing,
-                             const guard_runs_t *passing)
-{
-    struct guard guard = {GUARD_NONE, index, 0, crashing->count, passing->count};
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    vec_each (run, passing)
-        if (run->seen[index].hits) {
-            guard.reached++;
-            low = MIN(low, run->seen[index].low);
-            high = MAX(high, run->seen[index].high);
-        }
-    /* A limit can be learnt only from passing runs. A byte's sign is mostly chance. */
-    const bool may_try[] = {[GUARD_ZERO] = !link->value,
-                            [GUARD_NEGATIVE] = link->side != SIDE_POINTER && link->point.size >= 4,
-                            [GUARD_ABOVE] = link->side != SIDE_POINTER && guard.reached,
-                            [GUARD_BELOW] = link->side != SIDE_POINTER && guard.reached &&
-                                            link->point.size >= 4};
-    for (guard.test = GUARD_ZERO; guard.test <= GUARD_BELOW; guard.test++) {
-        guard.limit = guard.test == GUARD_ABOVE ? high : guard.test == GUARD_BELOW ? low : 0;
-        if (may_try[guard.test] && is_exact(&guard, crashing, passing))
-            return guard;
+    uint64_t below = seen->hits - seen->zeros - seen->above;
+    switch (guard->test) {
+    case GUARD_EQUAL:
+        return seen->zeros;
+    case GUARD_ABOVE:
+        return seen->above;
+    case GUARD_AT_LEAST:
+        return seen->above || seen->zeros;
+    case GUARD_BELOW:
+        return guard->form == GUARD_VALUE ? seen->hits && seen->low < guard->limit : below;
+    default:
+        return below || seen->zeros;
     }
-    return (struct guard){GUARD_NONE};
 }
 
-struct guard guard_choose(const struct cause *cause, const guard_runs_t *crashing,
-                          const guard_runs_t *passing)
+bool guard_holds(const struct guard *guard, const struct patch_result *seen)
 {
-    struct guard best = {GUARD_NONE};
-    int best_rank = -1;
-    for (uint32_t i = 0; crashing->count && passing->count && i < cause->link_count; i++) {
-        const struct link *link = &cause->links[i];
-        struct guard guard =
-            can_guard(link) ? try_link(link, i, crashing, passing) : (struct guard){GUARD_NONE};
-        /* Each side runs backwards in time, and the first side is the one at fault. */
-        int rank = 4 * (guard.reached > 0) + 2 * (link->kind != LINK_COMPUTED) +
-                   (link->side == cause->links[0].side);
-        if (guard.test && rank >= best_rank) {
+    if (!guard->is_learnt)
+        return stops(guard, seen);
+    return seen->hits &&
+           extreme(guard, seen) > (guard->test == GUARD_BELOW ? -guard->limit : guard->limit);
+}
+
+void guard_count_input(struct guard *guard, const struct patch_result *seen)
+{
+    bool is_stopped = guard->is_learnt ? seen->hits : stops(guard, seen);
+    if (is_stopped && guard->is_learnt)
+        guard->crashing_least = MIN(guard->crashing_least, extreme(guard, seen));
+    guard->is_unsigned |= guard->form == GUARD_PAIR && seen->above && seen->high <= 0;
+    guard->stopped += is_stopped;
+    guard->inputs++;
+}
+
+void guard_count_variant(struct guard *guard, const struct patch_result *seen)
+{
+    bool is_stopped = guard->is_learnt ? seen->hits && extreme(guard, seen) > guard->passing_most
+                                       : stops(guard, seen);
+    if (is_stopped && guard->is_learnt)
+        guard->crashing_least = MIN(guard->crashing_least, extreme(guard, seen));
+    guard->variants_missed += !is_stopped;
+}
+
+void guard_count_passing(struct guard *guard, const struct patch_result *seen)
+{
+    guard->passing++;
+    guard->reached += seen->hits > 0;
+    if (seen->hits && guard->is_learnt)
+        guard->passing_most = MAX(guard->passing_most, extreme(guard, seen));
+    guard->stops_passing |=
+        guard->is_learnt ? guard->passing_most >= guard->crashing_least : stops(guard, seen);
+}
+
+bool guard_is_viable(const struct guard *guard, size_t inputs)
+{
+    return !guard->stops_passing && guard->inputs - guard->stopped <= inputs / MISSES_ALLOWED;
+}
+
+/* A limit that no passing run came near says nothing; but any depth is plain without one. */
+static bool has_passed(const struct guard *guard)
+{
+    return guard->stopped && guard->passing && guard_is_viable(guard, guard->inputs) &&
+           (!guard->is_learnt || guard->reached || guard->form == GUARD_DEPTH);
+}
+
+/* A limit that was learnt from a few runs is likely to be chance. */
+static bool is_founded(const struct guard *guard)
+{
+    return !guard->is_learnt || guard->reached >= FEW_RUNS || guard->form == GUARD_DEPTH;
+}
+
+/* Positive if `a` is the better. */
+static int compare_guards(const struct guard *a, const struct guard *b)
+{
+    const int64_t merits[][2] = {
+        {a->stopped == a->inputs, b->stopped == b->inputs},
+        {!a->variants_missed, !b->variants_missed},
+        {is_founded(a), is_founded(b)},
+        {!a->is_late, !b->is_late},
+        {a->reached > 0, b->reached > 0},
+        {!a->subject.point.caller, !b->subject.point.caller},
+        {a->is_named, b->is_named},
+        {!a->is_learnt, !b->is_learnt},
+        {a->form != GUARD_PAIR || a->test != GUARD_EQUAL,
+         b->form != GUARD_PAIR || b->test != GUARD_EQUAL},
+        {a->form == GUARD_VALUE, b->form == GUARD_VALUE},
+        {a->subject.is_main, b->subject.is_main},
+        {!a->later.place, !b->later.place},
+        /* The earliest place; but at a later place, the value that is freshest there. */
+        {a->later.place ? a->subject.time : b->subject.time,
+         a->later.place ? b->subject.time : a->subject.time},
+        {a->other.time, b->other.time},
+        {a->test == GUARD_ABOVE, b->test == GUARD_ABOVE},
+    };
+    for (size_t i = 0; i < COUNT_OF(merits); i++)
+        if (merits[i][0] != merits[i][1])
+            return COMPARE(merits[i][0], merits[i][1]);
+    return 0;
+}
+
+/* Leaves room on both sides for inputs that were not tried: the first number such as 255 or 4095
+ * that is well past the passing runs, or else halfway. */
+static int64_t settle_limit(const struct guard *guard)
+{
+    enum { SHALLOW = 64 };
+    int64_t most = MAX(guard->passing_most, guard->form == GUARD_DEPTH  ? SHALLOW
+                                            : guard->crashing_least > 0 ? 0
+                                                                        : INT64_MIN),
+            least = guard->crashing_least;
+    most = MIN(most, least - 1);
+    for (int64_t round = 1; most >= 0 && round < MIN(least, INT32_MAX); round = 2 * round + 1)
+        if (round / 2 >= most)
+            return round;
+    return most + (int64_t)(((uint64_t)least - most - 1) / 2);
+}
+
+struct guard guards_choose(const guards_t *guards)
+{
+    const struct guard *best = NULL;
+    vec_each (guard, guards)
+        if (has_passed(guard) && (!best || compare_guards(guard, best) > 0))
             best = guard;
-            best_rank = rank;
-        }
-    }
-    return best;
+    struct guard chosen = best ? *best : (struct guard){GUARD_NONE};
+    if (chosen.is_learnt)
+        chosen.limit = chosen.test == GUARD_BELOW ? -settle_limit(best) : settle_limit(best);
+    return chosen;
 }

@@ -4,28 +4,72 @@
 
 #include "cause/cause.h"
 
-enum guard_test { GUARD_NONE, GUARD_ZERO, GUARD_NEGATIVE, GUARD_ABOVE, GUARD_BELOW };
+/* What is compared. */
+enum guard_form {
+    GUARD_NONE,
+    GUARD_VALUE, /* the subject, with `limit` */
+    GUARD_PAIR,  /* the subject, with `other` */
+    /* The end of an access at the subject, with the block at `other`: it lies `length` or `width`
+     * further on, and the block has `size` bytes, or else `limit`. */
+    GUARD_END,
+    GUARD_DEPTH, /* how many of the calls at the subject's place are under way, with `limit` */
+    GUARD_STALE, /* whether the subject points into a block that was freed */
+};
 
-/* Plain data. */
+enum guard_test {
+    GUARD_EQUAL,
+    GUARD_ABOVE,
+    GUARD_AT_LEAST,
+    GUARD_BELOW,
+    GUARD_AT_MOST,
+    GUARD_OUTSIDE, /* negative, or above */
+};
+
+/* A guard, and how it has done so far. Plain data. */
 struct guard {
+    enum guard_form form;
     enum guard_test test;
-    uint32_t link; /* of the cause */
-    int64_t limit;
-    uint32_t inputs, passing; /* it was tried on so many, and stopped all of the first alone */
-    uint32_t reached;         /* how many of the passing ones came to its place */
+    /* Each is as it last was. One whose size is 0 is not used. */
+    struct link subject, other, length, size;
+    struct point later; /* where the guard stands; if its place is 0, it stands at the subject */
+    int64_t limit, width;
+    bool is_learnt;   /* the limit comes from the runs, and not from the program */
+    bool is_late;     /* it stands at the fault, and tells little that the crash does not */
+    bool is_unsigned; /* it stopped some input only because a negative number counts as large */
+    bool is_named;    /* the source has names for its values; for the caller to set */
+
+    uint32_t inputs, stopped;  /* of the bug's */
+    uint32_t variants_missed;  /* mutants that crash as the bug does, and were not stopped */
+    uint32_t passing, reached; /* passing inputs, and those of them that came to its place */
+    bool stops_passing;
+    /* For a learnt limit: the most extreme value of a passing run, and the least extreme that any
+     * crashing run needs. Both are negated for GUARD_BELOW. */
+    int64_t passing_most, crashing_least;
 };
 
-/* What one run showed at each link of a cause. */
-struct guard_run {
-    struct patch_result seen[CAUSE_LINKS];
-};
+typedef VEC(struct guard) guards_t;
+typedef VEC(struct guard *) guard_list_t; /* does not own them */
 
-typedef VEC(struct guard_run) guard_runs_t;
+/* conditions.c: appends the guards that would have stopped this crash, none of them tried yet. */
+void guards_propose(const struct cause *cause, const struct crash *crash, struct program *program,
+                    guards_t *ret);
 
-/* Runs the input with a probe at each link. Appends what they saw to `crashing` or to `passing`, as
- * the run ends; either may be NULL. */
-struct error *guard_observe(struct runner *runner, const struct cause *cause, const bytes_t *input,
-                            guard_runs_t *crashing, guard_runs_t *passing);
-/* The earliest exact guard that some passing run reached, or else any exact one; or GUARD_NONE. */
-struct guard guard_choose(const struct cause *cause, const guard_runs_t *crashing,
-                          const guard_runs_t *passing);
+/* What one run showed for each guard of a list. */
+typedef VEC(struct patch_result) probe_results_t;
+
+/* Runs the input, as often as it takes to watch all the guards, and replaces `seen`. *ret is the
+ * last run; or one that did not end as the first did, in which case `seen` is left empty. */
+struct error *guards_watch(struct runner *runner, const guard_list_t *guards, const bytes_t *input,
+                           probe_results_t *seen, const struct run **ret);
+
+/* Whether a guard that was chosen would have stopped the run. */
+bool guard_holds(const struct guard *guard, const struct patch_result *seen);
+/* Each adds one run to a guard's record. */
+void guard_count_input(struct guard *guard, const struct patch_result *seen);
+void guard_count_variant(struct guard *guard, const struct patch_result *seen);
+void guard_count_passing(struct guard *guard, const struct patch_result *seen);
+
+/* Whether it can still pass its test, which will be on so many of the bug's inputs. */
+bool guard_is_viable(const struct guard *guard, size_t inputs);
+/* The best of those that passed, with its limit settled; or one of GUARD_NONE. */
+struct guard guards_choose(const guards_t *guards);

@@ -30,6 +30,24 @@ static void place(const struct server *server, struct point point, size_t index,
     vec_push(ret, {patch.slot, index, patch});
 }
 
+/* From numbers in the request to numbers in the sorted list. A patch that found no slot gets one
+ * that is never hit. */
+static void renumber(placed_t *all)
+{
+    uint16_t numbers[RUN_MAX_PATCHES + 1] = {0};
+    for (size_t i = 1; i <= RUN_MAX_PATCHES; i++)
+        numbers[i] = AGENT_MAX_PATCHES;
+    vec_each (placed, all)
+        if (placed->index != SIZE_MAX)
+            numbers[placed->index + 1] = placed - all->items + 1;
+    vec_each (placed, all) {
+        struct agent_patch *patch = &placed->patch;
+        patch->plus = numbers[patch->plus];
+        for (size_t i = 0; i < COUNT_OF(patch->against); i++)
+            patch->against[i] = numbers[patch->against[i]];
+    }
+}
+
 void patching_write(struct server *server, const struct run_request *request, sizes_t *order)
 {
     AUTO_VEC placed_t all = {0};
@@ -43,11 +61,21 @@ void patching_write(struct server *server, const struct run_request *request, si
             place(server, (struct point){point->caller, .is_after = is_after}, SIZE_MAX,
                   (struct agent_patch){.caller = caller, .action = AGENT_ENTER + is_after}, &all);
         place(server, *point, i,
-              (struct agent_patch){0, 0, caller, patch->low, patch->high, patch->value,
-                                   patch->action, point->reg, MIN(MAX(point->size, 1), 8)},
+              (struct agent_patch){0,
+                                   0,
+                                   caller,
+                                   patch->low,
+                                   patch->high,
+                                   patch->value,
+                                   patch->plus,
+                                   {patch->against[0], patch->against[1]},
+                                   patch->action,
+                                   point->reg,
+                                   MIN(MAX(point->size, 1), 8)},
               &all);
     }
     vec_sort(&all, compare_u64); /* the agent wants those of one slot together */
+    renumber(&all);
     order->count = 0;
     vec_each (placed, &all) {
         server->shared->results[order->count] = (struct agent_result){0};
@@ -60,14 +88,14 @@ void patching_write(struct server *server, const struct run_request *request, si
 void patching_read(const struct server *server, const struct run_request *request,
                    const sizes_t *order)
 {
-    _Static_assert((int)PATCH_REVIVE == AGENT_REVIVE, "the agent's");
+    _Static_assert((int)PATCH_FREED == AGENT_FREED, "the agent's");
     for (size_t i = 0; i < request->patch_count; i++)
         request->results[i] = (struct patch_result){0};
     for (size_t i = 0; i < order->count; i++) {
         const struct agent_result *seen = &server->shared->results[i];
         if (order->items[i] != SIZE_MAX)
             request->results[order->items[i]] = (struct patch_result){
-                seen->hits, seen->zeros, seen->repairs, seen->hits_since_repair,
+                seen->hits, seen->zeros, seen->above, seen->repairs, seen->hits_since_repair,
                 seen->low,  seen->high};
     }
 }

@@ -20,7 +20,7 @@ typedef void trace_sink(void *context, const uint32_t *blocks, size_t count);
 /* The same for the steps of the thread with this number. They last only for the call. */
 typedef void step_sink(void *context, size_t thread, const struct agent_step *steps, size_t count);
 
-enum { RUN_MAX_PATCHES = AGENT_MAX_PATCHES / 3 }; /* one with a caller takes three */
+enum { RUN_MAX_PATCHES = (AGENT_MAX_PATCHES - 1) / 3 }; /* one with a caller takes three */
 
 struct run_request {
     const bytes_t *input;

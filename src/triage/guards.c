@@ -1,149 +1,225 @@
+/* Each round drops the guards that fail it, so the later rounds have little to watch: first the
+ * bug's own inputs, then the user's passing ones, and last, where those say little, mutants. */
 #include "triage/guards.h"
 
 #include "base/hash.h"
-#include "explain/diagnosis.h"
-#include "explain/documents.h"
+#include "explain/guard_text.h"
 #include "reduce/mutate.h"
 
-#include <inttypes.h>
+enum { MAX_INPUTS = 64, MAX_PASSING = 512, FEW_RUNS = 8, MUTANTS = 64 };
 
-/* Inputs of the group and passing ones; and mutants of the lead, where the passing ones are few. */
-enum { MAX_INPUTS = 64, MAX_PASSING = 128, FEW_PASSING = 16, MUTANTS = 96, TRIAL_INPUTS = 4 };
+struct trial {
+    struct group *group;
+    guards_t guards;
+};
 
 struct search {
     struct engine *engine;
     contents_t passing;
-    VEC(struct group *) pending;
+    VEC(struct trial) trials;
 };
 
-static size_t count_passing(const struct search *search)
+/* What is stored for a group. */
+struct stored_guards {
+    struct guard guard, norm;
+};
+
+static size_t count_inputs(const struct group *group)
 {
-    return MIN(search->passing.count, MAX_PASSING);
+    return MIN(group->members.count, MAX_INPUTS);
+}
+
+/* The lead comes first. The others are spread over the members. */
+static const struct input *input_at(const struct group *group, size_t index)
+{
+    const struct input *member =
+        group->members.items[index * group->members.count / count_inputs(group)];
+    return !index ? group->lead : member == group->lead ? group->members.items[0] : member;
 }
 
 static uint64_t key_of(const struct search *search, const struct group *group)
 {
-    uint64_t key = hash_number(hash_text(search->engine->seed, "guard"), group->lead->hash);
-    for (size_t i = 0; i < MIN(group->members.count, MAX_INPUTS); i++)
-        key = hash_number(key, group->members.items[i]->hash);
-    for (size_t i = 0; i < count_passing(search); i++)
-        key = hash_number(key, search->passing.items[i].hash);
+    uint64_t key = hash_number(hash_text(search->engine->seed, "guard"), search->engine->effort);
+    for (size_t i = 0; i < count_inputs(group); i++)
+        key = hash_number(key, input_at(group, i)->hash);
+    vec_each (passing, &search->passing)
+        key = hash_number(key, passing->hash);
     return key;
 }
 
-static struct error *observe_mutants(const struct search *search, const struct input *lead,
-                                     struct runner *runner, guard_runs_t *passing)
+static void list_viable(const struct trial *trial, guard_list_t *ret)
 {
-    AUTO_VEC bytes_t original = {0};
-    AUTO_VEC bytes_t mutant = {0};
-    struct random random = {hash_number(search->engine->seed, lead->hash)};
-    TRY(files_read(search->engine->store, lead->hash, &original));
-    runner_set_suffix(runner, lead->suffix);
-    for (int i = 0; i < MUTANTS && !work_is_late(search->engine); i++) {
-        vec_assign(&mutant, original.items, original.count);
-        mutate_randomly(&mutant, &random);
-        TRY(guard_observe(runner, lead->cause, &mutant, NULL, passing));
+    vec_each (guard, &trial->guards)
+        if (guard_is_viable(guard, count_inputs(trial->group)))
+            vec_push(ret, guard);
+}
+
+static struct error *try_inputs(void *context, size_t index, struct runner *runner)
+{
+    struct search *search = context;
+    const struct trial *trial = &search->trials.items[index];
+    AUTO_VEC bytes_t bytes = {0};
+    AUTO_VEC probe_results_t seen = {0};
+    for (size_t i = 0; i < count_inputs(trial->group) && !work_is_late(search->engine); i++) {
+        const struct input *input = input_at(trial->group, i);
+        AUTO_VEC guard_list_t guards = {0};
+        const struct run *run;
+        list_viable(trial, &guards);
+        if (!guards.count)
+            break;
+        TRY(files_read(search->engine->store, input->hash, &bytes));
+        runner_set_suffix(runner, input->suffix);
+        TRY(guards_watch(runner, &guards, &bytes, &seen, &run));
+        for (size_t j = 0; run->outcome == OUTCOME_CRASH && j < seen.count; j++)
+            guard_count_input(guards.items[j], &seen.items[j]);
     }
     return NULL;
 }
 
-static struct error *find_guard(void *context, size_t index, struct runner *runner)
+/* One run serves the guards of all groups. */
+static struct error *try_passing(void *context, size_t index, struct runner *runner)
 {
     struct search *search = context;
     struct engine *engine = search->engine;
-    struct group *group = search->pending.items[index];
-    const struct cause *cause = group->lead->cause;
-    AUTO_VEC guard_runs_t crashing = {0};
-    AUTO_VEC guard_runs_t passing = {0};
     AUTO_VEC bytes_t bytes = {0};
-    for (size_t i = 0; i < count_passing(search) && !work_is_late(engine); i++) {
-        TRY(files_read_passing(engine->store, search->passing.items[i].hash, &bytes));
-        runner_set_suffix(runner, search->passing.items[i].suffix);
-        TRY(guard_observe(runner, cause, &bytes, NULL, &passing));
-    }
-    if (passing.count < FEW_PASSING)
-        TRY(observe_mutants(search, group->lead, runner, &passing));
-    for (size_t i = 0; i < MIN(group->members.count, MAX_INPUTS) && !work_is_late(engine); i++) {
-        TRY(files_read(engine->store, group->members.items[i]->hash, &bytes));
-        runner_set_suffix(runner, group->members.items[i]->suffix);
-        TRY(guard_observe(runner, cause, &bytes, &crashing, NULL));
-        if (crashing.count == TRIAL_INPUTS && !guard_choose(cause, &crashing, &passing).test)
-            break;
-    }
-    if (work_is_late(engine))
+    AUTO_VEC probe_results_t seen = {0};
+    AUTO_VEC guard_list_t guards = {0};
+    const struct run *run;
+    pthread_mutex_lock(&engine->lock);
+    vec_each (trial, &search->trials)
+        list_viable(trial, &guards);
+    pthread_mutex_unlock(&engine->lock);
+    if (!guards.count || work_is_late(engine))
         return NULL;
-    group->guard = guard_choose(cause, &crashing, &passing);
-    return work_remember(engine, key_of(search, group), &group->guard, sizeof group->guard);
+    TRY(files_read_passing(engine->store, search->passing.items[index].hash, &bytes));
+    runner_set_suffix(runner, search->passing.items[index].suffix);
+    TRY(guards_watch(runner, &guards, &bytes, &seen, &run));
+    pthread_mutex_lock(&engine->lock);
+    for (size_t i = 0; run->outcome == OUTCOME_PASSED && i < seen.count; i++)
+        guard_count_passing(guards.items[i], &seen.items[i]);
+    pthread_mutex_unlock(&engine->lock);
+    return NULL;
+}
+
+/* A change to a byte that decides the crash gives the passing runs that are most like it. */
+static void mutate_reproducer(const json_t *deciding, struct random *random, bytes_t *bytes)
+{
+    size_t count = json_array_size(deciding);
+    const json_t *range = count ? json_array_get(deciding, random_below(random, count)) : NULL;
+    size_t at = json_integer_value(json_array_get(range, 0)) +
+                random_below(random, MAX(json_integer_value(json_array_get(range, 1)), 1));
+    if (!range || at >= bytes->count || !random_below(random, 4))
+        return mutate_randomly(bytes, random);
+    uint8_t old = bytes->items[at];
+    const uint8_t others[] = {0, 1, old - 1, old + 1, old / 2, random_below(random, 256)};
+    bytes->items[at] = others[random_below(random, COUNT_OF(others))];
+}
+
+static struct error *try_mutants(struct search *search, const struct trial *trial,
+                                 struct runner *runner)
+{
+    const struct group *group = trial->group;
+    AUTO_VEC bytes_t original = {0};
+    AUTO_VEC bytes_t mutant = {0};
+    AUTO_VEC probe_results_t seen = {0};
+    struct random random = {hash_number(search->engine->seed, group->lead->hash)};
+    TRY(files_read(search->engine->store, group->lead->hash, &original));
+    const bytes_t *reproducer =
+        json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
+    runner_set_suffix(runner, group->lead->suffix);
+    for (int i = 0; i < MUTANTS && !work_is_late(search->engine); i++) {
+        AUTO_VEC guard_list_t guards = {0};
+        const struct run *run;
+        list_viable(trial, &guards);
+        if (!guards.count)
+            break;
+        vec_assign(&mutant, reproducer->items, reproducer->count);
+        mutate_reproducer(json_object_get(group->dossier, "deciding"), &random, &mutant);
+        TRY(guards_watch(runner, &guards, &mutant, &seen, &run));
+        for (size_t j = 0; j < seen.count; j++)
+            if (run->outcome == OUTCOME_PASSED)
+                guard_count_passing(guards.items[j], &seen.items[j]);
+            else if (crash_hash(&run->crash) == group->lead->replay.crash)
+                guard_count_variant(guards.items[j], &seen.items[j]);
+    }
+    return NULL;
+}
+
+/* The plainest thing to say of passing runs: how they differ in one named value. */
+static struct guard choose_norm(const guards_t *guards)
+{
+    AUTO_VEC guards_t plain = {0};
+    vec_each (guard, guards)
+        if (guard->form == GUARD_VALUE && guard->is_named && guard->subject.is_main)
+            vec_append(&plain, guard, 1);
+    return guards_choose(&plain);
+}
+
+static struct error *conclude(void *context, size_t index, struct runner *runner)
+{
+    struct search *search = context;
+    const struct trial *trial = &search->trials.items[index];
+    struct group *group = trial->group;
+    vec_each (guard, &trial->guards)
+        guard->is_named = guard_is_viable(guard, count_inputs(group)) &&
+                          guard_has_names(guard, engine_program(search->engine));
+    struct guard best = guards_choose(&trial->guards);
+    if (best.reached < FEW_RUNS || best.inputs < FEW_RUNS || best.is_late)
+        TRY(try_mutants(search, trial, runner));
+    if (work_is_late(search->engine))
+        return NULL;
+    group->guard = guards_choose(&trial->guards);
+    group->norm = choose_norm(&trial->guards);
+    return work_remember(search->engine, key_of(search, group),
+                         &(struct stored_guards){group->guard, group->norm},
+                         sizeof(struct stored_guards));
+}
+
+static struct error *plan(struct search *search, struct group *group)
+{
+    AUTO_VEC bytes_t stored = {0};
+    struct stored_guards record;
+    TRY(work_recall(search->engine, key_of(search, group), &stored));
+    if (stored.count == sizeof record) {
+        memcpy(&record, stored.items, sizeof record);
+        group->guard = record.guard;
+        group->norm = record.norm;
+        return NULL;
+    }
+    guards_t guards = {0};
+    if (group->lead->replay.mode == RUN_TRACED)
+        guards_propose(input_cause(group->lead), &group->lead->known->crash,
+                       engine_program(search->engine), &guards);
+    if (guards.count)
+        vec_push(&search->trials, {group, guards});
+    return NULL;
 }
 
 static struct error *find_all(struct search *search, groups_t *groups)
 {
     struct engine *engine = search->engine;
-    AUTO_VEC bytes_t stored = {0};
     AUTO_VEC input_list_t leads = {0};
     TRY(files_list_passing(engine->store, &search->passing));
-    vec_each (group, groups) {
-        enum flaw flaw = input_cause(group->lead)->flaw;
-        if (!flaw || flaw == FLAW_FREED) /* no one value tells a stale pointer */
-            continue;
-        TRY(work_recall(engine, key_of(search, group), &stored));
-        if (stored.count == sizeof group->guard) {
-            memcpy(&group->guard, stored.items, stored.count);
-        } else {
-            vec_push(&search->pending, group);
-            vec_push(&leads, group->lead);
-        }
-    }
+    search->passing.count = MIN(search->passing.count, MAX_PASSING);
+    vec_each (group, groups)
+        TRY(plan(search, group));
+    vec_each (trial, &search->trials)
+        vec_push(&leads, trial->group->lead);
     if (!leads.count)
         return NULL;
     TRY(work_prepare_steps(engine, &leads));
-    return crew_run(&engine->crew, "guard", leads.count, find_guard, search);
+    TRY(crew_run(&engine->crew, "guard", leads.count, try_inputs, search));
+    TRY(crew_run(&engine->crew, "test guards", search->passing.count, try_passing, search));
+    return crew_run(&engine->crew, NULL, leads.count, conclude, search);
 }
 
 struct error *guards_find(struct engine *engine, groups_t *groups)
 {
     struct search search = {engine};
     struct error *error = engine->effort ? find_all(&search, groups) : NULL;
+    vec_each (trial, &search.trials)
+        vec_free(&trial->guards);
+    vec_free(&search.trials);
     vec_free(&search.passing);
-    vec_free(&search.pending);
     return error;
-}
-
-/* The guarded value, as someone who reads the line of `frame` would know it. */
-static char *name_subject(const struct link *link, const json_t *frame, struct program *program)
-{
-    const struct source_frame *own = program_own_frame(program, link->point.place);
-    const char *verb = link->kind == LINK_WRAPPED ? "computed" : diagnosis_verb(link);
-    if (own && strcmp(own->function, document_string(frame, "function")) != 0)
-        return xformat("(the value %s in this call, in %s)", verb, own->function);
-    return diagnosis_name(link, program) ?: xformat("(the value %s here)", verb);
-}
-
-static char *write_condition(const struct guard *guard, const struct link *link,
-                             const char *subject)
-{
-    if (guard->test == GUARD_ZERO)
-        return xformat("%s == %s", subject, link->side == SIDE_POINTER ? "NULL" : "0");
-    if (guard->test == GUARD_ABOVE)
-        return xformat("%s > %" PRId64, subject, guard->limit);
-    return xformat("(int%d_t)%s < %" PRId64, 8 * link->point.size, subject, guard->limit);
-}
-
-json_t *guards_describe(const struct group *group, struct program *program)
-{
-    const struct guard *guard = &group->guard;
-    if (!guard->test)
-        return NULL;
-    const struct cause *cause = group->lead->cause;
-    const struct link *link = &cause->links[guard->link % CAUSE_LINKS];
-    json_t *frame = diagnosis_frame(link->point.caller ?: link->point.place, cause,
-                                    &group->lead->known->crash, program);
-    if (!frame)
-        return NULL;
-    AUTO_FREE char *subject = name_subject(link, frame, program);
-    AUTO_FREE char *condition = write_condition(guard, link, subject);
-    return json_pack("{so so si si si si si}", "frame", frame, "condition",
-                     document_text(condition), "inputs", guard->inputs, "stopped", guard->inputs,
-                     "passing", guard->passing, "passing_stopped", 0, "passing_reached",
-                     guard->reached);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "explain/documents.h"
+#include "explain/guard_text.h"
 #include "ledger/census.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
@@ -10,7 +11,6 @@
 #include "run/identity.h"
 #include "store/files.h"
 #include "triage/evidence.h"
-#include "triage/guards.h"
 #include "triage/reductions.h"
 #include "triage/titles.h"
 
@@ -79,7 +79,11 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
                                        "graph", NULL});
     struct grouping grouping = grouping_of(engine, publication);
     titles_add_cause(bug, input_cause(lead), grouping.program);
-    json_object_set_new(bug, "guard", guards_describe(group, grouping.program) ?: json_null());
+    json_object_set_new(
+        bug, "guard",
+        guard_describe(&group->guard, input_cause(lead), &lead->known->crash, grouping.program)
+            ?: json_null());
+    guard_tell_norm(&group->norm, grouping.program, json_object_get(bug, "diagnosis"));
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
     return add_reproducer(engine, publication->options, group, bug);
 }

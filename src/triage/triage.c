@@ -275,6 +275,9 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
     TRY(form_groups(triage, triage->engine.is_partial));
     set_deadline(triage, EXPLAINING_END, false);
     TRY(explain_groups(&triage->engine, &triage->groups));
+    if (options->inspect)
+        TRY(options->inspect(&triage->engine, triage->groups.items, triage->groups.count,
+                             options->inspect_context));
     crew_say_runs(&triage->engine.crew, triage->started);
     if (triage->options->shard_count)
         return finish_shard(triage);

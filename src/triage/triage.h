@@ -20,6 +20,9 @@ struct error *method_parse(const char *name, struct method *ret);
 /* Parts of the default method that the benchmark leaves out, to show their worth. */
 enum omission { WITHOUT_PROBES = 1 << 0, WITHOUT_REPAIRS = 1 << 1, WITHOUT_JOINS = 1 << 2 };
 
+struct engine;
+struct group;
+
 struct triage_options {
     const char *folder;
     struct target_options target;
@@ -30,6 +33,10 @@ struct triage_options {
     uint64_t shard, shard_count; /* 1 to shard_count; both 0 for the whole */
     const strings_t *parts;      /* stores of shards to take in first, or NULL */
     unsigned omissions;
+    /* For the benchmark, or NULL: called once the groups are explained. */
+    struct error *(*inspect)(struct engine *engine, const struct group *groups, size_t count,
+                             void *context);
+    void *inspect_context;
 };
 
 /* What a gate goes by. */
