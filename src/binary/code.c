@@ -239,6 +239,16 @@ struct instruction *code_find(const struct code *code, uint64_t address)
     return found->address == address ? found : NULL;
 }
 
+const struct instruction *code_find_over(const struct code *code, uint64_t address)
+{
+    for (uint64_t back = 0; back < ZYDIS_MAX_INSTRUCTION_LENGTH; back++) {
+        const struct instruction *at = code_find(code, address - back);
+        if (at)
+            return back < at->length ? at : NULL;
+    }
+    return NULL;
+}
+
 struct instruction *code_next(const struct code *code, const struct instruction *instruction)
 {
     struct instruction *next = (struct instruction *)instruction + 1;

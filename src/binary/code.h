@@ -54,6 +54,8 @@ void code_destroy(struct code *code);
 
 /* The instruction that starts at `address`, or NULL. */
 struct instruction *code_find(const struct code *code, uint64_t address);
+/* The instruction that holds `address`, as a call holds its frame's, or NULL. */
+const struct instruction *code_find_over(const struct code *code, uint64_t address);
 /* The instruction that lies right after `instruction`, or NULL. */
 struct instruction *code_next(const struct code *code, const struct instruction *instruction);
 /* The name of the function that a call runs, or NULL. */

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "binary/own_code.h"
-#include "binary/variables.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -224,15 +223,22 @@ place_t program_define_named(struct program *program, const char *function, cons
     return place;
 }
 
-char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store)
+struct source_variable program_find_variable(struct program *program, place_t place,
+                                             enum variable_role role, uint8_t reg)
 {
     const struct module *module = program_module_at(program, place);
     if (!module || !module->code)
-        return NULL;
+        return (struct source_variable){0};
     pthread_mutex_lock(&program->lock);
-    char *name = variables_name(module->code, place_address(place), reg, is_store);
+    struct source_variable variable = variables_find(module->code, place_address(place), role, reg);
     pthread_mutex_unlock(&program->lock);
-    return name;
+    return variable;
+}
+
+char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store)
+{
+    return program_find_variable(program, place, is_store ? VARIABLE_MEMORY : VARIABLE_RESULT, reg)
+        .name;
 }
 
 place_t program_instruction(struct program *program, place_t place)

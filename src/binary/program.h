@@ -3,6 +3,7 @@
 
 #include "binary/code.h"
 #include "binary/source.h"
+#include "binary/variables.h"
 
 /* A code address that means the same in every run: a module's tag above an address in its file.
  * The executable's tag is 0. */
@@ -42,7 +43,10 @@ place_t program_block_place(const struct program *program, uint32_t block);
 const source_frames_t *program_source(struct program *program, place_t place);
 /* The first of those frames outside the standard library, or NULL. */
 const struct source_frame *program_own_frame(struct program *program, place_t place);
-/* As variables_name(), for an instruction of a traced module. */
+/* As variables_find(), for an instruction of a traced module. */
+struct source_variable program_find_variable(struct program *program, place_t place,
+                                             enum variable_role role, uint8_t reg);
+/* Only the name of a result, or of what is stored. */
 char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store);
 /* The start of the traced instruction that the place lies in, or 0. */
 place_t program_instruction(struct program *program, place_t place);

@@ -1,146 +1,392 @@
+/* DWARF says where variables lie. What an instruction works on is found by reading the code before
+ * it backwards, as far as only one path leads there, until those variables turn up. */
 #include "binary/variables.h"
 
 #include "binary/effect.h"
+#include "binary/term.h"
 
 #include <dwarf.h>
 
-enum { FRAME_POINTER = 5, CALL_FRAME = 16 /* above the frame pointer */, LOOK_AHEAD = 4 };
+enum { LOOK_AHEAD = 6, LOOK_BACK = 160, MAX_STEPS = 256 };
+enum { FRAME_POINTER = 5, FRAME_BASE = 3 /* where Clang has realigned the stack */ };
 
-/* Where a variable is: in a register, or at a distance from the frame pointer. */
-struct location {
-    uint8_t reg;
-    bool is_in_frame;
-    int64_t offset;
+static const uint64_t SEVERAL = UINT64_MAX;
+
+struct reader {
+    const struct code *code;
+    uint64_t asked; /* the address whose scope is open */
+    struct scope scope;
+    const struct instruction *first, *end; /* of the function */
+    struct map jumpers; /* an address to the instruction that jumps there, or SEVERAL */
+    int steps;
+    struct source_variable found;
 };
 
-static bool lies_at(Dwarf_Die *variable, uint64_t address, struct location where, int64_t base)
+static void reader_free(struct reader *reader)
 {
-    static const uint8_t numbers[FIRST_VECTOR] = {0, 2, 1,  3,  7,  6,  4,  5,
-                                                  8, 9, 10, 11, 12, 13, 14, 15};
-    Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    size_t count;
-    if (dwarf_getlocation_addr(dwarf_attr(variable, DW_AT_location, &attribute), address,
-                               &operations, &count, 1) != 1 ||
-        count != 1)
-        return false;
-    return where.is_in_frame ? operations->atom == DW_OP_fbreg && base >= 0 &&
-                                   (int64_t)operations->number + base == where.offset
-                             : operations->atom == DW_OP_reg0 + numbers[where.reg % FIRST_VECTOR];
+    map_free(&reader->jumpers);
 }
 
-/* From the frame pointer to the function's frame base; negative if it has another. */
-static int64_t frame_base(Dwarf_Die *scopes, int count)
+/* A sanitizer's check that comes back to the program's path is no second way there. */
+static void list_jumpers(struct reader *reader, const struct instruction *inside)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    size_t length;
-    for (int i = 0; i < count; i++)
-        if (!dwarf_getlocation(dwarf_attr(&scopes[i], DW_AT_frame_base, &attribute), &operations,
-                               &length) &&
-            length == 1)
-            return operations->atom == DW_OP_call_frame_cfa ? CALL_FRAME
-                   : operations->atom == DW_OP_reg6         ? 0
-                                                            : -1;
-    return -1;
-}
-
-/* Only in the function that `scope_address` is in, since the name is shown with its line. */
-static bool find_variable(const struct image *image, uint64_t scope_address, uint64_t address,
-                          struct location where, Dwarf_Die *ret)
-{
-    const struct unit *unit = image_unit_at(image, scope_address);
-    Dwarf_Die die = unit ? unit->die : (Dwarf_Die){0};
-    AUTO_FREE Dwarf_Die *scopes = NULL;
-    int count = unit ? dwarf_getscopes(&die, scope_address, &scopes) : 0;
-    int64_t base = frame_base(scopes, count);
-    for (int i = 0; i < count; i++) {
-        for (int status = dwarf_child(&scopes[i], ret); !status; status = dwarf_siblingof(ret, ret))
-            if (dwarf_diename(ret) && lies_at(ret, address, where, base))
-                return true;
-        if (dwarf_tag(&scopes[i]) != DW_TAG_lexical_block)
-            break;
+    const struct code *code = reader->code;
+    reader->first = inside;
+    reader->end = inside + 1;
+    while (reader->first > code->instructions.items && !(reader->first->flags & STARTS_FUNCTION))
+        reader->first--;
+    while (reader->end <= vec_last(&code->instructions) && !(reader->end->flags & STARTS_FUNCTION))
+        reader->end++;
+    for (const struct instruction *at = reader->first; at < reader->end; at++) {
+        const struct instruction *target = instruction_is_branch(at) || at->kind == INSTRUCTION_JUMP
+                                               ? code_find(code, at->target)
+                                               : NULL;
+        if (target && (!(at->flags & IS_CHECK) || target->flags & IS_CHECK)) {
+            uint64_t *jumper = map_at(&reader->jumpers, at->target);
+            *jumper = *jumper ? SEVERAL : at->address;
+        }
     }
-    return false;
 }
 
-static bool type_of(Dwarf_Die *die, Dwarf_Die *ret)
+/* The instruction that must have run just before, or NULL. */
+static const struct instruction *before(const struct reader *reader, const struct instruction *at)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), ret) &&
-           !dwarf_peel_type(ret, ret);
-}
-
-/* The member that is exactly the `size` bytes at `offset`. A union's is never certain. */
-static char *name_member(Dwarf_Die *type, int64_t offset, unsigned size)
-{
-    Dwarf_Die member, own;
-    Dwarf_Attribute attribute;
-    Dwarf_Word start, length;
-    if (dwarf_tag(type) != DW_TAG_structure_type && dwarf_tag(type) != DW_TAG_class_type)
+    if (at->flags & STARTS_FUNCTION || at == reader->code->instructions.items)
         return NULL;
-    for (int status = dwarf_child(type, &member); !status;
-         status = dwarf_siblingof(&member, &member)) {
-        if (dwarf_formudata(dwarf_attr(&member, DW_AT_data_member_location, &attribute), &start) ||
-            !dwarf_diename(&member) || !type_of(&member, &own) ||
-            dwarf_aggregate_size(&own, &length) || (uint64_t)offset - start >= length ||
-            dwarf_hasattr(&member, DW_AT_bit_size))
-            continue;
-        AUTO_FREE char *inner = name_member(&own, offset - (int64_t)start, size);
-        if (inner)
-            return xformat("%s.%s", dwarf_diename(&member), inner);
-        return length == size && dwarf_tag(&own) != DW_TAG_union_type
-                   ? xstrdup(dwarf_diename(&member))
-                   : NULL;
+    const struct instruction *last = at - 1;
+    uint64_t jumper = map_get(&reader->jumpers, at->address);
+    if (!(at->flags & IS_CHECK) && last->flags & IS_CHECK && !jumper) {
+        while (last > reader->code->instructions.items && last->flags & IS_CHECK)
+            last--;
+        return last;
     }
-    return NULL;
+    if (!code_falls_through(reader->code, last) || last->flags & CALLS_REPORT ||
+        last->kind == INSTRUCTION_PADDING)
+        return jumper && jumper != SEVERAL && at->flags & IS_CHECK ? code_find(reader->code, jumper)
+                                                                   : NULL;
+    return jumper || (at->flags & STARTS_BLOCK && last->kind == INSTRUCTION_PLAIN) ? NULL : last;
 }
 
-static char *name_field(const struct image *image, uint64_t address, const struct effect *effect)
-{
-    Dwarf_Die variable, type;
-    if (effect->operation != OPERATION_COPY || !effect->size || effect->base == NO_REGISTER ||
-        effect->index != NO_REGISTER ||
-        !find_variable(image, address, address, (struct location){effect->base}, &variable) ||
-        !type_of(&variable, &type) || dwarf_tag(&type) != DW_TAG_pointer_type ||
-        !type_of(&type, &type))
-        return NULL;
-    AUTO_FREE char *member = name_member(&type, effect->displacement, effect->size);
-    return member ? xformat("%s->%s", dwarf_diename(&variable), member) : NULL;
-}
+static struct term read_register(struct reader *reader, const struct instruction *at, uint8_t reg);
 
-/* A result is often named only after a move or two, or once it is in its place in the frame. */
-static char *name_result(const struct code *code, const struct instruction *made, uint8_t reg)
+static struct term read_address(struct reader *reader, const struct instruction *at,
+                                const struct effect *effect)
 {
-    const struct instruction *at = made;
     Dwarf_Die variable;
-    for (int i = 0;
-         i < LOOK_AHEAD && (at = code_next(code, at)) && !(at->flags & STARTS_BLOCK && i); i++) {
-        if (find_variable(code->image, made->address, at->address, (struct location){reg},
-                          &variable))
-            return xstrdup(dwarf_diename(&variable));
-        struct effect effect;
-        effect_decode(code->image, at, &effect);
-        if (at->kind != INSTRUCTION_PLAIN || effect.operation != OPERATION_COPY ||
-            !operand_is_general(effect.sources[0]) || effect.sources[0].reg != reg)
-            return NULL;
-        if (operand_is_general(effect.target))
-            reg = effect.target.reg;
-        else if (effect.base == FRAME_POINTER && effect.index == NO_REGISTER &&
-                 find_variable(code->image, made->address, at->address,
-                               (struct location){0, true, effect.displacement}, &variable))
-            return xstrdup(dwarf_diename(&variable));
+    int64_t offset;
+    struct term base = UNKNOWN_TERM;
+    bool is_absolute = !effect->is_relative && !reader->code->image->extent.start;
+    if (effect->base != NO_REGISTER && effect->base != REGISTER_STACK)
+        base = term_shift(read_register(reader, at, effect->base), effect->displacement);
+    if (base.kind < TERM_POINTER && !(effect->base == NO_REGISTER && is_absolute) &&
+        scope_find_memory(&reader->scope, at->address,
+                          (struct location){effect->base, effect->displacement}, &variable,
+                          &offset))
+        base = term_address(&variable, offset);
+    if (effect->index == NO_REGISTER)
+        return base;
+    struct term index = term_scale(read_register(reader, at, effect->index), effect->scale);
+    if (effect->base == NO_REGISTER && !effect->displacement)
+        return index;
+    return term_add(base,
+                    base.kind < TERM_POINTER ? term_shift(index, effect->displacement) : index);
+}
+
+static bool stores_to(const struct effect *effect, const struct effect *slot)
+{
+    return effect->target.kind == OPERAND_MEMORY && effect->base == slot->base &&
+           effect->index == NO_REGISTER && effect->displacement == slot->displacement;
+}
+
+/* The last store to the slot on the one path to `at`, or NULL. */
+static const struct instruction *find_store(const struct reader *reader,
+                                            const struct instruction *at, const struct effect *slot)
+{
+    struct effect effect;
+    for (int i = 0; i < LOOK_BACK && (at = before(reader, at)) && !instruction_is_call(at); i++) {
+        effect_decode(reader->code->image, at, &effect);
+        if (effect.written >> slot->base & 1)
+            break;
+        if (stores_to(&effect, slot))
+            return at;
     }
     return NULL;
 }
 
-char *variables_name(const struct code *code, uint64_t address, uint8_t reg, bool is_store)
+/* The function's only store to the slot, or NULL. */
+static const struct instruction *find_only_store(const struct reader *reader,
+                                                 const struct effect *slot)
 {
-    const struct instruction *at = code_find(code, address);
-    if (!at || !code->image->dwarf)
-        return NULL;
     struct effect effect;
-    effect_decode(code->image, at, &effect);
-    char *field = at->kind == INSTRUCTION_PLAIN ? name_field(code->image, address, &effect) : NULL;
-    return field || is_store || reg == NO_REGISTER ? field : name_result(code, at, reg);
+    const struct instruction *only = NULL;
+    for (const struct instruction *at = reader->first; at < reader->end; at++) {
+        effect_decode(reader->code->image, at, &effect);
+        if (stores_to(&effect, slot) && only)
+            return NULL;
+        only = stores_to(&effect, slot) ? at : only;
+    }
+    return only;
+}
+
+/* The variable of an ASan frame whose address the register holds. Clang works these out at the
+ * function's start, from the frame's address, which it has just put where DWARF expects it. */
+static struct term read_guarded(struct reader *reader, const struct instruction *at, uint8_t reg)
+{
+    struct location where = {.is_indirect = true};
+    struct effect effect;
+    Dwarf_Die variable;
+    int64_t offset;
+    for (int i = 0; i < LOOK_BACK && (at = before(reader, at)) && !instruction_is_call(at); i++) {
+        effect_decode(reader->code->image, at, &effect);
+        struct operand source = effect.sources[0];
+        bool is_copy = effect.operation == OPERATION_COPY && operand_is_general(source);
+        where.reg = effect.base;
+        where.offset = effect.displacement;
+        if (is_copy && source.reg == reg && effect.target.kind == OPERAND_MEMORY &&
+            scope_find_memory(&reader->scope, reader->asked, where, &variable, &offset))
+            return term_address(&variable, offset);
+        if (!(effect.written >> reg & 1))
+            continue;
+        if (effect.operation == OPERATION_ADD && effect.sources[1].kind == OPERAND_CONSTANT) {
+            where.inner_offset += effect.constant;
+        } else if (effect.operation == OPERATION_ADDRESS && effect.index == NO_REGISTER &&
+                   effect.base != NO_REGISTER) {
+            where.inner_offset += effect.displacement;
+            reg = effect.base;
+        } else if (is_copy) {
+            reg = source.reg;
+        } else {
+            break;
+        }
+    }
+    return UNKNOWN_TERM;
+}
+
+/* Compilers keep what they are working on in slots of the frame that have no name. */
+static struct term read_slot(struct reader *reader, const struct instruction *at,
+                             const struct effect *load)
+{
+    if (load->index != NO_REGISTER ||
+        (load->base != FRAME_POINTER && load->base != REGISTER_STACK && load->base != FRAME_BASE))
+        return UNKNOWN_TERM;
+    const struct instruction *last = find_store(reader, at, load);
+    const struct instruction *store =
+        last || load->base != FRAME_BASE ? last : find_only_store(reader, load);
+    if (!store)
+        return UNKNOWN_TERM;
+    struct effect effect;
+    effect_decode(reader->code->image, store, &effect);
+    if (effect.operation != OPERATION_COPY || effect.size != load->size ||
+        !operand_is_general(effect.sources[0]))
+        return UNKNOWN_TERM;
+    /* Since a store far away, only a variable's address is sure to be what it was. */
+    struct term term = read_guarded(reader, store, effect.sources[0].reg);
+    return term.kind || !last ? term : read_register(reader, store, effect.sources[0].reg);
+}
+
+static struct term read_operand(struct reader *reader, const struct instruction *at,
+                                const struct effect *effect, struct operand operand)
+{
+    if (operand.kind == OPERAND_MEMORY) {
+        struct term term = term_load(read_address(reader, at, effect), effect->size);
+        return term.kind ? term : read_slot(reader, at, effect);
+    }
+    if (!operand_is_general(operand))
+        return UNKNOWN_TERM;
+    struct term term = read_register(reader, at, operand.reg);
+    int64_t size = term.kind >= TERM_POINTER ? 8 : term.kind ? die_size(&term.type) : 0;
+    return size > operand.size ? UNKNOWN_TERM : term; /* a part is not the variable */
+}
+
+/* What the instruction leaves in its target. */
+static struct term read_result(struct reader *reader, const struct instruction *at,
+                               const struct effect *effect)
+{
+    if (effect->operation == OPERATION_ADDRESS)
+        return read_address(reader, at, effect);
+    bool by_constant = effect->sources[1].kind == OPERAND_CONSTANT;
+    struct term first = read_operand(reader, at, effect, effect->sources[0]);
+    switch (effect->operation) {
+    case OPERATION_COPY:
+        return first;
+    case OPERATION_ADD:
+        return by_constant ? term_shift(first, effect->constant)
+                           : term_add(first, read_operand(reader, at, effect, effect->sources[1]));
+    case OPERATION_SUBTRACT:
+        return by_constant ? term_shift(first, -effect->constant) : UNKNOWN_TERM;
+    case OPERATION_SHIFT_LEFT:
+        return by_constant ? term_scale(first, 1L << (effect->constant & 31)) : UNKNOWN_TERM;
+    case OPERATION_MULTIPLY:
+        return by_constant ? term_scale(first, effect->constant) : UNKNOWN_TERM;
+    default:
+        return UNKNOWN_TERM;
+    }
+}
+
+/* What the register holds before the instruction. */
+static struct term read_register(struct reader *reader, const struct instruction *at, uint8_t reg)
+{
+    Dwarf_Die variable;
+    struct effect effect;
+    if (++reader->steps > MAX_STEPS)
+        return UNKNOWN_TERM;
+    /* In a check's slow path, which lies elsewhere, the locations are often another line's. */
+    bool is_asked = false;
+    for (int i = 0; i < LOOK_BACK; i++) {
+        if (!is_asked && !(at->flags & IS_CHECK)) {
+            if (scope_find_register(&reader->scope, at->address, reg, &variable))
+                return term_value(&variable);
+            is_asked = true;
+        }
+        if (!(at = before(reader, at)) || (instruction_is_call(at) && CALLER_SAVED >> reg & 1))
+            break;
+        effect_decode(reader->code->image, at, &effect);
+        if (!(effect.written >> reg & 1))
+            continue;
+        if (at->kind != INSTRUCTION_PLAIN || effect.written != 1U << reg)
+            break;
+        struct term term = read_result(reader, at, &effect);
+        return term.kind || effect.operation != OPERATION_ADDRESS || effect.index != NO_REGISTER
+                   ? term
+                   : read_guarded(reader, at + 1, reg);
+    }
+    return UNKNOWN_TERM;
+}
+
+static void note_widening(struct reader *reader, const struct instruction *at,
+                          const struct effect *effect)
+{
+    ZydisDecodedInstruction decoded;
+    if (reader->found.source_size || effect->operation != OPERATION_COPY ||
+        effect->sources[0].size >= effect->target.size ||
+        !code_decode(reader->code->image, at->address, &decoded, NULL))
+        return;
+    reader->found.source_size = effect->sources[0].size;
+    reader->found.is_source_signed = decoded.mnemonic != ZYDIS_MNEMONIC_MOVZX;
+}
+
+/* A result is often named only after a move or two, or once it is in its place in memory. */
+static struct term find_assigned(struct reader *reader, const struct instruction *at, uint8_t reg)
+{
+    Dwarf_Die variable;
+    struct effect effect;
+    for (int i = 0; i < LOOK_AHEAD && reg < FIRST_VECTOR && (at = code_next(reader->code, at)) &&
+                    !(at->flags & STARTS_BLOCK && (i || map_get(&reader->jumpers, at->address)));
+         i++) {
+        if (scope_find_register(&reader->scope, at->address, reg, &variable))
+            return term_value(&variable);
+        effect_decode(reader->code->image, at, &effect);
+        if (at->kind != INSTRUCTION_PLAIN)
+            break;
+        if (effect.operation != OPERATION_COPY || !operand_is_general(effect.sources[0]) ||
+            effect.sources[0].reg != reg) {
+            if (effect.written >> reg & 1)
+                break;
+        } else if (operand_is_general(effect.target)) {
+            if (effect.sources[0].size < reader->found.source_size)
+                break;
+            note_widening(reader, at, &effect);
+            reg = effect.target.reg;
+        } else if (effect.target.kind == OPERAND_MEMORY) {
+            /* An optimized variable lies there only once the store is done. */
+            struct term term = term_load(read_address(reader, at, &effect), effect.size);
+            const struct instruction *next = code_next(reader->code, at);
+            if (!term.kind && next)
+                term = term_load(read_address(reader, next, &effect), effect.size);
+            if (term.kind)
+                return term;
+        }
+    }
+    return UNKNOWN_TERM;
+}
+
+static struct term find_result(struct reader *reader, const struct instruction *at,
+                               const struct effect *effect, uint8_t reg)
+{
+    /* Arithmetic reads memory too, but then the result is another value. */
+    bool is_load =
+        at->kind == INSTRUCTION_PLAIN && effect->size && effect->operation == OPERATION_COPY;
+    struct term loaded =
+        is_load ? term_load(read_address(reader, at, effect), effect->size) : UNKNOWN_TERM;
+    if (term_is_plain(&loaded) && !strchr(loaded.text, '['))
+        return loaded;
+    note_widening(reader, at, effect);
+    struct term assigned = find_assigned(reader, at, reg);
+    if (term_is_plain(&assigned) && !(loaded.kind && strchr(assigned.text, '[')))
+        return assigned;
+    reader->found.source_size = 0;
+    return loaded;
+}
+
+static struct term find_term(struct reader *reader, const struct instruction *at,
+                             enum variable_role role, uint8_t reg)
+{
+    struct effect effect;
+    effect_decode(reader->code->image, at, &effect);
+    bool has_memory = at->kind == INSTRUCTION_PLAIN && effect.size;
+    switch (role) {
+    case VARIABLE_RESULT:
+        return find_result(reader, at, &effect, reg);
+    case VARIABLE_MEMORY:
+        return has_memory ? term_load(read_address(reader, at, &effect), effect.size)
+                          : UNKNOWN_TERM;
+    case VARIABLE_DIVISOR:
+        return effect.operation == OPERATION_DIVIDE
+                   ? read_operand(reader, at, &effect, effect.sources[0])
+                   : UNKNOWN_TERM;
+    default:
+        return at->flags & CALLS_REPORT ? read_register(reader, at, ARGUMENT_REGISTERS[0])
+               : has_memory             ? read_address(reader, at, &effect)
+                                        : UNKNOWN_TERM;
+    }
+}
+
+static bool is_signed(Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word encoding;
+    return dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) ||
+           encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+}
+
+static bool is_float(Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word encoding;
+    return !dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) &&
+           encoding == DW_ATE_float;
+}
+
+/* The branch that leads to a sanitizer's report, whose own scope is often wrong. */
+static uint64_t find_check(const struct reader *reader, const struct instruction *report)
+{
+    const struct instruction *at = report;
+    for (int i = 0; report->flags & CALLS_REPORT && at && i < LOOK_BACK; i++) {
+        if (instruction_is_branch(at))
+            return at->address;
+        at = before(reader, at);
+    }
+    return report->address;
+}
+
+struct source_variable variables_find(const struct code *code, uint64_t address,
+                                      enum variable_role role, uint8_t reg)
+{
+    AUTO(reader_free) struct reader reader = {code};
+    const struct instruction *at = code_find_over(code, address);
+    if (!at || !code->image->dwarf)
+        return (struct source_variable){0};
+    list_jumpers(&reader, at);
+    reader.asked = find_check(&reader, at);
+    if (!scope_open(code->image, reader.asked, &reader.scope))
+        return (struct source_variable){0};
+    struct term term = find_term(&reader, at, role, reg);
+    if (role == VARIABLE_ARRAY ? term.kind < TERM_POINTER
+                               : !term_is_plain(&term) || is_float(&term.type))
+        return (struct source_variable){0};
+    reader.found.name = xstrdup(term.text);
+    reader.found.size = die_size(&term.type);
+    reader.found.is_signed = is_signed(&term.type);
+    reader.found.is_pointer = term.kind == TERM_POINTER;
+    return reader.found;
 }

@@ -3,6 +3,28 @@
 
 #include "binary/code.h"
 
-/* The variable or field that the instruction at `address` loads, stores or leaves in register
- * `reg`, such as "row" or "image->width"; NULL if that is not certain. The caller frees it. */
-char *variables_name(const struct code *code, uint64_t address, uint8_t reg, bool is_store);
+enum variable_role {
+    VARIABLE_RESULT, /* what the instruction loads, or leaves in a register */
+    VARIABLE_MEMORY, /* its memory operand */
+    VARIABLE_DIVISOR,
+    VARIABLE_ARRAY, /* the variable that an access, or a sanitizer's report of it, starts from */
+};
+
+struct source_variable {
+    char *name; /* such as "row", "image->width" or "rows[i]"; NULL if that is not certain */
+    int64_t size;
+    bool is_signed, is_pointer;
+    /* If the instruction's value is widened on its way there: from how many bytes, and how. */
+    uint8_t source_size;
+    bool is_source_signed;
+};
+
+/* An index that has no name is written "...". `reg` is for VARIABLE_RESULT, and may be NO_REGISTER.
+ * The caller frees the name. */
+struct source_variable variables_find(const struct code *code, uint64_t address,
+                                      enum variable_role role, uint8_t reg);
+
+static inline void variable_free(struct source_variable *variable)
+{
+    free(variable->name);
+}

@@ -272,3 +272,17 @@ char *group_guard(const struct report *report, const json_t *group)
         member_count(guard, "stopped"), member_count(guard, "inputs"),
         member_count(guard, "passing"), member_count(guard, "passing_reached"));
 }
+
+void format_wrapped(FILE *out, int indent, const char *text)
+{
+    enum { PAGE_WIDTH = 100 };
+    size_t room = PAGE_WIDTH - indent;
+    while (strlen(text) > room) {
+        const char *space = memrchr(text, ' ', room + 1) ?: strchr(text, ' ');
+        if (!space)
+            break;
+        fprintf(out, "%.*s\n%*s", (int)(space - text), text, indent, "");
+        text = space + 1;
+    }
+    fprintf(out, "%s\n", text);
+}

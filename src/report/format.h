@@ -49,6 +49,10 @@ json_t *format_json_string(const char *text);
 /* Writes JSON in printable ASCII without '<', which is inert on a terminal and in a page. */
 void format_json(FILE *out, const json_t *value, size_t flags);
 
+/* Writes inert text, broken at spaces. The cursor is at column `indent`, where further lines start
+ * too. */
+void format_wrapped(FILE *out, int indent, const char *text);
+
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_YELLOW, STYLE_CYAN };
 
 /* Writes text_line() of the message, in colour if `out` is a terminal that wants it. */

@@ -170,6 +170,22 @@ static bool is_deciding(const json_t *reproducer, size_t offset)
     return false;
 }
 
+/* Under a row of the dump, a line for each field that starts in it. */
+static void add_field_marks(struct builder *builder, const json_t *reproducer, size_t offset,
+                            size_t count)
+{
+    static const char rule[] = "== == == == == == == ==";
+    size_t index;
+    const json_t *field;
+    json_array_foreach (json_object_get(reproducer, "fields"), index, field) {
+        size_t column = member_count(field, "offset") - offset;
+        if (column < count)
+            add(builder, LINE_MARKS, "%*s%.*s read as %lld", 10 + 3 * (int)column, "",
+                3 * (int)MIN(member_count(field, "length"), count - column) - 1, rule,
+                json_integer_value(json_object_get(field, "value")));
+    }
+}
+
 static void add_hex_row(struct builder *builder, const json_t *reproducer, size_t offset,
                         const char *hex, size_t count)
 {
@@ -188,6 +204,7 @@ static void add_hex_row(struct builder *builder, const json_t *reproducer, size_
     add(builder, LINE_CODE, "%08zx  %-*s %s", offset, 3 * ROW_BYTES, digits, letters);
     if (marked)
         add(builder, LINE_MARKS, "%8s  %.*s", "", marked, marks);
+    add_field_marks(builder, reproducer, offset, count);
 }
 
 static void add_hex_dump(struct builder *builder, const json_t *reproducer)
@@ -208,6 +225,20 @@ static void add_hex_dump(struct builder *builder, const json_t *reproducer)
     }
     if (end && end < member_count(reproducer, "size"))
         add(builder, LINE_SOURCE, "...");
+}
+
+/* The dump may leave out the rows that hold them. */
+static void add_fields(struct builder *builder, const json_t *reproducer)
+{
+    builder->heading = "Bytes that feed the bad value (== above)";
+    size_t index;
+    const json_t *field;
+    json_array_foreach (json_object_get(reproducer, "fields"), index, field) {
+        size_t length = member_count(field, "length");
+        add(builder, LINE_POINT, "%zu byte%s at offset %zu, read as %lld", length,
+            text_plural(length), member_count(field, "offset"),
+            json_integer_value(json_object_get(field, "value")));
+    }
 }
 
 static void add_suspects(struct builder *builder, const json_t *group)
@@ -258,19 +289,6 @@ static void add_diagnosis(struct builder *builder, const json_t *group)
         add(builder, LINE_PROSE, "%s", text);
     if (guard)
         add(builder, LINE_PROSE, "%s", guard);
-}
-
-static void add_fields(struct builder *builder, const json_t *reproducer)
-{
-    enum { SHOWN = 8 };
-    builder->heading = "Bytes that feed the bad value";
-    size_t index;
-    const json_t *field;
-    json_array_foreach (json_object_get(reproducer, "fields"), index, field)
-        if (index < SHOWN)
-            add(builder, LINE_POINT, "%zu at offset %zu, read as %lld",
-                member_count(field, "length"), member_count(field, "offset"),
-                json_integer_value(json_object_get(field, "value")));
 }
 
 outline_t outline_of(const struct report *report, const json_t *group)

@@ -129,6 +129,18 @@ static json_t *make_other_sites(const struct report *report, const json_t *group
     return locations;
 }
 
+/* "number: loaded `row` = 4096" */
+static json_t *describe_step(const json_t *step)
+{
+    const char *name = document_string(step, "name"), *quote = *name ? "`" : "";
+    const json_t *value = json_object_get(step, "value");
+    AUTO_FREE char *number =
+        json_is_integer(value) ? xformat(" = %lld", json_integer_value(value)) : xstrdup("");
+    return make_message("%s: %s%s%s%s%s%s", document_string(step, "side"),
+                        document_string(step, "what"), *name ? " " : "", quote, name, quote,
+                        number);
+}
+
 static json_t *make_code_flows(const struct report *report, const json_t *group)
 {
     AUTO_JSON json_t *steps = json_array();
@@ -137,9 +149,7 @@ static json_t *make_code_flows(const struct report *report, const json_t *group)
     json_array_foreach (json_object_get(json_object_get(group, "diagnosis"), "steps"), index,
                         step) {
         json_t *location = make_location(report, json_object_get(step, "frame"));
-        json_object_set_new(
-            location, "message",
-            make_message("%s: %s", document_string(step, "side"), document_string(step, "what")));
+        json_object_set_new(location, "message", describe_step(step));
         json_array_append_new(steps, json_pack("{so}", "location", location));
     }
     return json_array_size(steps) ? json_pack("[{s[{sO}]}]", "threadFlows", "locations", steps)

@@ -2,21 +2,7 @@
 #include "report/format.h"
 #include "report/outline.h"
 
-enum { PAGE_WIDTH = 100, INDENT = 2, LABEL_WIDTH = 13 };
-
-/* Breaks at spaces. The cursor is at column `indent`, where further lines start too. */
-static void print_wrapped(FILE *out, int indent, const char *text)
-{
-    size_t room = PAGE_WIDTH - indent;
-    while (strlen(text) > room) {
-        const char *space = memrchr(text, ' ', room + 1) ?: strchr(text, ' ');
-        if (!space)
-            break;
-        fprintf(out, "%.*s\n%*s", (int)(space - text), text, indent, "");
-        text = space + 1;
-    }
-    fprintf(out, "%s\n", text);
-}
+enum { INDENT = 2, LABEL_WIDTH = 13 };
 
 static void print_line(FILE *out, const struct line *line)
 {
@@ -27,12 +13,12 @@ static void print_line(FILE *out, const struct line *line)
         break;
     case LINE_FACT:
         styled_print(out, STYLE_DIM, "%*s%-*s", INDENT, "", LABEL_WIDTH, line->label);
-        print_wrapped(out, INDENT + LABEL_WIDTH, line->text);
+        format_wrapped(out, INDENT + LABEL_WIDTH, line->text);
         break;
     case LINE_PROSE:
     case LINE_POINT:
-        print_wrapped(out, fprintf(out, "%*s%s", INDENT, "", line->kind == LINE_POINT ? "- " : ""),
-                      line->text);
+        format_wrapped(out, fprintf(out, "%*s%s", INDENT, "", line->kind == LINE_POINT ? "- " : ""),
+                       line->text);
         break;
     case LINE_CODE:
         styled_line(out, STYLE_PLAIN, "%*s%s", INDENT, "", line->text);

@@ -77,6 +77,23 @@ static void print_table(FILE *out, const struct report *report, const json_t *bu
     fputc('\n', out);
 }
 
+static void print_diagnoses(FILE *out, const json_t *groups)
+{
+    enum { INDENT = 2 };
+    size_t index;
+    const json_t *group;
+    json_array_foreach (groups, index, group) {
+        AUTO_FREE char *text =
+            text_line(document_string(json_object_get(group, "diagnosis"), "text"));
+        if (!*text || member_flag(group, "ignored"))
+            continue;
+        styled_print(out, STYLE_CYAN, "%s", document_string(group, "id"));
+        styled_line(out, STYLE_BOLD, "  %s", document_string(group, "title"));
+        format_wrapped(out, fprintf(out, "%*s", INDENT, ""), text);
+        fputc('\n', out);
+    }
+}
+
 static void print_errors(FILE *out, const struct report *report)
 {
     size_t count = 0;
@@ -125,6 +142,7 @@ void report_text(FILE *out, const struct report *report)
     AUTO_JSON json_t *bugs = format_all_bugs(report);
     if (json_array_size(bugs))
         print_table(out, report, bugs);
+    print_diagnoses(out, report->groups);
     AUTO_FREE char *total = format_total(report), *news = format_news(report);
     styled_line(out, STYLE_BOLD, "%s", total);
     if (*news)

@@ -9,15 +9,35 @@ static void set_title(json_t *bug, char *title)
     free(title);
 }
 
+/* As a whole word: "parse" is not named by "parse_row". */
+static bool names(const char *title, const char *function)
+{
+    size_t length = strlen(function);
+    for (const char *at = title; length && (at = strstr(at, function)); at++)
+        if (at > title && at[-1] == ' ' && strchr(" ,", at[length]))
+            return true;
+    return false;
+}
+
+static bool add_function(json_t *bug, const char *verb, place_t place, struct program *program)
+{
+    const struct source_frame *frame = program_own_frame(program, place);
+    const char *title = document_string(bug, "title");
+    if (!frame || names(title, frame->function))
+        return false;
+    set_title(bug, xformat("%s, %s in %s", title, verb, frame->function));
+    return true;
+}
+
 void titles_add_cause(json_t *bug, const struct cause *cause, struct program *program)
 {
-    const struct fix *fix =
-        cause->fix_count && cause->fixes[0].kind != FIX_OBJECT ? cause->fixes : NULL;
-    const struct source_frame *frame = fix ? program_own_frame(program, fix->place) : NULL;
-    const char *title = document_string(bug, "title");
-    if (frame && fix->kind >= FIX_RESULT && fix->kind != FIX_BUFFER &&
-        !strstr(title, frame->function))
-        set_title(bug, xformat("%s, caused in %s", title, frame->function));
+    const struct fix *fix = cause->fixes;
+    if (cause->fix_count && fix->kind >= FIX_RESULT && fix->kind != FIX_BUFFER &&
+        add_function(bug, "caused", fix->place, program))
+        return;
+    for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++)
+        if (link->kind == LINK_FREED)
+            add_function(bug, "freed", link->point.place, program);
 }
 
 void titles_make_distinct(json_t *bugs)

@@ -17,7 +17,7 @@ def line_of(text):
 
 def test_an_index_is_named_with_the_byte_that_it_comes_from(example):
     group = group_of(example, "palette-index")
-    found = re.search(r"`index`, which is (\d+) at .* byte (\d+) of the reproducer",
+    found = re.search(r"`index` is (\d+) at .* byte (\d+) of the reproducer",
                       group["diagnosis"]["text"])
     value, offset = map(int, found.groups())
     assert Path(group["reproducer"]["path"]).read_bytes()[offset] == value
@@ -47,7 +47,7 @@ def test_a_guard_stands_in_the_function_at_fault(example, bug, line, condition):
 def test_show_gives_the_diagnosis_before_the_stack(example, kind):
     group = group_of(example, "missing-frame")
     text = " ".join(igor("show", "-o", example.out, "--format", kind, group["id"]).stdout.split())
-    assert text.index("starts as NULL") < text.index("not a reviewed fix") < text.index("main")
+    assert text.index("is NULL") < text.index("not a reviewed fix") < text.index("main")
 
 
 def test_sarif_has_the_chain_as_a_code_flow(example):

@@ -154,9 +154,13 @@ function drawGraph({ nodes, edges, fault }) {
   );
 }
 
-function drawHexRow(offset, bytes, deciding) {
+function drawHexRow(offset, bytes, deciding, fields) {
   const decides = (at) => deciding.some(([start, length]) => at >= start && at < start + length);
-  const marked = (text, i) => (decides(offset + i) ? html("mark", text) : text);
+  const feeds = (at) => fields.some((field) => at >= field.offset && at < field.offset + field.length);
+  const marked = (text, i) => {
+    const shown = feeds(offset + i) ? html("u", text) : text;
+    return decides(offset + i) ? html("mark", shown) : shown;
+  };
   const letter = (code) => (code >= 0x20 && code < 0x7f ? String.fromCharCode(code) : ".");
   return [
     html("span.muted", offset.toString(16).padStart(6, "0")),
@@ -169,14 +173,14 @@ function drawHexRow(offset, bytes, deciding) {
   ];
 }
 
-function drawHexDump({ excerpts, deciding, size }) {
+function drawHexDump({ excerpts, deciding, fields, size }) {
   const rows = [];
   let end = 0;
   for (const { offset, hex } of excerpts) {
     const bytes = hex?.match(/../g) ?? [];
     if (offset > end) rows.push("…\n");
     for (let at = 0; at < bytes.length; at += 16)
-      rows.push(drawHexRow(offset + at, bytes.slice(at, at + 16), deciding ?? []));
+      rows.push(drawHexRow(offset + at, bytes.slice(at, at + 16), deciding ?? [], fields ?? []));
     end = offset + bytes.length;
   }
   return html("pre.hex", rows, end < size && "…");

@@ -138,6 +138,16 @@ function reproducerSections(reproducer) {
         ],
         drawHexDump(reproducer),
       ),
+    reproducer.fields?.length > 0 &&
+      section(
+        ["Bytes that feed the bad value", html("small", html("u", "underlined"), " above")],
+        html(
+          "ul",
+          reproducer.fields.map(({ offset, length, value }) =>
+            html("li", `${plural(length, "byte")} at offset ${offset}, read as ${value}`),
+          ),
+        ),
+      ),
   ];
 }
 
