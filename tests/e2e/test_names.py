@@ -30,7 +30,8 @@ def test_each_kind_of_variable_is_named(build, compiler):
     groups = {Path(group["inputs"][0]).name: group
               for group in triage("--effort", 0, "in", "--", target)["groups"]}
     texts = {name: group["diagnosis"]["text"] for name, group in groups.items()}
-    assert {name: texts[name] for name in INPUTS if not re.search(EXPECTED[name], texts[name])} == {}
+    for name, pattern in EXPECTED.items():
+        assert re.search(pattern, texts[name])
     if compiler != "g++ -O2":  # its debug information has no place for the array
         assert "but `counts` has 24 bytes" in texts["frame"]
     if compiler.endswith("-O0"):
