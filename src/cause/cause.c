@@ -86,7 +86,7 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
         return NULL;
     struct finder finder = {.cause = ret};
     TRY(history_record(runner, input, &finder.run, &finder.history));
-    if (finder.history &&
+    if (finder.history && finder.run->outcome == OUTCOME_CRASH &&
         crash_confirms(&finder.run->crash, crash, runner_target(runner)->program)) {
         examine(&finder);
         ret->has_gap |= finder.history->has_forgotten;
@@ -98,6 +98,7 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
 uint64_t cause_signature(const struct cause *cause)
 {
     uint64_t hash = hash_number((uint64_t)cause->flaw << 32 | cause->depth, cause->test);
+    hash = hash_number(hash, cause->identity);
     hash = hash_number(hash, cause->is_produced_in_bulk ? 0 : cause->producer);
     return hash_number(hash, cause->fix_count ? cause->fixes[0].key : 0);
 }

@@ -14,6 +14,14 @@ enum flaw {
     FLAW_DIVISOR,
     FLAW_CONDITION, /* the program stopped itself */
     FLAW_WILD,      /* a pointer that is garbage */
+    FLAW_LOOP,      /* that does not end, or not in time */
+    FLAW_MEMORY,    /* a size that is too large, or a loop that keeps allocating */
+    FLAW_LEAK,
+    FLAW_UNDEFINED,     /* an operation that UBSan stopped */
+    FLAW_UNINITIALIZED, /* a value that MSan found unwritten */
+    FLAW_RACE,
+    FLAW_THROWN, /* an exception or a panic that nothing handled */
+    FLAW_STRAY,  /* a write that went unnoticed, and spoilt another object */
     FLAW_COUNT,
 };
 
@@ -96,6 +104,8 @@ struct cause {
     /* For FLAW_FREED, or 0: where the pointer was taken or stored before the block was freed, and
      * the call, in a frame of the crash's stack, during which it was. */
     place_t taken, freeing_call;
+    /* If not 0, this says which bug it is, and where the run happened to fail does not. */
+    uint64_t identity;
     /* Identifies where the bad value was produced, if that can tell two bugs apart; else 0. */
     uint64_t producer;
     bool is_produced_in_bulk; /* by code that fills a table, which its users must check */

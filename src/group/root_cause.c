@@ -25,6 +25,8 @@ static uint64_t line_of(const struct source_frame *frame)
 uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
                           struct program *program)
 {
+    if (cause->identity)
+        return cause->identity;
     AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, cause->depth);
     const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
     uint64_t guess = test ? line_of(test) : frames.count ? 0 : crash_hash(crash);

@@ -110,7 +110,7 @@ struct error *history_record(struct runner *runner, const bytes_t *input, const 
                    &(struct run_request){input, RUN_STEPPED, timeout, .sink_context = history,
                                          .step_sink = take_steps},
                    run));
-    if ((*run)->outcome != OUTCOME_CRASH || (*run)->thread >= AGENT_LANES)
+    if ((*run)->outcome == OUTCOME_ERROR || (*run)->thread >= AGENT_LANES)
         return NULL;
     history->thread = &history->threads[(*run)->thread];
     vec_reserve(&history->values, history->values.count + VALUES_PER_STEP);

@@ -116,7 +116,7 @@ struct history {
 };
 
 /* Runs the input stepped. The history belongs to the runner, and lasts until its next run. It is
- * NULL unless the run crashed, in a thread that has steps. The crashing step is then
+ * NULL unless the thread that ended the run has steps. Its last step is then
  * `thread->last`, and has not been taken in. */
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret);

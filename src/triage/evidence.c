@@ -20,6 +20,14 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "a divisor of zero",
     "a failed test",
     "a wild pointer",
+    "a loop that does not end in time",
+    "a demand for too much memory",
+    "a block whose last reference is lost",
+    "an undefined operation",
+    "memory that was never written",
+    "a data race",
+    "an exception or a panic",
+    "a write outside its object",
 };
 
 static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
