@@ -123,9 +123,11 @@ struct cause {
     struct fix fixes[CAUSE_FIXES];  /* the likeliest first */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared */
 #define each_link(name, cause) \
     for (const struct link *name = (cause)->links; name < (cause)->links + (cause)->link_count; \
          name++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Runs the input stepped, and examines the run if it ends in `crash` again. Otherwise, or if the
  * steps do not tell, the flaw is FLAW_UNKNOWN. */
