@@ -15,7 +15,8 @@ typedef VEC(uint8_t) bytes_t;
 typedef VEC(uint32_t) u32s_t;
 typedef VEC(uint64_t) u64s_t;
 typedef VEC(size_t) sizes_t;
-typedef VEC(char *) strings_t; /* owns its strings */
+typedef VEC(char *) strings_t;
+typedef VEC(const char *) words_t; /* does not own them */ /* owns its strings */
 
 /* Frees the array, but nothing that its items point to. */
 #define AUTO_VEC AUTO_FREE

@@ -3,7 +3,7 @@
 
 struct error *command_merge(int argc, char **argv, enum exit_status *status)
 {
-    struct triaging triaging;
+    AUTO(triaging_free) struct triaging triaging;
     triaging_init(&triaging);
     const struct usage usage = {
         "igor merge [OPTION...] PART... -- TARGET [ARG...]",

@@ -65,6 +65,9 @@ static struct error *set_option(const struct option_spec *spec, const char *text
     case OPTION_TEXT:
         *(const char **)spec->value = text;
         return *text ? NULL : error_usage("--%s needs a value", spec->name);
+    case OPTION_LIST:
+        vec_push((words_t *)spec->value, text);
+        return *text ? NULL : error_usage("--%s needs a value", spec->name);
     case OPTION_NUMBER:
         return parse_number(spec, text);
     case OPTION_TIME:

@@ -7,6 +7,7 @@
 enum option_type {
     OPTION_FLAG,   /* bool */
     OPTION_TEXT,   /* const char * */
+    OPTION_LIST,   /* words_t, which gains each value; the caller frees the array */
     OPTION_NUMBER, /* uint64_t, from `minimum` to `maximum` (0: no maximum) */
     OPTION_TIME,   /* double, in seconds */
     OPTION_RATIO,  /* double, from 0 to 1 */

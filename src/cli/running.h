@@ -8,6 +8,8 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 3, DEFAULT_MEMORY_MIB = 2048 };
 #define DEFAULT_FOLDER "igor-out"
+#define BUILD_HELP "run this build of the target too; may be repeated"
+#define COUNT_LIMITS_HELP "let hangs and out-of-memory groups count for exit 3"
 
 struct running {
     struct target_options target;

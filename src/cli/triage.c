@@ -44,7 +44,7 @@ static struct error *run_on_slurm(struct triaging *triaging, const struct argume
 
 struct error *command_triage(int argc, char **argv, enum exit_status *status)
 {
-    struct triaging triaging;
+    AUTO(triaging_free) struct triaging triaging;
     triaging_init(&triaging);
     const char *passing = NULL, *shard = NULL;
     uint64_t slurm = 0;

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "run/crew.h"
 
 void triaging_init(struct triaging *triaging)
 {
@@ -23,6 +24,8 @@ void triaging_init(struct triaging *triaging)
                  "for all random choices (default: 0)", 0, INT64_MAX},
                 {0, "fail-on-new", OPTION_FLAG, &triaging->fails_on_new, NULL,
                  "exit with 3 for a new or returned bug, 1 if an input was never run"},
+                {0, "count-limits", OPTION_FLAG, &triage->counts_limits, NULL, COUNT_LIMITS_HELP},
+                {0, "build", OPTION_LIST, &triage->builds, "NAME=PATH", BUILD_HELP},
             },
     };
     running_init(&triaging->running);
@@ -30,8 +33,14 @@ void triaging_init(struct triaging *triaging)
            triaging->running.options, sizeof triaging->running.options);
 }
 
+void triaging_free(struct triaging *triaging)
+{
+    vec_free(&triaging->triage.builds);
+}
+
 struct error *triaging_check(struct triaging *triaging)
 {
+    TRY(crew_check_builds(&triaging->triage.builds));
     return method_parse(triaging->method, &triaging->triage.method);
 }
 
@@ -49,6 +58,9 @@ struct error *triaging_run(struct triaging *triaging, const struct findings *fin
     if (news.regressed_bugs)
         progress_say("%zu fixed bug%s back", news.regressed_bugs,
                      news.regressed_bugs == 1 ? " is" : "s are");
+    if (news.uncounted_bugs)
+        progress_say("%zu new group%s of hangs or out of memory not counted; see --count-limits",
+                     news.uncounted_bugs, news.uncounted_bugs == 1 ? "" : "s");
     if (news.new_bugs || news.regressed_bugs)
         *status = EXIT_GATE;
     else if (news.unseen_inputs)

@@ -5,7 +5,7 @@
 #include "cli/running.h"
 #include "triage/triage.h"
 
-enum { TRIAGING_OPTION_COUNT = 6 + COUNT_OF(((struct running *)0)->options) };
+enum { TRIAGING_OPTION_COUNT = 8 + COUNT_OF(((struct running *)0)->options) };
 
 struct triaging {
     struct running running;
@@ -17,6 +17,7 @@ struct triaging {
 };
 
 void triaging_init(struct triaging *triaging);
+void triaging_free(struct triaging *triaging);
 /* Call once the options are parsed. */
 struct error *triaging_check(struct triaging *triaging);
 struct error *triaging_run(struct triaging *triaging, const struct findings *findings,

@@ -124,6 +124,13 @@ json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
         severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
 }
 
+bool document_is_limit(const json_t *bug)
+{
+    const char *outcome = document_string(bug, "outcome");
+    return !strcmp(outcome, outcome_name(OUTCOME_TIMEOUT)) ||
+           !strcmp(outcome, outcome_name(OUTCOME_OOM));
+}
+
 struct source_file {
     char *path;
     bytes_t text;

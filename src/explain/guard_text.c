@@ -20,7 +20,9 @@ static bool is_operand(const struct link *link)
 
 static char *name_of(const struct link *link, struct program *program)
 {
-    return is_operand(link) ? NULL : diagnosis_name(link, program);
+    struct link result = *link;
+    result.kind = link->kind == LINK_READ ? LINK_RETURNED : link->kind; /* as by getc() */
+    return is_operand(link) ? NULL : diagnosis_name(&result, program);
 }
 
 bool guard_has_names(const struct guard *guard, struct program *program)

@@ -30,12 +30,28 @@ static unsigned sanitizer_of(const json_t *crash)
     return json_integer_value(named);
 }
 
-char *absence_blind_spot(const json_t *crash, const struct target *target)
+/* The build to look for such a crash on: one that could show it, by that name if there is one. */
+static const struct crew *find_witness(const json_t *crash, const crew_list_t *crews,
+                                       const char *name)
 {
     unsigned sanitizer = sanitizer_of(crash);
-    if (!sanitizer_name(sanitizer) || !target->knows_sanitizers || target->sanitizers & sanitizer)
+    const struct crew *witness = NULL;
+    vec_each (crew, crews) {
+        const struct target *target = (*crew)->target;
+        bool sees = !sanitizer_name(sanitizer) || !target->knows_sanitizers ||
+                    target->sanitizers & sanitizer;
+        if (sees && (!witness || !strcmp((*crew)->name, name)))
+            witness = *crew;
+    }
+    return witness;
+}
+
+char *absence_blind_spot(const json_t *crash, const crew_list_t *crews)
+{
+    if (find_witness(crash, crews, ""))
         return NULL;
-    return xformat("%s found it, and this build runs without that", sanitizer_name(sanitizer));
+    return xformat("%s found it, and %s without that", sanitizer_name(sanitizer_of(crash)),
+                   crews->count > 1 ? "these builds run" : "this build runs");
 }
 
 static struct error *run_input(struct ledger *ledger, const struct verdict *verdict, unsigned tries,
@@ -82,9 +98,8 @@ struct remains {
 };
 
 static struct error *find_doubt(struct ledger *ledger, const struct reported_bug *bug,
-                                const struct remains *remains, struct runner *runner, char **ret)
+                                const struct remains *remains, const crew_list_t *crews, char **ret)
 {
-    const struct target *target = runner_target(runner);
     const struct verdict *const *found = remains->by_outcome;
     const struct verdict *passing = found[OUTCOME_PASSED] ?: found[OUTCOME_LEAK],
                          *crashing = found[OUTCOME_CRASH] ?: found[OUTCOME_FLAKY];
@@ -92,8 +107,10 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
     const struct run *run;
     TRY(ledger_earlier_crash(ledger, bug, passing ?: crashing, &before));
     double rate = json_number_value(json_object_get(bug->document, "rate"));
-    if ((*ret = absence_blind_spot(before, target)))
+    if ((*ret = absence_blind_spot(before, crews)))
         return NULL;
+    struct runner *runner =
+        find_witness(before, crews, document_string(bug->document, "build"))->runners[0];
     if (found[OUTCOME_TIMEOUT] || found[OUTCOME_OOM]) {
         *ret = xstrdup("its inputs now time out or run out of memory");
     } else if (passing && rate < 1) {
@@ -103,7 +120,7 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
         TRY(run_input(ledger, crashing, judge_tries_for(crashing->rate), runner, &run));
         const json_t *now;
         TRY(ledger_crash(ledger, crashing->crash, &now));
-        if (!comes_past(run, target->program, before, now))
+        if (!comes_past(run, runner_target(runner)->program, before, now))
             *ret = xformat("its inputs now crash in %s before they get there", crashing->bug.text);
     } else if (!passing) {
         *ret = xstrdup("none of its inputs is left");
@@ -112,7 +129,7 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
 }
 
 struct error *absences_examine(struct ledger *ledger, const struct map *present,
-                               struct runner *runner, absences_t *ret)
+                               const crew_list_t *crews, absences_t *ret)
 {
     AUTO_FREE struct remains *remains = xcalloc(ledger->bugs.count, sizeof *remains);
     vec_each (verdict, &ledger->verdicts) {
@@ -132,7 +149,7 @@ struct error *absences_examine(struct ledger *ledger, const struct map *present,
         if (!is_unrun && own->by_outcome[OUTCOME_ERROR])
             reason = xstrdup("its input was not run");
         else if (!is_unrun)
-            TRY(find_doubt(ledger, bug, own, runner, &reason));
+            TRY(find_doubt(ledger, bug, own, crews, &reason));
         vec_push(ret, {bug,
                        is_unrun ? ABSENCE_UNRUN
                        : reason ? ABSENCE_UNPROVEN

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "run/runner.h"
+#include "run/crew.h"
 
 enum absence_kind {
     ABSENCE_FIXED,
@@ -19,10 +19,10 @@ struct absence {
 typedef VEC(struct absence) absences_t;
 
 /* Examines the open bugs whose ids are not in `present`, with a few runs at most. The ledger's
- * verdicts must be those of the runner's build. */
+ * verdicts must be those of these builds. */
 struct error *absences_examine(struct ledger *ledger, const struct map *present,
-                               struct runner *runner, absences_t *ret);
+                               const crew_list_t *crews, absences_t *ret);
 void absences_free(absences_t *absences);
 
-/* Why the build could not show such a crash, or NULL if it could. The caller frees it. */
-char *absence_blind_spot(const json_t *crash, const struct target *target);
+/* Why none of the builds could show such a crash, or NULL if one could. The caller frees it. */
+char *absence_blind_spot(const json_t *crash, const crew_list_t *crews);

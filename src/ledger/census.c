@@ -99,7 +99,7 @@ static struct error *count_members(struct store *store, tallies_t *tallies)
 static int compare_tallies(const void *a, const void *b)
 {
     const struct tally *x = a, *y = b;
-    return COMPARE(y->files, x->files)
+    return COMPARE(document_is_limit(x->bug), document_is_limit(y->bug)) ?: COMPARE(y->files, x->files)
                ?: strcmp(document_string(x->bug, "id"), document_string(y->bug, "id"));
 }
 

@@ -5,15 +5,15 @@
 #include "ledger/ids.h"
 #include "store/files.h"
 
-struct error *life_examine(struct ledger *ledger, const struct map *joined, struct runner *runner,
-                           absences_t *ret)
+struct error *life_examine(struct ledger *ledger, const struct map *joined,
+                           const crew_list_t *crews, absences_t *ret)
 {
     AUTO(map_free) struct map present = {0};
     vec_each (verdict, &ledger->verdicts)
         map_add(&present, id_number(verdict->bug));
     map_each (entry, joined)
         map_add(&present, entry->key);
-    return absences_examine(ledger, &present, runner, ret);
+    return absences_examine(ledger, &present, crews, ret);
 }
 
 /* Store version 1 deleted the files of a bug that had lost its inputs. */

@@ -5,8 +5,8 @@
 #include "ledger/absence.h"
 
 /* The ledger's verdicts must be this triage's. `joined` is as in struct naming. */
-struct error *life_examine(struct ledger *ledger, const struct map *joined, struct runner *runner,
-                           absences_t *ret);
+struct error *life_examine(struct ledger *ledger, const struct map *joined,
+                           const crew_list_t *crews, absences_t *ret);
 
 struct life_changes {
     const struct map *joined;

@@ -21,14 +21,15 @@ static struct error *load(struct store *store, json_t **ret)
     return NULL;
 }
 
-static void drop(json_t *listings, const struct target *target, bool own)
+/* Drops the listings of these builds, or if not `own`, of all others. */
+static void drop(json_t *listings, const u64s_t *builds, bool own)
 {
     const char *name;
     void *next;
     json_t *listing;
     json_object_foreach_safe(listings, next, name, listing)
     {
-        if (is_of(name, target) == own)
+        if (set_contains(builds, strtoull(name, NULL, 16)) == own)
             json_object_del(listings, name);
     }
 }
@@ -60,17 +61,21 @@ struct error *used_save(struct store *store, struct target *target, uint64_t *sa
     AUTO_JSON json_t *listings = NULL;
     AUTO_FREE char *name = xformat("%016" PRIx64 "/%016" PRIx64, target->identity, hash);
     TRY(load(store, &listings));
-    drop(listings, target, true);
+    drop(listings, &(u64s_t){&target->identity, 1}, true);
     json_object_set_new(listings, name, json_string(listing));
     return store_set(store, USED_SETTING, listings);
 }
 
-struct error *used_forget_others(struct store *store, const struct target *target)
+struct error *used_forget_others(struct store *store, const crew_list_t *crews)
 {
     AUTO_JSON json_t *listings = NULL;
+    AUTO_VEC u64s_t builds = {0};
+    vec_each (crew, crews)
+        vec_push(&builds, (*crew)->target->identity);
+    set_normalize(&builds);
     TRY(load(store, &listings));
-    drop(listings, target, false);
-    TRY(store_forget(store, target->identity));
+    drop(listings, &builds, false);
+    TRY(store_forget(store, &builds));
     return store_set(store, USED_SETTING, listings);
 }
 

@@ -12,15 +12,20 @@
 
 struct verifier {
     struct ledger ledger;
-    struct fate *fates; /* by verdict */
-    struct crew crew;
-    pthread_mutex_t lock; /* for the ledger's crashes, and `lines` */
+    struct fate *fates;      /* by verdict */
+    crew_list_t crews;       /* owned */
+    const struct crew *crew; /* the one being run */
+    pthread_mutex_t lock;    /* for the ledger's crashes, and `lines` */
     json_t *lines;
 };
 
 static void verifier_free(struct verifier *verifier)
 {
-    crew_deinit(&verifier->crew);
+    while (verifier->crews.count) {
+        AUTO_FREE struct crew *crew = verifier->crews.items[--verifier->crews.count];
+        crew_deinit(crew);
+    }
+    vec_free(&verifier->crews);
     json_decref(verifier->lines);
     ledger_free(&verifier->ledger);
 }
@@ -42,14 +47,14 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
 {
     static const enum fate_result results[OUTCOME_COUNT] = {
         [OUTCOME_TIMEOUT] = FATE_TIMEOUT, [OUTCOME_OOM] = FATE_OOM, [OUTCOME_ERROR] = FATE_ERROR};
-    const struct target *target = verifier->crew.target;
+    const struct target *target = verifier->crew->target;
     const struct reported_bug *bug = ledger_bug(&verifier->ledger, ret->bug);
     const json_t *before;
     TRY(ledger_crash(&verifier->ledger, verdict->crash, &before));
     if (!before && bug)
         TRY(ledger_earlier_crash(&verifier->ledger, bug, verdict, &before));
     if (judgement->outcome == OUTCOME_PASSED) {
-        ret->problem = before ? absence_blind_spot(before, target) : NULL;
+        ret->problem = before ? absence_blind_spot(before, &verifier->crews) : NULL;
         ret->result = ret->problem ? FATE_ERROR : FATE_FIXED;
     } else if (!outcome_is_bug(judgement->outcome)) {
         ret->result = results[judgement->outcome];
@@ -63,6 +68,19 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
         ret->title = is_same ? NULL : xstrdup(document_string(shown, "title"));
     }
     return NULL;
+}
+
+/* An input is fixed only if it is on every build. Takes `fate`. */
+static void keep_worse(struct fate *kept, struct fate fate, bool is_first)
+{
+    if (is_first ||
+        (fate.result != FATE_FIXED && (kept->result == FATE_FIXED || fate.result < kept->result))) {
+        struct fate replaced = *kept;
+        *kept = fate;
+        fate = replaced;
+    }
+    free(fate.title);
+    free(fate.problem);
 }
 
 static struct error *verify_content(void *context, size_t index, struct runner *runner)
@@ -85,8 +103,10 @@ static struct error *verify_content(void *context, size_t index, struct runner *
                                         !strcmp(document_string(model, "kind"), KIND_LEAK)};
     TRY(judge_input(runner, &input, options, &judgement));
     pthread_mutex_lock(&verifier->lock);
-    struct error *error = compare(verifier, verdict, &judgement, &verifier->fates[index]);
+    struct fate fate = {verdict->hash, verifier->fates[index].bug, FATE_ERROR};
+    struct error *error = compare(verifier, verdict, &judgement, &fate);
     pthread_mutex_unlock(&verifier->lock);
+    keep_worse(&verifier->fates[index], fate, verifier->crew == verifier->crews.items[0]);
     return error;
 }
 
@@ -100,6 +120,18 @@ static void warn_of_other_delivery(const struct target *target, const json_t *su
                      before);
 }
 
+static struct error *start_builds(struct verifier *verifier, const struct verify_options *options)
+{
+    crew_list_t *crews = &verifier->crews;
+    vec_push(crews, xcalloc(1, sizeof(struct crew)));
+    TRY(crew_init(crews->items[0], &options->target, options->workers));
+    vec_each (build, &options->builds) {
+        vec_push(crews, xcalloc(1, sizeof(struct crew)));
+        TRY(crew_init_build(*vec_last(crews), crews->items[0], *build));
+    }
+    return NULL;
+}
+
 struct error *verify_run(const struct verify_options *options, struct store *store,
                          struct verification *ret)
 {
@@ -111,9 +143,15 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
             &ret->fates,
             {verdict->hash, bug_of(&verifier.ledger, verdict, ret->report.unproven), FATE_ERROR});
     verifier.fates = ret->fates.items;
-    TRY(crew_init(&verifier.crew, &options->target, options->workers));
-    warn_of_other_delivery(verifier.crew.target, ret->report.summary);
-    TRY(error_wrap(health_check(&verifier.ledger, NULL, verifier.crew.runners[0]), "not verified"));
-    TRY(crew_run(&verifier.crew, "verify", ret->fates.count, verify_content, &verifier));
-    return target_check_unchanged(verifier.crew.target);
+    TRY(start_builds(&verifier, options));
+    warn_of_other_delivery(verifier.crews.items[0]->target, ret->report.summary);
+    vec_each (crew, &verifier.crews) {
+        verifier.crew = *crew;
+        TRY(error_wrap(health_check(&verifier.ledger, NULL, (*crew)->runners[0]),
+                       "not verified%s%s", verifier.crews.count > 1 ? " on the build " : "",
+                       verifier.crews.count > 1 ? (*crew)->name : ""));
+        TRY(crew_run(*crew, "verify", ret->fates.count, verify_content, &verifier));
+        TRY(target_check_unchanged((*crew)->target));
+    }
+    return NULL;
 }

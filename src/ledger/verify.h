@@ -7,6 +7,7 @@
 struct verify_options {
     struct target_options target;
     uint64_t workers;
+    words_t builds; /* others beside the target, as NAME=PATH */
 };
 
 /* Fills ret->fates, for the rows of ret->report, which was loaded from `store`. */

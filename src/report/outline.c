@@ -66,6 +66,17 @@ static char *list_aliases(const json_t *group)
     return text_finish(&text);
 }
 
+static char *list_builds(const json_t *group)
+{
+    bytes_t text = {0};
+    size_t index;
+    const json_t *build;
+    json_array_foreach (json_object_get(group, "builds"), index, build)
+        text_append(&text, "%s%s: %s", index ? "; " : "", document_string(build, "name"),
+                    document_string(build, "text"));
+    return text_finish(&text);
+}
+
 static void add_overview(struct builder *builder, const json_t *group)
 {
     size_t inputs = member_count(group, "input_count"), stacks = member_count(group, "stack_count");
@@ -75,6 +86,7 @@ static void add_overview(struct builder *builder, const json_t *group)
     add_fact(builder, "Inputs",
              xformat("%zu, with %zu distinct stack%s", inputs, stacks, text_plural(stacks)));
     add_fact(builder, "Status", group_marks(group));
+    add_fact(builder, "Builds", list_builds(group));
     add_fact(builder, "Former ids", list_aliases(group));
     if (json_is_number(json_object_get(group, "found_after"))) {
         AUTO_FREE char *time = text_duration(member_real(group, "found_after"));

@@ -97,13 +97,19 @@ static bool is_ignored(const struct tally *tally)
     return json_is_true(json_object_get(tally->group, "ignored"));
 }
 
+static bool is_uncounted(const struct verification *verification, const struct tally *tally)
+{
+    return !verification->counts_limits && document_is_limit(tally->group);
+}
+
 bool verification_has_failures(const struct verification *verification)
 {
     AUTO_VEC tallies_t tallies = {0};
     count_fates(verification, &tallies);
     vec_each (tally, &tallies)
         if (tally->counts[FATE_DIFFERENT] ||
-            (tally->group && !is_fixed(tally) && !is_ignored(tally)))
+            (tally->group && !is_fixed(tally) && !is_ignored(tally) &&
+             !is_uncounted(verification, tally)))
             return true;
     return false;
 }
@@ -142,15 +148,20 @@ void verification_print_text(FILE *out, const struct verification *verification)
 {
     AUTO_VEC tallies_t tallies = {0};
     count_fates(verification, &tallies);
-    size_t fixed = 0;
+    size_t fixed = 0, uncounted = 0;
     fprintf(out, "%-7s %-21s %6s  %s\n", "group", "status", "inputs", "bug");
     vec_each (tally, &tallies)
         if (tally->group) {
             print_group(out, tally);
             fixed += is_fixed(tally);
+            uncounted += !is_fixed(tally) && !tally->counts[FATE_DIFFERENT] &&
+                         is_uncounted(verification, tally);
         }
     fprintf(out, "\n%zu of %zu bug%s fixed.\n", fixed, tallies.count - 1,
             text_plural(tallies.count - 1));
+    if (uncounted)
+        fprintf(out, "%zu group%s of hangs or out of memory not counted; see --count-limits.\n",
+                uncounted, text_plural(uncounted));
     if (!is_fixed(vec_last(&tallies))) {
         fputs("Inputs that had no group: ", out);
         print_counts(out, vec_last(&tallies));

@@ -25,6 +25,7 @@ struct fate {
 struct verification {
     struct report report;
     VEC(struct fate) fates; /* one for each content, sorted by hash */
+    bool counts_limits;     /* a hang or out-of-memory group that is not fixed is a failure */
 };
 
 void verification_free(struct verification *verification);

@@ -9,8 +9,6 @@
 /* libFuzzer reads no word after this one. */
 #define LAST_FLAG "-ignore_remaining_args=1"
 
-typedef VEC(const char *) words_t;
-
 static bool has_placeholder(const char *word)
 {
     return strstr(word, PLACEHOLDER) || strstr(word, HONGGFUZZ_PLACEHOLDER);

@@ -25,10 +25,44 @@ static struct error *start(struct crew *crew)
 
 struct error *crew_init(struct crew *crew, const struct target_options *options, unsigned workers)
 {
+    crew->name = crew->name ?: xstrdup(MAIN_BUILD);
     crew->options = *options;
     crew->options.libraries = &crew->libraries;
     crew->workers = options->input_file ? 1 : MIN(workers, TARGET_MAX_WORKERS);
     return start(crew);
+}
+
+struct error *crew_check_builds(const words_t *builds)
+{
+    static const char LETTERS[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    vec_each (build, builds) {
+        size_t length = strspn(*build, LETTERS);
+        if (!length || (*build)[length] != '=' || !(*build)[length + 1])
+            return error_usage("--build takes NAME=PATH, such as ubsan=./target-ubsan, not '%s'",
+                               *build);
+        bool is_taken = text_starts(*build, MAIN_BUILD "=");
+        for (const char **earlier = builds->items; earlier < build; earlier++)
+            is_taken |= !strncmp(*earlier, *build, length + 1);
+        if (is_taken)
+            return error_usage("--build %s: another build has that name", *build);
+        TRY(error_wrap(target_check((char *[]){(char *)*build + length + 1, NULL}), "--build %s",
+                       *build));
+    }
+    return NULL;
+}
+
+struct error *crew_init_build(struct crew *crew, const struct crew *main, const char *build)
+{
+    const char *path = strchr(build, '=') + 1;
+    struct target_options options = main->options;
+    crew->name = xmemdup(build, path - 1 - build);
+    for (size_t i = 0; options.command[i]; i++)
+        vec_push(&crew->command,
+                 xstrdup(i == main->target->program_word ? path : options.command[i]));
+    vec_push(&crew->command, NULL);
+    options.command = crew->command.items;
+    return error_wrap(crew_init(crew, &options, main->workers), "build %s", crew->name);
 }
 
 void crew_deinit(struct crew *crew)
@@ -36,6 +70,8 @@ void crew_deinit(struct crew *crew)
     dismiss_runners(crew);
     target_destroy(TAKE(crew->target));
     strings_free(&crew->libraries);
+    strings_free(&crew->command);
+    free(TAKE(crew->name));
 }
 
 struct job {
@@ -91,5 +127,8 @@ void crew_say_runs(const struct crew *crew, double started)
     for (unsigned i = 0; i < crew->workers; i++)
         count += runner_run_count(crew->runners[i]);
     AUTO_FREE char *time = text_duration(clock_now() - started);
-    progress_say("%zu run%s of the target in %s", count, text_plural(count), time);
+    if (crew->command.count)
+        progress_say("%zu run%s of the build %s", count, text_plural(count), crew->name);
+    else
+        progress_say("%zu run%s of the target in %s", count, text_plural(count), time);
 }

@@ -3,7 +3,11 @@
 
 #include "run/runner.h"
 
+#define MAIN_BUILD "main"
+
 struct crew {
+    char *name;        /* of the build */
+    strings_t command; /* for another build than the main one */
     struct target_options options;
     struct target *target;
     strings_t libraries; /* own code that crashes have shown to lie outside the executable */
@@ -14,7 +18,13 @@ struct crew {
 /* Zero the crew first, and fill `libraries` if some are known. Call while igor has one thread, and
  * call crew_deinit() even if this fails. */
 struct error *crew_init(struct crew *crew, const struct target_options *options, unsigned workers);
+/* Fails unless each of `builds` is NAME=PATH, with a name of its own and a program at the path. */
+struct error *crew_check_builds(const words_t *builds);
+/* As crew_init(), for such a build: it is run as `main` is, with the program replaced. */
+struct error *crew_init_build(struct crew *crew, const struct crew *main, const char *build);
 void crew_deinit(struct crew *crew);
+
+typedef VEC(struct crew *) crew_list_t; /* the main build first; does not own them */
 
 typedef struct error *crew_task(void *context, size_t index, struct runner *runner);
 

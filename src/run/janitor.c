@@ -9,6 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* With several builds there is a janitor for each. One borrows the file for all, and the last to go
+ * ends the orphans. */
+static unsigned janitor_count;
+static bool is_borrowed;
+
 static struct error *borrow(struct janitor *janitor, const char *path)
 {
     struct stat status;
@@ -27,6 +32,7 @@ static struct error *borrow(struct janitor *janitor, const char *path)
         return error;
     }
     janitor->borrowed = path;
+    is_borrowed = true;
     return NULL;
 }
 
@@ -85,7 +91,9 @@ struct error *janitor_create(const char *borrowed, struct janitor **ret)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct janitor *janitor = xcalloc(1, sizeof *janitor);
     janitor->lifeline = -1;
-    struct error *error = (borrowed ? borrow(janitor, borrowed) : NULL) ?: start(janitor);
+    janitor_count++;
+    struct error *error =
+        (borrowed && !is_borrowed ? borrow(janitor, borrowed) : NULL) ?: start(janitor);
     if (error)
         janitor_destroy(janitor);
     else
@@ -99,10 +107,11 @@ void janitor_destroy(struct janitor *janitor)
         return;
     file_close(&janitor->lifeline);
     int status = -1;
-    if (janitor->pid > 0) {
+    if (janitor->pid > 0)
         waitpid(janitor->pid, &status, 0);
+    if (!--janitor_count)
         end_children();
-    }
+    is_borrowed &= !janitor->borrowed;
     if (status)
         give_back(janitor);
     free(janitor->shelf);

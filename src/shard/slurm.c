@@ -47,6 +47,8 @@ static void add_triage_words(const struct slurm_request *request, const char *fo
         vec_push(words, xformat("--suffix=%s", options->target.suffix));
     if (options->target.input_file)
         vec_push(words, xformat("--input-file=%s", options->target.input_file));
+    vec_each (build, &options->builds)
+        vec_push(words, xformat("--build=%s", *build));
     if (request->passing)
         vec_push(words, xformat("--passing=%s", request->passing));
     for (size_t i = 0; i < request->input_count; i++)

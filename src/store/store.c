@@ -142,9 +142,14 @@ struct error *store_remember(struct store *store, uint64_t build, uint64_t key, 
                      SQL_VALUES(SQL_INT(key), SQL_INT(build), SQL_BLOB(data, size)));
 }
 
-struct error *store_forget(struct store *store, uint64_t latest_build)
+struct error *store_forget(struct store *store, const u64s_t *latest_builds)
 {
-    return sql_write(store, "DELETE FROM work WHERE build != ?", SQL_VALUES(SQL_INT(latest_build)));
+    AUTO_JSON json_t *builds = json_array();
+    vec_each (build, latest_builds)
+        json_array_append_new(builds, json_integer((json_int_t)*build));
+    AUTO_FREE char *list = json_dumps(builds, JSON_COMPACT);
+    return sql_write(store, "DELETE FROM work WHERE build NOT IN (SELECT value FROM json_each(?))",
+                     SQL_VALUES(sql_text(list)));
 }
 
 struct error *store_forget_build(struct store *store, uint64_t build)

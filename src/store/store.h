@@ -40,5 +40,5 @@ struct error *store_set(struct store *store, const char *name, const json_t *val
 struct error *store_recall(struct store *store, uint64_t key, bytes_t *ret);
 struct error *store_remember(struct store *store, uint64_t build, uint64_t key, const void *data,
                              size_t size);
-struct error *store_forget(struct store *store, uint64_t latest_build);
+struct error *store_forget(struct store *store, const u64s_t *latest_builds);
 struct error *store_forget_build(struct store *store, uint64_t build);

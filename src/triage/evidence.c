@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "triage/work.h"
 
 #include <math.h>
 
@@ -45,10 +46,10 @@ static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
 };
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
-static const struct source_frame *frame_at(const struct grouping *grouping,
-                                           const struct input *input, unsigned depth)
+static const struct source_frame *frame_at(const struct input *input, unsigned depth)
 {
-    AUTO_VEC own_frames_t frames = crash_own_frames(&input->known->crash, grouping->program, depth);
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(&input->known->crash, input_program(input), depth);
     return frames.count ? *vec_last(&frames) : NULL;
 }
 
@@ -60,11 +61,12 @@ static char *describe_frame(const struct source_frame *frame)
 }
 
 /* A failed test is named, since the stack may show only an abort() that several tests share. */
-static char *describe_flaw(const struct grouping *grouping, const struct cause *cause)
+static char *describe_flaw(const struct input *input)
 {
+    const struct cause *cause = input_cause(input);
     if (!cause->test)
         return xstrdup(FLAW_PHRASES[cause->flaw % FLAW_COUNT]);
-    AUTO_FREE char *frame = describe_frame(program_own_frame(grouping->program, cause->test));
+    AUTO_FREE char *frame = describe_frame(program_own_frame(input_program(input), cause->test));
     return xformat("a value that fails the test in %s", frame);
 }
 
@@ -77,23 +79,19 @@ static PRINTF_LIKE(1) json_t *sentence(const char *format, ...)
     return document_text(text);
 }
 
-static bool crash_in_one_function(const struct grouping *grouping, const struct input *a,
-                                  const struct input *b)
+static bool crash_in_one_function(const struct input *a, const struct input *b)
 {
-    const struct source_frame *x = frame_at(grouping, a, 1), *y = frame_at(grouping, b, 1);
+    const struct source_frame *x = frame_at(a, 1), *y = frame_at(b, 1);
     return x && y && !strcmp(x->function, y->function);
 }
 
 /* Half for the paths that two runs took, and half for where they crashed. */
-static double similarity(const struct grouping *grouping, const struct input *a,
-                         const struct input *b)
+static double similarity(const struct input *a, const struct input *b)
 {
     uint64_t producer = input_cause(a)->producer;
-    double place = a->known->site == b->known->site        ? 0.9
-                   : crash_in_one_function(grouping, a, b) ? 0.6
-                                                           : 0;
+    double place = a->known->site == b->known->site ? 0.9 : crash_in_one_function(a, b) ? 0.6 : 0;
     place = producer && producer == input_cause(b)->producer ? MAX(place, 0.6) : place;
-    double paths = a->replay.blocks && b->replay.blocks
+    double paths = a->engine == b->engine && a->replay.blocks && b->replay.blocks
                        ? sketch_similarity(&a->replay.sketch, &b->replay.sketch)
                        : place;
     return a == b ? 1 : round(50 * (place + paths)) / 100;
@@ -106,14 +104,14 @@ static json_t *describe_difference(const struct grouping *grouping, const struct
     unsigned depth = 1, deepest = MAX(our->depth, their->depth);
     if (grouping->method.kind != METHOD_ROOT_CAUSE)
         deepest = ours->known->stack == theirs->known->stack ? 1 : CRASH_MAX_FRAMES;
-    struct program *program = grouping->program;
-    while (depth <= deepest && crash_stack_hash(&ours->known->crash, program, depth) ==
-                                   crash_stack_hash(&theirs->known->crash, program, depth))
+    while (depth <= deepest &&
+           crash_stack_hash(&ours->known->crash, input_program(ours), depth) ==
+               crash_stack_hash(&theirs->known->crash, input_program(theirs), depth))
         depth++;
-    AUTO_FREE char *frame = describe_frame(frame_at(grouping, theirs, MIN(depth, deepest)));
+    AUTO_FREE char *frame = describe_frame(frame_at(theirs, MIN(depth, deepest)));
     if (depth == 1)
         return sentence("it crashes in %s", frame);
-    AUTO_FREE char *flaw = describe_flaw(grouping, their);
+    AUTO_FREE char *flaw = describe_flaw(theirs);
     if (our->flaw != their->flaw || (our->flaw == FLAW_CONDITION && our->test != their->test))
         return sentence("it crashes on the same line, but of %s", flaw);
     if (depth <= deepest)
@@ -129,8 +127,7 @@ static json_t *describe_related(const struct grouping *grouping, const struct gr
     for (size_t i = 0; i < MIN(grouping->groups->count, COMPARED_GROUPS); i++)
         if (&grouping->groups->items[i] != group)
             vec_push(&ranks,
-                     (uint64_t)lround(
-                         100 - 100 * similarity(grouping, lead, grouping->groups->items[i].lead))
+                     (uint64_t)lround(100 - 100 * similarity(lead, grouping->groups->items[i].lead))
                              << 32 |
                          i);
     vec_sort(&ranks, compare_u64);
@@ -138,7 +135,7 @@ static json_t *describe_related(const struct grouping *grouping, const struct gr
     for (size_t i = 0; i < MIN(ranks.count, SHOWN_RELATED); i++) {
         const struct group *other = &grouping->groups->items[(uint32_t)ranks.items[i]];
         const struct input *theirs = other->lead;
-        double alike = similarity(grouping, lead, theirs);
+        double alike = similarity(lead, theirs);
 
         if (!i || alike >= RELATED_SIMILARITY)
             json_array_append_new(related, json_pack("{ss sf so}", "id", other->id.text,
@@ -163,6 +160,8 @@ static struct tally find_best_fix(const struct group *group)
     AUTO(map_free) struct map numbers = {0};
     vec_each (member, &group->members)
         vec_each (attempt, &(*member)->attempts) {
+            if ((*member)->engine != group->lead->engine)
+                break;
             size_t number = map_number(&numbers, attempt->fix.key);
             if (number == tallies.count)
                 vec_push(&tallies, {&attempt->fix, .last_sample = SIZE_MAX});
@@ -200,9 +199,9 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
     size_t traced = count_followed(group), at_site = 0;
     vec_each (member, &group->members)
         at_site += (*member)->known->site == lead->known->site;
-    AUTO_FREE char *site = describe_frame(frame_at(grouping, lead, 1)),
-                   *owner = describe_frame(frame_at(grouping, lead, cause->depth)),
-                   *flaw = describe_flaw(grouping, cause);
+    AUTO_FREE char *site = describe_frame(frame_at(lead, 1)),
+                   *owner = describe_frame(frame_at(lead, cause->depth)),
+                   *flaw = describe_flaw(lead);
     json_t *shared = json_pack(
         "[o]", sentence("%zu of %zu distinct input%s crash%s in %s", at_site, group->members.count,
                         text_plural(group->members.count), at_site == 1 ? "es" : "", site));
@@ -215,7 +214,7 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
                               sentence("they were grouped by --method %s", grouping->method.name));
     if (best->samples > 1 && at_site < group->members.count) {
         AUTO_FREE char *place =
-            describe_frame(program_own_frame(grouping->program, best->fix->place));
+            describe_frame(program_own_frame(input_program(lead), best->fix->place));
         json_array_append_new(
             shared, sentence("%s: %s", FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT], place));
     }
@@ -236,7 +235,7 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
     json_t *reason;
     if (best->cured) {
         const struct source_frame *frame = program_own_frame(
-            grouping->program, best->fix->repair.point.caller ?: best->fix->repair.point.place);
+            input_program(lead), best->fix->repair.point.caller ?: best->fix->repair.point.place);
         AUTO_FREE char *place = describe_frame(frame);
         bool is_whole = best->cured == best->tried && best->samples == count_followed(group);
         level = is_whole && !group->is_decided ? "high" : "medium";
@@ -281,8 +280,7 @@ json_t *evidence_similarities(const struct grouping *grouping)
     for (size_t i = 0, count = MIN(grouping->groups->count, MAPPED_GROUPS); i < count; i++) {
         json_t *row = json_array();
         for (size_t j = 0; j < count; j++)
-            json_array_append_new(row,
-                                  json_real(similarity(grouping, groups[i].lead, groups[j].lead)));
+            json_array_append_new(row, json_real(similarity(groups[i].lead, groups[j].lead)));
         json_array_append_new(matrix, row);
     }
     return matrix;

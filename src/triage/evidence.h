@@ -5,7 +5,6 @@
 #include "triage/triage.h"
 
 struct grouping {
-    struct program *program;
     struct method method;
     const groups_t *groups;
 };

@@ -127,12 +127,13 @@ static int compare_slowest_first(const void *a, const void *b)
 
 struct error *explain_groups(struct engine *engine, groups_t *groups)
 {
-
     AUTO(explanation_free)
     struct explanation explanation = {engine, effort_for_each_group(engine, groups)};
     AUTO_VEC input_list_t leads = {0};
     AUTO_VEC input_list_t pending = {0};
     vec_each (group, groups) {
+        if (group->lead->engine != engine)
+            continue;
         *map_at(&explanation.groups, (uintptr_t)group->lead) = (uintptr_t)group;
         vec_push(&leads, group->lead);
         TRY(files_read(engine->store, group->lead->hash, &group->reduced));

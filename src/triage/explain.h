@@ -4,4 +4,5 @@
 #include "triage/groups.h"
 #include "triage/work.h"
 
+/* For the groups whose lead is from this engine. */
 struct error *explain_groups(struct engine *engine, groups_t *groups);

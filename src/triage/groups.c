@@ -2,11 +2,13 @@
 
 #include "base/hash.h"
 #include "base/poll.h"
+#include "triage/work.h"
 
 /* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
 static bool leads_better(const struct input *a, const struct input *b, uint64_t site)
 {
     const uint64_t demerits[][2] = {
+        {a->engine->rank, b->engine->rank},
         {a->known->site != site, b->known->site != site},
         {a->replay.outcome, b->replay.outcome},
         {a->replay.mode, b->replay.mode},
@@ -35,10 +37,11 @@ static struct input *choose_lead(const input_list_t *members)
 }
 
 /* The fingerprint comes from the names of the frames at fault, and the rank from their lines. */
-static struct candidate describe(struct program *program, const struct input *lead)
+static struct candidate describe(const struct input *lead)
 {
     const struct crash *crash = &lead->known->crash;
-    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, input_cause(lead)->depth);
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(crash, input_program(lead), input_cause(lead)->depth);
     struct candidate candidate = {input_cause(lead)->flaw ?: hash_text(0, crash->kind)};
     vec_each (frame, &frames) {
         candidate.fingerprint = hash_text(candidate.fingerprint, (*frame)->function);
@@ -63,9 +66,8 @@ static int compare_groups(const void *a, const void *b)
     return COMPARE(y->members.count, x->members.count) ?: COMPARE(x->lead->hash, y->lead->hash);
 }
 
-struct error *groups_form(struct ledger *ledger, struct program *program,
-                          const input_list_t *crashing, bool is_rough, groups_t *ret,
-                          struct map *joined)
+struct error *groups_form(struct ledger *ledger, const input_list_t *crashing, bool is_rough,
+                          groups_t *ret, struct map *joined)
 {
     AUTO(naming_free) struct naming naming = {ledger, is_rough};
     vec_each (input, crashing)
@@ -79,7 +81,7 @@ struct error *groups_form(struct ledger *ledger, struct program *program,
     }
     vec_each (group, ret) {
         group->lead = choose_lead(&group->members);
-        vec_push(&naming.candidates, describe(program, group->lead));
+        vec_push(&naming.candidates, describe(group->lead));
     }
     TRY(naming_give_ids(&naming));
     map_free(joined);

@@ -202,7 +202,8 @@ static struct error *find_all(struct search *search, groups_t *groups)
     TRY(files_list_passing(engine->store, &search->passing));
     search->passing.count = MIN(search->passing.count, MAX_PASSING);
     vec_each (group, groups)
-        TRY(plan(search, group));
+        if (group->lead->engine == engine)
+            TRY(plan(search, group));
     vec_each (trial, &search->trials)
         vec_push(&leads, trial->group->lead);
     if (!leads.count)

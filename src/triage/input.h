@@ -28,7 +28,8 @@ struct known_crash {
 struct input {
     uint64_t hash, size;
     suffix_t suffix;
-    char *problem; /* why the target failed to run it, or NULL */
+    struct engine *engine; /* of the build that these results are from */
+    char *problem;         /* why the target failed to run it, or NULL */
 
     struct replay replay;
     const struct known_crash *known; /* NULL unless it shows a bug */

@@ -50,18 +50,17 @@ static struct error *add_reproducer(struct engine *engine, const struct triage_o
     return NULL;
 }
 
-static struct grouping grouping_of(const struct engine *engine,
-                                   const struct publication *publication)
+static struct grouping grouping_of(const struct publication *publication)
 {
-    return (struct grouping){engine_program(engine), publication->options->method,
-                             publication->groups};
+    return (struct grouping){publication->options->method, publication->groups};
 }
 
-static struct error *add_bug(struct engine *engine, const struct publication *publication,
-                             const struct group *group, json_t *bugs)
+static struct error *add_bug(const struct publication *publication, const struct group *group,
+                             json_t *bugs)
 {
     static const char *const states[] = {"new", "open", "regressed"};
     const struct input *lead = group->lead;
+    struct engine *engine = lead->engine;
     AUTO_JSON json_t *crash = json_incref(json_object_get(group->dossier, "crash"));
     if (!crash)
         TRY(results_get_crash(engine->store, lead->known->key, &crash));
@@ -72,18 +71,19 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
     json_object_update_new(bug, json_pack("{sf sb ss so}", "rate", lead->replay.rate, "new",
                                           group->state != BUG_OPEN, "state", states[group->state],
                                           "lead", json_sprintf("%016" PRIx64, lead->hash)));
+    builds_describe(publication->builds, group->lead, &group->members, bug);
     if (publication->is_provisional)
         return NULL;
     copy_members(bug, group->dossier,
                  (const char *const[]){"diagnosis", "allocation_stack", "free_stack", "suspects",
                                        "graph", NULL});
-    struct grouping grouping = grouping_of(engine, publication);
-    titles_add_cause(bug, input_cause(lead), grouping.program);
+    struct grouping grouping = grouping_of(publication);
+    titles_add_cause(bug, input_cause(lead), input_program(lead));
     json_object_set_new(
         bug, "guard",
-        guard_describe(&group->guard, input_cause(lead), &lead->known->crash, grouping.program)
+        guard_describe(&group->guard, input_cause(lead), &lead->known->crash, input_program(lead))
             ?: json_null());
-    guard_tell_norm(&group->norm, grouping.program, json_object_get(bug, "diagnosis"));
+    guard_tell_norm(&group->norm, input_program(lead), json_object_get(bug, "diagnosis"));
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
     return add_reproducer(engine, publication->options, group, bug);
 }
@@ -91,26 +91,27 @@ static struct error *add_bug(struct engine *engine, const struct publication *pu
 /* The ledger has a verdict for each input, in the same order. */
 static void update_verdicts(const struct publication *publication)
 {
-    const inputs_t *inputs = publication->inputs;
-    struct verdict *verdicts = publication->ledger->verdicts.items;
+    const input_list_t *inputs = &publication->builds->judged;
+    const verdicts_t *verdicts = &publication->ledger->verdicts;
     vec_each (input, inputs) {
-        struct verdict *verdict = &verdicts[input - inputs->items];
-        verdict->outcome = input->replay.outcome;
-        verdict->rate = input->replay.rate;
-        verdict->crash = input->known ? input->known->key : 0;
+        struct verdict *verdict = &verdicts->items[input - inputs->items];
+        verdict->outcome = (*input)->replay.outcome;
+        verdict->rate = (*input)->replay.rate;
+        verdict->crash = (*input)->known ? (*input)->known->key : 0;
         verdict->bug = (struct bug_id){""};
     }
     vec_each (group, publication->groups)
         vec_each (member, &group->members)
-            verdicts[*member - inputs->items].bug = group->id;
+            verdicts_find(verdicts, (*member)->hash)->bug = group->id;
 }
 
 static struct error *store_verdicts(struct store *store, const struct publication *publication)
 {
-    vec_each (input, publication->inputs) {
-        TRY(results_set_verdict(
-            store, &publication->ledger->verdicts.items[input - publication->inputs->items]));
-        TRY(results_set_problem(store, input->hash, input->problem));
+    const input_list_t *inputs = &publication->builds->judged;
+    vec_each (input, inputs) {
+        TRY(results_set_verdict(store,
+                                &publication->ledger->verdicts.items[input - inputs->items]));
+        TRY(results_set_problem(store, (*input)->hash, (*input)->problem));
     }
     return NULL;
 }
@@ -134,7 +135,7 @@ static struct error *add_counts(const struct publication *publication, json_t *s
     return NULL;
 }
 
-static json_t *describe_triage(const struct engine *engine, const struct publication *publication)
+static json_t *describe_triage(const struct publication *publication)
 {
     const struct triage_options *options = publication->options;
     json_t *notes = json_array();
@@ -148,9 +149,9 @@ static json_t *describe_triage(const struct engine *engine, const struct publica
                      "effort", (json_int_t)options->effort, "timeout", options->target.timeout,
                      "suffix", document_text(options->target.suffix), "input_file",
                      document_text(options->target.input_file), "state",
-                     publication->is_provisional ? "provisional"
-                     : engine->is_partial        ? "partial"
-                                                 : "final",
+                     publication->is_provisional               ? "provisional"
+                     : builds_are_partial(publication->builds) ? "partial"
+                                                               : "final",
                      "notes", notes);
 }
 
@@ -171,22 +172,25 @@ static struct error *order_as_stored(struct engine *engine, const struct publica
     return NULL;
 }
 
-struct error *publish_groups(struct engine *engine, const struct publication *publication)
+struct error *publish_groups(const struct publication *publication)
 {
+    struct build *main = publication->builds->all.items[0];
+    struct engine *engine = &main->engine;
     AUTO_JSON json_t *bugs = json_array();
     AUTO_JSON json_t *side_findings = NULL;
-    AUTO_JSON json_t *summary = describe_triage(engine, publication);
+    AUTO_JSON json_t *summary = describe_triage(publication);
     vec_each (group, publication->groups)
-        TRY(add_bug(engine, publication, group, bugs));
-    TRY(reductions_publish_side(engine, publication->inputs, publication->options->folder,
+        TRY(add_bug(publication, group, bugs));
+    TRY(reductions_publish_side(engine, &main->inputs, publication->options->folder,
                                 &side_findings));
     document_add_sources(side_findings);
     update_verdicts(publication);
     AUTO(absences_free) absences_t absences = {0};
     if (!publication->is_provisional)
-        TRY(life_examine(publication->ledger, publication->joined, engine->crew.runners[0],
+        TRY(life_examine(publication->ledger, publication->joined, &publication->builds->crews,
                          &absences));
-    TRY(target_check_unchanged(engine->crew.target));
+    vec_each (crew, &publication->builds->crews)
+        TRY(target_check_unchanged((*crew)->target));
     TRY(store_hold(engine->store));
     TRY(life_record(publication->ledger,
                     &(struct life_changes){publication->joined, &absences,
@@ -198,7 +202,7 @@ struct error *publish_groups(struct engine *engine, const struct publication *pu
     TRY(census_store_bugs(engine->store, bugs));
     TRY(order_as_stored(engine, publication));
     json_object_set(summary, "side_findings", side_findings);
-    struct grouping grouping = grouping_of(engine, publication);
+    struct grouping grouping = grouping_of(publication);
     /* The matrix has no row for a bug that is listed without having been seen. */
     if (json_array_size(bugs) == publication->groups->count)
         json_object_set_new(summary, "similarity", evidence_similarities(&grouping));

@@ -14,9 +14,6 @@
 #include "triage/explain.h"
 #include "triage/label.h"
 #include "triage/publish.h"
-#include "triage/replay.h"
-
-#include <unistd.h>
 
 /* The shares of --budget by which the stages must end. The rest is for writing the results. */
 static const double REPLAY_END = 0.75, GROUPING_END = 0.8, EXPLAINING_END = 0.92;
@@ -25,9 +22,8 @@ static const double REPLAY_END = 0.75, GROUPING_END = 0.8, EXPLAINING_END = 0.92
 struct triage {
     const struct triage_options *options;
     double started;
-    struct engine engine;
-    inputs_t inputs;
-    struct replayed replayed;
+    struct store *store;
+    struct builds builds;
     struct ledger ledger;
     groups_t groups;
     struct map joined;
@@ -36,55 +32,38 @@ struct triage {
     strings_t notes;
 };
 
-/* A stage that `shares` leaves part of its time to the next, whose own share is small. */
-static void set_deadline(struct triage *triage, double share, bool shares)
+static struct build *main_build(const struct triage *triage)
+{
+    return triage->builds.all.items[0];
+}
+
+/* The builds divide what is left of a stage's time. A stage that `shares` leaves part of its time
+ * to the next, whose own share is small. */
+static void set_deadline(const struct triage *triage, struct build **build, double share,
+                         bool shares)
 {
     double budget = triage->options->budget, now = clock_now(),
-           end = triage->started + budget * share;
-    triage->engine.deadline = !budget ? 0 : shares && end > now ? now + (end - now) * 0.7 : end;
-}
-
-/* Own code outside the executable is remembered, so that it is traced from the start next time. */
-static struct error *load_libraries(struct triage *triage)
-{
-    AUTO_JSON json_t *libraries = NULL;
-    TRY(store_get(triage->engine.store, "libraries", &libraries));
-    const char *path;
-    json_t *command;
-    json_object_foreach (libraries, path, command)
-        if (!access(path, R_OK) &&
-            !strcmp(json_string_value(command) ?: "", triage->options->target.command[0]))
-            vec_push(&triage->engine.crew.libraries, xstrdup(path));
-    return NULL;
-}
-
-static struct error *save_libraries(struct triage *triage)
-{
-    AUTO_JSON json_t *libraries = json_object();
-    vec_each (path, &triage->engine.crew.libraries)
-        json_object_set_new(libraries, *path, json_string(triage->options->target.command[0]));
-    return store_set(triage->engine.store, "libraries", libraries);
+           left = triage->started + budget * share - now;
+    double part = (shares ? 0.7 : 1) / (double)(vec_last(&triage->builds.all) - build + 1);
+    (*build)->engine.deadline = budget ? now + (left > 0 ? left * part : left) : 0;
 }
 
 static struct error *open_triage(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
     if (options->shard_count)
-        TRY(parts_open(options->folder, options->shard, options->shard_count,
-                       &triage->engine.store));
+        TRY(parts_open(options->folder, options->shard, options->shard_count, &triage->store));
     else
-        TRY(store_open_folder(options->folder, STORE_CREATE, &triage->engine.store));
+        TRY(store_open_folder(options->folder, STORE_CREATE, &triage->store));
     if (options->parts)
-        TRY(parts_import(triage->engine.store, options->parts));
-
-    TRY(load_libraries(triage));
-    return crew_init(&triage->engine.crew, &options->target, options->workers);
+        TRY(parts_import(triage->store, options->parts));
+    return builds_start(&triage->builds, triage->store, options);
 }
 
 /* Before anything is added, so that a broken build leaves the folder as it was. */
-static struct error *check_build(struct triage *triage, const struct findings *findings)
+static struct error *check_build(struct triage *triage, struct engine *engine,
+                                 const struct findings *findings)
 {
-    struct engine *engine = &triage->engine;
     AUTO(ledger_free) struct ledger ledger = {0};
     bool is_known;
     TRY(ledger_load(&ledger, engine->store));
@@ -96,60 +75,63 @@ static struct error *check_build(struct triage *triage, const struct findings *f
     return store_commit(engine->store);
 }
 
-static struct error *replay(struct triage *triage)
+static struct error *replay(struct triage *triage, struct build *build)
 {
     AUTO_VEC u64s_t ranks = {0};
-    TRY(ledger_load(&triage->ledger, triage->engine.store));
     ledger_rank_inputs(&triage->ledger, &ranks);
-    TRY(replay_inputs(&triage->engine, &triage->inputs, &ranks, &triage->replayed));
+    TRY(replay_inputs(&build->engine, &build->inputs, &ranks, &build->replayed));
     const char *problem = NULL;
-    vec_each (input, &triage->inputs) {
+    vec_each (input, &build->inputs) {
         if (input->replay.outcome != OUTCOME_ERROR)
-            return save_libraries(triage);
+            return builds_save_libraries(&triage->builds);
         problem = problem ?: input->problem;
     }
-    return problem ? diagnose_failure(triage->engine.crew.target, problem) : NULL;
+    return problem ? diagnose_failure(build->engine.crew.target, problem) : NULL;
 }
 
-static struct error *label(struct triage *triage)
+static struct error *label(const struct triage_options *options, struct build *build)
 {
-    const struct triage_options *options = triage->options;
-    const input_list_t *crashing = &triage->replayed.crashing;
+    struct engine *engine = &build->engine;
+    const input_list_t *crashing = &build->replayed.crashing;
     vec_each (input, crashing)
         (*input)->label = 0;
     switch (options->method.kind) {
     case METHOD_ROOT_CAUSE:
-        return label_by_root_cause(&triage->engine, crashing, options->omissions);
+        return label_by_root_cause(engine, crashing, options->omissions);
     case METHOD_IGOR:
-        return label_as_published(&triage->engine, crashing, options->shard_count, options->parts);
+        return label_as_published(engine, crashing, options->shard_count, options->parts);
     case METHOD_COVERAGE:
-        return label_by_coverage(&triage->engine, crashing);
+        return label_by_coverage(engine, crashing);
     default:
-        label_by_stack(engine_program(&triage->engine), crashing, options->method.depth);
+        label_by_stack(engine_program(engine), crashing, options->method.depth);
         return NULL;
     }
 }
 
 static struct error *form_groups(struct triage *triage, bool is_rough)
 {
+    AUTO_VEC input_list_t crashing = {0};
+    builds_join(&triage->builds, &crashing);
     groups_free(&triage->groups);
     triage->is_rough = is_rough;
-    return groups_form(&triage->ledger, engine_program(&triage->engine), &triage->replayed.crashing,
-                       is_rough, &triage->groups, &triage->joined);
+    return groups_form(&triage->ledger, &crashing, is_rough, &triage->groups, &triage->joined);
 }
 
 static struct error *publish(struct triage *triage, bool is_provisional)
 {
-    return publish_groups(&triage->engine,
-                          &(struct publication){triage->options, &triage->ledger, &triage->inputs,
+    return publish_groups(&(struct publication){triage->options, &triage->ledger, &triage->builds,
                                                 &triage->groups, &triage->joined, &triage->notes,
                                                 is_provisional});
 }
 
 static void add_notes(struct triage *triage, const struct findings *findings)
 {
-    size_t hangs = findings->hang_count, disagreements = triage->replayed.disagreements;
-    const char *untraced = triage->engine.crew.target->untraced_reason;
+    size_t hangs = findings->hang_count, disagreements = 0;
+    const char *untraced = NULL;
+    vec_each (build, &triage->builds.all) {
+        disagreements += (*build)->replayed.disagreements;
+        untraced = untraced ?: (*build)->engine.crew.target->untraced_reason;
+    }
     if (hangs)
         vec_push(&triage->notes,
                  xformat("%zu file%s in hangs/ left out; name that folder to replay them too",
@@ -159,7 +141,7 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                  xformat("for %zu input%s, igor's instrumented copy and a plain run disagreed; the "
                          "plain run's result stands, without a trace",
                          disagreements, text_plural(disagreements)));
-    if (used_files_has_unseen(triage->engine.crew.target->used_files))
+    if (used_files_has_unseen(main_build(triage)->engine.crew.target->used_files))
         vec_push(&triage->notes,
                  xstrdup("this system does not let igor see which files the target uses; triage "
                          "into a new folder after changing its configuration or plugins"));
@@ -172,10 +154,13 @@ static void add_notes(struct triage *triage, const struct findings *findings)
 /* Grouping by crash site costs nothing, and gives `igor report` something to show meanwhile. */
 static struct error *publish_provisional(struct triage *triage)
 {
-    if (triage->options->shard_count || !triage->engine.did_work ||
-        !triage->replayed.crashing.count)
+    bool is_worthwhile = false;
+    vec_each (build, &triage->builds.all) {
+        is_worthwhile |= (*build)->engine.did_work && (*build)->replayed.crashing.count;
+        label_by_stack(engine_program(&(*build)->engine), &(*build)->replayed.crashing, 1);
+    }
+    if (triage->options->shard_count || !is_worthwhile)
         return NULL;
-    label_by_stack(engine_program(&triage->engine), &triage->replayed.crashing, 1);
     TRY(form_groups(triage, true));
     return publish(triage, true);
 }
@@ -185,9 +170,9 @@ static struct error *diagnose(struct triage *triage, const rows_t *rows)
     AUTO_VEC bytes_t input = {0};
     vec_each (row, rows)
         if (row->outcome == OUTCOME_PASSED)
-            return files_read(triage->engine.store, row->hash, &input)
-                       ?: diagnose_no_crash(triage->engine.crew.runners[0], &input, row->path,
-                                            rows->count);
+            return files_read(triage->store, row->hash, &input)
+                       ?: diagnose_no_crash(main_build(triage)->engine.crew.runners[0], &input,
+                                            row->path, rows->count);
     return error_create("no input could be run: %s", rows->count && rows->items->problem
                                                          ? rows->items->problem
                                                          : "there is none");
@@ -196,44 +181,51 @@ static struct error *diagnose(struct triage *triage, const rows_t *rows)
 /* Inputs that all pass mean a wrong command, unless they are known to have crashed before. */
 static struct error *check_findings(struct triage *triage, const rows_t *rows)
 {
-    bool found_something = !triage->inputs.count && triage->options->expects_quiet;
-    vec_each (input, &triage->inputs)
-        found_something |= input->replay.outcome < OUTCOME_PASSED;
-    if (found_something || triage->engine.is_partial)
+    bool found_something = !triage->builds.judged.count && triage->options->expects_quiet;
+    vec_each (input, &triage->builds.judged)
+        found_something |= (*input)->replay.outcome < OUTCOME_PASSED;
+    if (found_something || builds_are_partial(&triage->builds))
         return NULL;
     if (triage->ledger.bugs.count)
         return NULL;
     /* The user may well mend something that igor cannot see, such as a variable. */
-    TRY(store_forget_build(triage->engine.store, triage->engine.crew.target->identity));
-    TRY(store_commit(triage->engine.store));
+    vec_each (crew, &triage->builds.crews)
+        TRY(store_forget_build(triage->store, (*crew)->target->identity));
+    TRY(store_commit(triage->store));
     return diagnose(triage, rows);
 }
 
-static void read_news(const struct report *report, struct triage_news *ret)
+static void read_news(const struct report *report, bool counts_limits, struct triage_news *ret)
 {
     size_t index;
     json_t *group;
-    json_array_foreach (report->groups, index, group)
-        if (!json_is_true(json_object_get(group, "ignored"))) {
-            ret->new_bugs += !strcmp(document_string(group, "state"), "new");
-            ret->regressed_bugs += !strcmp(document_string(group, "state"), "regressed");
+    json_array_foreach (report->groups, index, group) {
+        bool is_new = !strcmp(document_string(group, "state"), "new"),
+             is_back = !strcmp(document_string(group, "state"), "regressed");
+        if (json_is_true(json_object_get(group, "ignored")))
+            continue;
+        if (counts_limits || !document_is_limit(group)) {
+            ret->new_bugs += is_new;
+            ret->regressed_bugs += is_back;
+        } else {
+            ret->uncounted_bugs += is_new || is_back;
         }
+    }
     ret->unseen_inputs = json_integer_value(json_object_get(report->summary, "unseen"));
 }
 
 static struct error *announce(struct triage *triage, struct triage_news *ret)
 {
-    struct engine *engine = &triage->engine;
     AUTO(report_deinit) struct report report = {0};
-    TRY(report_load(engine->store, triage->options->folder, &report));
+    TRY(report_load(triage->store, triage->options->folder, &report));
     TRY(folder_finish(&report));
     TRY(check_findings(triage, &report.rows));
-    if (!engine->is_partial)
-        TRY(health_record(engine->store, engine->crew.runners[0]));
-    if (triage->replayed.crashing.count)
-        TRY(used_forget_others(engine->store, engine->crew.target));
+    if (!builds_are_partial(&triage->builds))
+        TRY(health_record(triage->store, main_build(triage)->engine.crew.runners[0]));
+    if (triage->groups.count)
+        TRY(used_forget_others(triage->store, &triage->builds.crews));
     report_text(stdout, &report);
-    read_news(&report, ret);
+    read_news(&report, triage->options->counts_limits, ret);
     return fflush(stdout) ? error_os("cannot write the result") : NULL;
 }
 
@@ -241,45 +233,62 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
  * triage that is killed has not used up its news. */
 static struct error *settle(struct triage *triage)
 {
-    TRY(store_hold(triage->engine.store));
-    TRY(reported_settle(triage->engine.store, triage->is_rough));
-    return store_commit(triage->engine.store);
+    TRY(store_hold(triage->store));
+    TRY(reported_settle(triage->store, triage->is_rough));
+    return store_commit(triage->store);
 }
 
 static struct error *finish_shard(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
-    TRY(parts_finish(triage->engine.store, options->shard, options->shard_count));
+    TRY(parts_finish(triage->store, options->shard, options->shard_count));
     AUTO_FREE char *path = parts_path(options->folder, options->shard, options->shard_count),
                    *shown = text_line(path);
     printf("%s\n", shown);
     return NULL;
 }
 
+static struct error *collect(struct triage *triage, const struct findings *findings)
+{
+    const struct triage_options *options = triage->options;
+    vec_each (build, &triage->builds.all)
+        TRY(check_build(triage, &(*build)->engine, findings));
+    AUTO(inputs_free) inputs_t inputs = {0};
+    TRY(collect_inputs(
+        triage->store, findings,
+        (struct collect_options){options->workers, options->shard, options->shard_count}, &inputs));
+    builds_set_inputs(&triage->builds, &inputs);
+    return ledger_load(&triage->ledger, triage->store);
+}
+
 static struct error *run_stages(struct triage *triage, const struct findings *findings,
                                 struct triage_news *ret)
 {
-    TRY(open_triage(triage));
-    TRY(check_build(triage, findings));
     const struct triage_options *options = triage->options;
-    TRY(collect_inputs(
-        triage->engine.store, findings,
-        (struct collect_options){options->workers, options->shard, options->shard_count},
-        &triage->inputs));
-    set_deadline(triage, REPLAY_END, false);
-    TRY(replay(triage));
+    struct builds *builds = &triage->builds;
+    TRY(open_triage(triage));
+    TRY(collect(triage, findings));
+    vec_each (build, &builds->all) {
+        set_deadline(triage, build, REPLAY_END, false);
+        TRY(replay(triage, *build));
+    }
     add_notes(triage, findings);
     TRY(publish_provisional(triage));
-    set_deadline(triage, GROUPING_END, true);
-    TRY(label(triage));
-    TRY(form_groups(triage, triage->engine.is_partial));
-    set_deadline(triage, EXPLAINING_END, false);
-    TRY(explain_groups(&triage->engine, &triage->groups));
+    vec_each (build, &builds->all) {
+        set_deadline(triage, build, GROUPING_END, true);
+        TRY(label(options, *build));
+    }
+    TRY(form_groups(triage, builds_are_partial(builds)));
+    vec_each (build, &builds->all) {
+        set_deadline(triage, build, EXPLAINING_END, false);
+        TRY(explain_groups(&(*build)->engine, &triage->groups));
+    }
     if (options->inspect)
-        TRY(options->inspect(&triage->engine, triage->groups.items, triage->groups.count,
-                             options->inspect_context));
-    crew_say_runs(&triage->engine.crew, triage->started);
-    if (triage->options->shard_count)
+        TRY(options->inspect(&main_build(triage)->engine, triage->groups.items,
+                             triage->groups.count, options->inspect_context));
+    vec_each (crew, &builds->crews)
+        crew_say_runs(*crew, triage->started);
+    if (options->shard_count)
         return finish_shard(triage);
     TRY(publish(triage, false));
     return announce(triage, ret);
@@ -288,21 +297,15 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
 struct error *triage_run(const struct triage_options *options, const struct findings *findings,
                          struct triage_news *ret)
 {
-    struct triage triage = {
-        options,
-        clock_now(),
-        {.effort = options->effort, .seed = options->seed, .lock = PTHREAD_MUTEX_INITIALIZER}};
-
+    struct triage triage = {options, clock_now()};
     struct error *error = run_stages(&triage, findings, ret);
     groups_free(&triage.groups);
-    replayed_free(&triage.replayed);
-    inputs_free(&triage.inputs);
     strings_free(&triage.notes);
     map_free(&triage.joined);
     ledger_free(&triage.ledger);
-    crew_deinit(&triage.engine.crew);
+    builds_free(&triage.builds);
     if (!error && !options->shard_count)
         error = settle(&triage);
-    store_close(&triage.engine.store);
+    store_close(&triage.store);
     return error;
 }

@@ -33,6 +33,8 @@ struct triage_options {
     uint64_t shard, shard_count; /* 1 to shard_count; both 0 for the whole */
     const strings_t *parts;      /* stores of shards to take in first, or NULL */
     unsigned omissions;
+    words_t builds;     /* others beside the target, as NAME=PATH */
+    bool counts_limits; /* hangs and out-of-memory groups are news too */
     /* For the benchmark, or NULL: called once the groups are explained. */
     struct error *(*inspect)(struct engine *engine, const struct group *groups, size_t count,
                              void *context);
@@ -42,7 +44,8 @@ struct triage_options {
 /* What a gate goes by. */
 struct triage_news {
     size_t new_bugs, regressed_bugs; /* that are not ignored */
-    size_t unseen_inputs;            /* that no triage has run */
+    size_t uncounted_bugs; /* the same, of hangs and out of memory, if they do not count */
+    size_t unseen_inputs;  /* that no triage has run */
 };
 
 /* Prints the table on standard output. */

@@ -13,6 +13,7 @@ struct engine {
     uint64_t effort, seed;
     double deadline;         /* of the current stage, by clock_now(); 0 for none */
     _Atomic bool is_partial; /* the budget has cut some work short */
+    unsigned rank;           /* among the builds: the lowest tells most about a crash */
     bool did_work;           /* something was run that the store did not have */
     bool has_all_steps;
     uint64_t stepped; /* a hash of the inputs that the stepped copies were made for */
@@ -25,6 +26,11 @@ struct engine {
 static inline struct program *engine_program(const struct engine *engine)
 {
     return engine->crew.target->program;
+}
+
+static inline struct program *input_program(const struct input *input)
+{
+    return engine_program(input->engine);
 }
 
 struct job {

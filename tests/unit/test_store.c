@@ -42,7 +42,7 @@ static void only_the_latest_builds_work_is_kept(void **state)
     assert_ok(store_open_folder(*state, STORE_CREATE, &store));
     assert_ok(store_remember(store, 1, 10, "old", 3));
     assert_ok(store_remember(store, 2, 20, "new", 3));
-    assert_ok(store_forget(store, 2));
+    assert_ok(store_forget(store, &(u64s_t){(uint64_t[]){2}, 1}));
     assert_false(recalls(store, 10));
     assert_true(recalls(store, 20));
 }

@@ -212,6 +212,7 @@ function bugHeader(group) {
         "Inputs",
         `${(group.input_count ?? 0).toLocaleString("en")}, with ${plural(group.stack_count ?? 0, "distinct stack")}`,
       ],
+      ["Builds", group.builds?.map(({ name, text }) => html("div", html("code", name), `: ${text}`))],
       ["First found", found_after != null && `${duration(found_after)} into the campaign`],
       ["Former ids", group.aliases.length > 0 && html("code", group.aliases.join(", "))],
     ),

@@ -53,7 +53,7 @@ __attribute__((noinline)) static void refuse(int a, int b)
 int main(void)
 {
     struct table table;
-    int bug = getchar(), a = getchar(), b = getchar();
+    int bug = fgetc(stdin), a = fgetc(stdin), b = fgetc(stdin);
     if (a <= 0 || b < 0)
         return 0;
     fill(&table, a);
