@@ -6,7 +6,7 @@
 #include "explain/guard_text.h"
 #include "reduce/mutate.h"
 
-enum { MAX_INPUTS = 64, MAX_PASSING = 512, FEW_RUNS = 8, MUTANTS = 64 };
+enum { MAX_INPUTS = 64, FEW_RUNS = 8, MUTANTS = 64 };
 
 struct trial {
     struct group *group;
@@ -200,7 +200,6 @@ static struct error *find_all(struct search *search, groups_t *groups)
     struct engine *engine = search->engine;
     AUTO_VEC input_list_t leads = {0};
     TRY(files_list_passing(engine->store, &search->passing));
-    search->passing.count = MIN(search->passing.count, MAX_PASSING);
     vec_each (group, groups)
         if (group->lead->engine == engine)
             TRY(plan(search, group));
