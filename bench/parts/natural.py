@@ -110,7 +110,8 @@ def split_in_half(folder: Path) -> Path:
     for kind in ("crashes", "queue"):
         (out / "made" / kind).mkdir(parents=True)
         for index, path in enumerate(sorted((sets.inputs(folder) / kind).iterdir())):
-            shutil.copy(path, out / "held" if index % 2 else out / "made" / kind)
+            held = out / "held" / (path.name if kind == "crashes" else f"queue-{path.name}")
+            shutil.copy(path, held if index % 2 else out / "made" / kind)
     return out
 
 
