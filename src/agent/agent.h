@@ -74,6 +74,15 @@ uint32_t lanes_current(void);
 
 /* signals.c: keeps our handler in place under a target that sets its own. */
 void signals_take_over(void);
+/* Dies of the signal, for the sake of a target that waits for this process. */
+void signals_die(int number);
+
+/* throws.c: notes where exceptions and panics start. */
+void throws_prepare(void);
+/* Serves the trap at a throw, and tells whether it was that. */
+bool throws_serve_trap(ucontext_t *context);
+/* The C++ object that this thread is handling, or 0. */
+uint64_t throws_current(void);
 
 /* capture.c: writes a crash to shared memory. */
 void capture_prepare(void);
@@ -81,6 +90,9 @@ bool capture_is_asan_hook(uint64_t address);
 void capture_asan_error(ucontext_t *context);
 void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state);
 void capture_exit(void);
+void capture_throw(struct agent_throw *throw);
+/* Writes an int3 into code, and tells whether it could. */
+bool capture_set_trap(uint64_t address);
 
 /* suffix.c: adds the run's suffix to `path`, and to each mention of it in the arguments. */
 void suffix_apply(char *path, char **argv);

@@ -21,9 +21,14 @@ static uint32_t modules_at_start;
 static THREAD_LOCAL bool unwinding;
 
 struct walk {
-    struct agent_crash *crash;
+    uint64_t *frames;
+    uint32_t *count, room;
     bool past_handler;
 };
+
+#define WALK_INTO(record) \
+    ((struct walk){(record)->frames, &(record)->frame_count, \
+                   sizeof(record)->frames / sizeof(uint64_t)})
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument)
 {
@@ -31,29 +36,34 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
     int interrupted = 0;
     uint64_t address = _Unwind_GetIPInfo(frame, &interrupted);
     walk->past_handler |= interrupted;
-    uint32_t count = walk->crash->frame_count;
-    if (count >= AGENT_MAX_FRAMES)
+    uint32_t count = *walk->count;
+    if (count >= walk->room)
         return _URC_END_OF_STACK;
     if (walk->past_handler && address) {
-        walk->crash->frames[count] = modules_to_original(address) ?: address - !interrupted;
-        walk->crash->frame_count = count + 1;
+        walk->frames[count] = modules_to_original(address) ?: address - !interrupted;
+        *walk->count = count + 1;
     }
     return _URC_NO_REASON;
+}
+
+bool capture_set_trap(uint64_t address)
+{
+    uint64_t page = address & -(uint64_t)AGENT_PAGE;
+    if (SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return false;
+    *(volatile uint8_t *)address = INT3;
+    SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_EXEC);
+    return true;
 }
 
 void capture_prepare(void)
 {
     modules_at_start = modules_count();
     /* The unwinder sets itself up on first use; do that once, not in every child. */
-    _Unwind_Backtrace(add_frame, &(struct walk){&shared->crash});
-    if (!__asan_on_error)
-        return;
+    _Unwind_Backtrace(add_frame, &WALK_INTO(&shared->crash));
     /* ASan calls this hook before it prints, and printing is most of a crashing run's cost. */
-    long page = (long)__asan_on_error & -AGENT_PAGE;
-    if (!SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC)) {
-        *(volatile uint8_t *)__asan_on_error = INT3;
-        SYS(mprotect, page, AGENT_PAGE, PROT_READ | PROT_EXEC);
-    }
+    if (__asan_on_error)
+        capture_set_trap((uint64_t)__asan_on_error);
 }
 
 bool capture_is_asan_hook(uint64_t address)
@@ -82,7 +92,7 @@ static void capture_stack(ucontext_t *context, bool jumped_astray)
         registers[REG_RIP] = (greg_t)modules_to_original(ip) ?: ip;
         registers[REG_RSP] += is_inside_call(ip) ? sizeof(greg_t) : 0;
     }
-    _Unwind_Backtrace(add_frame, &(struct walk){&shared->crash});
+    _Unwind_Backtrace(add_frame, &WALK_INTO(&shared->crash));
     unwinding = false;
     registers[REG_RIP] = ip;
     registers[REG_RSP] = sp;
@@ -142,8 +152,18 @@ void capture_exit(void)
 {
     static const ucontext_t no_context;
     struct agent_crash *crash = begin_record(&no_context, AGENT_CRASH_EXIT);
-    if (crash)
-        _Unwind_Backtrace(add_frame, &(struct walk){crash, true});
+    if (!crash)
+        return;
+    crash->exception = throws_current();
+    struct walk walk = WALK_INTO(crash);
+    walk.past_handler = true;
+    _Unwind_Backtrace(add_frame, &walk);
+}
+
+void capture_throw(struct agent_throw *throw)
+{
+    throw->frame_count = 0;
+    _Unwind_Backtrace(add_frame, &WALK_INTO(throw));
 }
 
 /* Our handler, and so the target's, runs on the signal stack if the thread has one. */
@@ -177,4 +197,5 @@ void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash
     crash->knows_access = faulted && registers[REG_TRAPNO] == PAGE_FAULT;
     crash->is_write = (registers[REG_ERR] & FAULT_WAS_WRITE) != 0;
     capture_stack(context, crash->knows_access && crash->address == (uint64_t)registers[REG_RIP]);
+    crash->exception = info->si_signo == SIGSEGV ? 0 : throws_current();
 }

@@ -17,6 +17,8 @@ enum {
     AGENT_SUFFIX_SIZE = 64,
     AGENT_MAX_MODULES = 256,
     AGENT_MAX_FRAMES = 256,
+    AGENT_MAX_THROWS = 256, /* the last so many are remembered */
+    AGENT_THROW_FRAMES = 128,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
@@ -63,9 +65,21 @@ struct agent_crash {
     uint32_t lane, frame_count, is_write, knows_access;
     uint64_t address, access_size, stack_pointer;
     uint64_t block_start, block_size; /* ASan's heap block at or near the address, or 0 */
+    uint64_t exception;               /* the C++ object that the thread was handling, or 0 */
     char asan_kind[48];
     uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
 };
+
+/* A C++ exception or a Rust panic, as it begins to unwind. */
+struct agent_throw {
+    uint64_t object, handled; /* what is thrown, and what the thread was handling then, or 0 */
+    char type[92];            /* mangled; empty for a panic */
+    uint32_t frame_count;
+    uint64_t frames[AGENT_THROW_FRAMES];
+};
+
+#define AGENT_RAISE_EXCEPTION "_Unwind_RaiseException"
+#define AGENT_CURRENT_EXCEPTION "_ZSt17current_exceptionv"
 
 /* The functions that programs call through pointers, whose addresses the agent tells. */
 #define AGENT_FUNCTIONS(each) each(malloc), each(calloc), each(realloc), each(free), each(strdup)
@@ -103,6 +117,7 @@ struct agent_shared {
     uint32_t lane_full[AGENT_LANES];  /* futexes: 1 until igor has drained the lane */
     uint32_t steps_full[AGENT_LANES]; /* the same for its steps */
     uint32_t loaded_late;             /* the crash has filled `at_crash` */
+    uint32_t throw_count;
     struct agent_crash crash;
     char suffix[AGENT_SUFFIX_SIZE]; /* from igor: what this run adds to the input's path */
     struct agent_modules at_start, at_crash;
@@ -110,6 +125,10 @@ struct agent_shared {
     uint32_t patch_count;
     struct agent_patch patches[AGENT_MAX_PATCHES]; /* from igor, sorted by slot */
     struct agent_result results[AGENT_MAX_PATCHES];
+    /* From igor: where the executable has these functions, if its runtime is linked in. */
+    uint64_t raise_exception, current_exception;
+    uint32_t last_throw; /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
+    struct agent_throw throws[AGENT_MAX_THROWS]; /* a ring, by number */
 };
 
 /* The lanes follow the header. Each holds block ids, a guard page, and if steps are recorded,

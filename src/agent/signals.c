@@ -53,10 +53,19 @@ static bool serve_trap(ucontext_t *context)
         capture_asan_error(context);
         SYS(exit_group, EXIT_FAILURE);
     }
+    if (throws_serve_trap(context))
+        return true;
     uint64_t copy = modules_to_copy(*ip - 1);
     if (copy)
         *ip = (greg_t)copy;
     return copy;
+}
+
+void signals_die(int number)
+{
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    SYS(tkill, SYS(gettid), number);
+    SYS(exit_group, EXIT_FAILURE);
 }
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
@@ -70,12 +79,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
     if (wanted[number].sa_handler == SIG_IGN && info->si_code <= 0 && number != SIGABRT)
         return;
     capture_signal(info, context, handled ? AGENT_CRASH_HANDLED : AGENT_CRASH_FATAL);
-    if (shared->crash.state == AGENT_CRASH_FATAL) {
-        /* Die of the signal, for the sake of a target that waits for this process. */
-        __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        SYS(tkill, SYS(gettid), number);
-        SYS(exit_group, EXIT_FAILURE);
-    }
+    if (shared->crash.state == AGENT_CRASH_FATAL)
+        signals_die(number);
     call_target(number, info, context);
 }
 

@@ -92,6 +92,7 @@ static void follow_setup(int *argc, char ***argv)
             input_on_stdin = message.a;
             lanes_prepare(message.b);
             capture_prepare();
+            throws_prepare();
             signals_take_over();
             server_send(AGENT_READY, failure, 0);
             return;

@@ -122,8 +122,9 @@ bool own_code_is_standard(const char *function, const char *file)
     static const char *const namespaces[] = {
         "std::",      "__gnu_cxx::",     "__rust", "rust_begin_unwind",
         "rust_panic", "libfuzzer_sys::", NULL};
-    static const char *const folders[] = {"/include/c++/", "-linux-gnu/bits/", "/usr/include/bits/",
-                                          "/rustc/",       "/rustlib/src/",    NULL};
+    static const char *const folders[] = {
+        "/include/c++/", "-linux-gnu/bits/", "/usr/include/bits/", "/rustc/", "/rustlib/src/",
+        "/rust/deps/",   "/usr/src/rustc-",  "/libfuzzer-sys-",    NULL};
     /* A C++ project may have a namespace `core` too, so these count only when there is no file. */
     static const char *const crates[] = {
         "core::panicking", "core::result", "core::option", "core::slice",

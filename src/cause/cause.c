@@ -84,6 +84,10 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
     ret->depth = 1;
     if (crash_is(crash, KIND_STACK_OVERFLOW))
         return NULL;
+    if (crash_is_thrown(crash))
+        TRY(thrown_find(runner, input, crash, ret));
+    if (ret->flaw)
+        return NULL;
     struct finder finder = {.cause = ret};
     TRY(history_record(runner, input, &finder.run, &finder.history));
     if (finder.history && finder.run->outcome == OUTCOME_CRASH &&

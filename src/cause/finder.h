@@ -49,6 +49,9 @@ void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw
 void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id free);
 /* False if the trail shows no way in which the pointer left an object. */
 bool bounds_examine(struct finder *finder, const trail_t *pointer);
+/* Makes its own runs. Leaves the flaw unknown if they do not show the throw. */
+struct error *thrown_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                          struct cause *ret);
 void condition_examine(struct finder *finder);
 /* Whether a function of this name ends the program. */
 bool condition_is_exit(const char *name);

@@ -40,6 +40,19 @@ bool crash_is(const struct crash *crash, const char *kind)
     return !strcmp(crash->kind, kind);
 }
 
+bool crash_is_thrown(const struct crash *crash)
+{
+    return crash_is(crash, KIND_PANIC) || crash_is(crash, KIND_UNCAUGHT) ||
+           crash_is(crash, KIND_FATAL_EXCEPTION);
+}
+
+bool crash_is_deliberate(const struct crash *crash)
+{
+    return crash_is_thrown(crash) || crash_is(crash, KIND_ABORT) || crash_is(crash, KIND_EXIT) ||
+           crash_is(crash, "assertion-failure") || crash->signal == SIGILL ||
+           crash->signal == SIGTRAP;
+}
+
 static const char *signal_kind(int signal)
 {
     switch (signal) {
@@ -138,6 +151,9 @@ uint64_t crash_stack_hash(const struct crash *crash, struct program *program, si
 
 bool crash_confirms(const struct crash *plain, const struct crash *traced, struct program *program)
 {
+    /* A plain run shows where an exception ended, and not where it was thrown. */
+    if (crash_is_thrown(traced) && (plain->signal || !crash_is(plain, KIND_PANIC)))
+        return crash_is_deliberate(plain);
     bool overflows = crash_is(traced, KIND_STACK_OVERFLOW);
     if (!plain->frame_count || !traced->frame_count)
         return plain->signal == traced->signal || plain->signal == SIGABRT || overflows;
@@ -145,5 +161,7 @@ bool crash_confirms(const struct crash *plain, const struct crash *traced, struc
         return crash_is(plain, traced->kind);
     const struct source_frame *a = program_own_frame(program, plain->frames[0]);
     const struct source_frame *b = program_own_frame(program, traced->frames[0]);
-    return a && b && !strcmp(a->function, b->function);
+    /* A panic's message names a line, but no function. */
+    return a && b &&
+           (crash_is(plain, KIND_PANIC) ? a->line == b->line : !strcmp(a->function, b->function));
 }

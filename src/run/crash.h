@@ -42,6 +42,9 @@ enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 #define KIND_SEGV "segv"
 #define KIND_DIVISION "division-by-zero"
 #define KIND_ABORT "abort"
+#define KIND_PANIC "rust-panic"
+#define KIND_UNCAUGHT "uncaught-exception"
+#define KIND_FATAL_EXCEPTION "fatal-exception" /* its handler stopped the program */
 #define KIND_EXIT "fuzz-target-exited"
 #define KIND_UNKNOWN "unknown-crash"
 #define KIND_LEAK "memory-leak"
@@ -65,6 +68,10 @@ struct crash {
 void crash_clear(struct crash *crash);
 void crash_set_kind(struct crash *crash, const char *kind);
 bool crash_is(const struct crash *crash, const char *kind);
+/* Whether the program stopped itself, as by abort(). */
+bool crash_is_deliberate(const struct crash *crash);
+/* Whether it did so for an exception or a panic. A traced run then has the stack of the throw. */
+bool crash_is_thrown(const struct crash *crash);
 /* Names the kind after a signal. `has_address` is false where the processor gives none. */
 void crash_set_signal(struct crash *crash, int signal, bool has_address);
 /* Whether a fault at `address` means that the stack has run out. */

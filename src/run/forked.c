@@ -3,6 +3,7 @@
 #include "run/patching.h"
 #include "run/run_limits.h"
 #include "run/sanitizer.h"
+#include "run/thrown.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -81,17 +82,13 @@ static void read_signal(const struct agent_crash *record, struct run *run)
 }
 
 static void read_stack(const struct server *server, const struct agent_crash *record,
-                       struct crash *crash)
+                       struct run *run)
 {
-    AUTO_VEC loaded_modules_t late = {0};
-    if (server->shared->loaded_late)
-        server_read_modules(server, &server->shared->at_crash, &late);
-    for (size_t i = 0; i < MIN(record->frame_count, AGENT_MAX_FRAMES); i++) {
-        place_t place = loaded_modules_place(&server->modules, record->frames[i])
-                            ?: loaded_modules_place(&late, record->frames[i]);
-        if (place)
-            crash_add_frame(crash, server->spec.target->program, place);
-    }
+    AUTO_VEC u64s_t stack = {0};
+    server_read_stack(server, record->frames, MIN(record->frame_count, AGENT_MAX_FRAMES), &stack);
+    vec_each (place, &stack)
+        crash_add_frame(&run->crash, server->spec.target->program, *place);
+    thrown_trace_back(server, &stack, run);
 }
 
 /* Tells whether the run crashed. */
@@ -101,7 +98,7 @@ static bool read_crash(const struct server *server, struct run *run)
     struct crash *crash = &run->crash;
     if (record.state == AGENT_CRASH_EXIT && server->spec.target->is_libfuzzer) {
         crash_set_kind(crash, KIND_EXIT);
-        read_stack(server, &record, crash);
+        read_stack(server, &record, run);
         return true;
     }
     bool by_asan =
@@ -115,7 +112,7 @@ static bool read_crash(const struct server *server, struct run *run)
     if (!by_asan && !by_signal) {
         if (WIFSIGNALED(run->status))
             crash_set_signal(crash, WTERMSIG(run->status), false);
-        return WIFSIGNALED(run->status);
+        return WIFSIGNALED(run->status) || thrown_read_exit(server, run);
     }
     if (record.knows_access) {
         crash->access = record.is_write ? ACCESS_WRITE : ACCESS_READ;
@@ -127,7 +124,7 @@ static bool read_crash(const struct server *server, struct run *run)
         read_asan_error(&record, crash);
     else
         read_signal(&record, run);
-    read_stack(server, &record, crash);
+    read_stack(server, &record, run);
     crash_finish(crash);
     return true;
 }

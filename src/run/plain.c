@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "run/debugger.h"
 #include "run/environment.h"
+#include "run/go.h"
 #include "run/run_limits.h"
+#include "run/rust.h"
 #include "run/sanitizer.h"
 
 #include <poll.h>
@@ -113,12 +115,22 @@ static struct error *find_stack(const struct plain_spec *spec, const struct run_
     return collect_logs(spec->log_folder, &unused);
 }
 
+/* These runtimes print their failure, and exit with a status of their own. */
+static bool read_exit(struct program *program, struct run *run)
+{
+    int code = WIFEXITED(run->status) ? WEXITSTATUS(run->status) : 0;
+    if (code == RUST_PANIC_STATUS)
+        return rust_read(&run->output, program, &run->crash);
+    return code == GO_PANIC_STATUS && go_parse(&run->output, program, &run->crash);
+}
+
 static struct error *read_crash(const struct plain_spec *spec, const struct run_request *request,
                                 struct run *run)
 {
     struct crash *crash = &run->crash;
     int signal = fatal_signal(spec->target, run->status);
-    if (!sanitizer_parse(&run->output, spec->target->program, crash)) {
+    struct program *program = spec->target->program;
+    if (!sanitizer_parse(&run->output, program, crash) && !read_exit(program, run)) {
         if (!signal)
             return run->status ? check_room(spec->log_folder) : NULL;
         crash_set_signal(crash, signal, false);
@@ -126,6 +138,10 @@ static struct error *read_crash(const struct plain_spec *spec, const struct run_
     if (crash->signal && !crash->frame_count)
         TRY(find_stack(spec, request, crash));
     sanitizer_explain_abort(&run->output, crash);
+    if (crash->signal && crash_is(crash, KIND_PANIC))
+        rust_read(&run->output, program, crash);
+    else if (crash_is(crash, KIND_ABORT)) /* under libFuzzer, or as debug.SetTraceback() asks */
+        go_parse(&run->output, program, crash);
     crash_finish(crash);
     run->outcome = crash_is(crash, "timeout") ? OUTCOME_TIMEOUT : crash_outcome(crash);
     return NULL;

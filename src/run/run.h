@@ -50,6 +50,10 @@ struct run {
                          /* The rest is empty unless the run was traced. */
     struct range block;  /* the heap block that ASan takes the crash's address to belong to */
     size_t thread;       /* the number of the thread that crashed */
+    /* For a crash that goes back to a C++ throw: its number in the run, from 1; and, if it was
+     * thrown during the handling of another exception, where that one was. Else 0. */
+    uint32_t throw_number;
+    place_t handled_throw;
     graph_t graph;
     uint64_t length; /* in blocks */
     u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */

@@ -20,6 +20,7 @@ struct runner {
     struct lanes lanes;
     struct run run;
     uint64_t run_count;
+    uint32_t last_throw;
     void *step_cache;
     void (*destroy_step_cache)(void *);
 };
@@ -66,6 +67,11 @@ void runner_set_suffix(struct runner *runner, const char *suffix)
     input_file_set_suffix(&runner->input, suffix);
 }
 
+void runner_stop_at_throw(struct runner *runner, uint32_t number)
+{
+    runner->last_throw = number;
+}
+
 static void begin_run(struct runner *runner)
 {
     struct run *run = &runner->run;
@@ -74,6 +80,7 @@ static void begin_run(struct runner *runner)
     run->length = run->output.count = run->graph.count = run->tail.count = 0;
     run->report_start = run->printed.count = 0;
     run->took_input = false;
+    run->handled_throw = run->throw_number = 0;
     run->block = (struct range){0};
     crash_clear(&run->crash);
     runner->run_count++;
@@ -108,6 +115,7 @@ static struct error *run_forked(struct runner *runner, const struct run_request 
         TRY(start_server(runner, request));
     TRY(input_file_write(&runner->input, request->input));
     memcpy(server->shared->suffix, runner->input.suffix, AGENT_SUFFIX_SIZE);
+    server->shared->last_throw = runner->last_throw;
     begin_run(runner);
     struct error *error = forked_run(server, &runner->lanes, request, &runner->run);
     runner->run.took_input = input_file_was_taken(&runner->input);

@@ -13,6 +13,8 @@ struct target *runner_target(const struct runner *runner);
 /* The input file's name ends in this, such as ".png", in the runs that follow. NULL or "" for
  * nothing. The target's options `suffix` and `input_file` override it. Restarts no fork server. */
 void runner_set_suffix(struct runner *runner, const char *suffix);
+/* Makes forked runs abort at the throw with this `throw_number`; 0 undoes that. */
+void runner_stop_at_throw(struct runner *runner, uint32_t number);
 
 /* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
  * go on, whatever the target does. */

@@ -185,6 +185,9 @@ struct error *server_install(struct server *server)
         if (copy)
             send_message(server, &(struct agent_message){AGENT_INSTALL, i}, copy->fd);
     }
+    const struct image *image = program_executable(target->program)->image;
+    server->shared->raise_exception = image_find_function(image, AGENT_RAISE_EXCEPTION);
+    server->shared->current_exception = image_find_function(image, AGENT_CURRENT_EXCEPTION);
     bool on_stdin = target_reads_stdin(target);
     send_message(server,
                  &(struct agent_message){AGENT_START, on_stdin, server->spec.mode == RUN_STEPPED},
@@ -223,4 +226,18 @@ place_t loaded_modules_place(const loaded_modules_t *modules, uint64_t address)
             return loaded->module->tag | place_address(offset);
     }
     return 0;
+}
+
+void server_read_stack(const struct server *server, const uint64_t *frames, size_t count,
+                       u64s_t *ret)
+{
+    AUTO_VEC loaded_modules_t late = {0};
+    if (server->shared->loaded_late)
+        server_read_modules(server, &server->shared->at_crash, &late);
+    for (size_t i = 0; i < count; i++) {
+        place_t place = loaded_modules_place(&server->modules, frames[i])
+                            ?: loaded_modules_place(&late, frames[i]);
+        if (place)
+            vec_push(ret, place);
+    }
 }

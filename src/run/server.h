@@ -47,5 +47,8 @@ bool server_receive(struct server *server, struct agent_message *ret);
 /* Replaces `ret` with the own modules in one of the agent's lists. */
 void server_read_modules(const struct server *server, const struct agent_modules *list,
                          loaded_modules_t *ret);
+/* Appends the places of those addresses in a stack of the last run that own modules hold. */
+void server_read_stack(const struct server *server, const uint64_t *frames, size_t count,
+                       u64s_t *ret);
 /* The place of an address in memory, or 0 if none of the modules holds it. */
 place_t loaded_modules_place(const loaded_modules_t *modules, uint64_t address);

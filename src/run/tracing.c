@@ -88,6 +88,9 @@ static struct error *try_tracing(struct target *target)
     if (target->is_wrapper)
         return error_create("it is %s; name the program that it runs as the target instead",
                             image ? "a launcher" : "a script, or not an x86-64 program");
+    vec_each (section, &image->sections)
+        if (!strcmp(section->name, ".go.buildinfo"))
+            return error_create("it is a Go program, whose panics go by their kind and place");
     if (!image->is_dynamic)
         return error_create("it is linked statically; link it without -static");
     const char *scratch = target->janitor->scratch;
