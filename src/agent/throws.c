@@ -23,13 +23,22 @@ static void *in_executable(uint64_t address)
     return address ? (void *)(shared->at_start.items[0].bias + address) : NULL;
 }
 
+/* ASan has a function of that name too, so the library is found by another. */
+static void *in_shared_unwinder(void)
+{
+    Dl_info library;
+    /* A dlsym() that fails allocates, and would change the heap of a plain C program. */
+    if ((!shared_current_exception && !__gcc_personality_v0) ||
+        !dladdr(dlsym(RTLD_NEXT, "_Unwind_Resume_or_Rethrow"), &library))
+        return NULL;
+    void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? dlsym(handle, AGENT_RAISE_EXCEPTION) : NULL;
+}
+
 void throws_prepare(void)
 {
     static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-    const uint8_t *code = in_executable(shared->raise_exception);
-    /* A dlsym() that fails allocates, and would change the heap of a plain C program. */
-    if (!code && (shared_current_exception || __gcc_personality_v0))
-        code = dlsym(RTLD_DEFAULT, AGENT_RAISE_EXCEPTION);
+    const uint8_t *code = in_shared_unwinder() ?: in_executable(shared->raise_exception);
     current_exception =
         (current_function *)in_executable(shared->current_exception) ?: shared_current_exception;
     if (code && same_bytes(code, endbr64, sizeof endbr64))
