@@ -42,6 +42,8 @@ static struct error *replay_file(void *context, size_t index, struct runner *run
     if (batch_files_read(&batch->files, index, &input))
         TRY(judge_input(runner, &input, (struct judge_options){RETRIES, .finds_leaks = true},
                         &judgement));
+    if (crash_kind_is_size_overflow(judgement.crash.kind))
+        judgement.outcome = OUTCOME_CRASH;
     batch->results[index] = (struct result){judgement.outcome, judgement.mode};
     pthread_mutex_lock(&batch->lock);
     vec_each (edge, &judgement.graph)

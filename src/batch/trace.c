@@ -35,7 +35,7 @@ static struct error *print_trace(FILE *out, void *context)
                    &(struct run_request){&tracing->input, RUN_TRACED, .sink = write_blocks,
                                          .sink_context = tracing},
                    &run));
-    if (run->outcome == OUTCOME_CRASH)
+    if (run->outcome == OUTCOME_CRASH || crash_kind_is_size_overflow(run->crash.kind))
         target_note_libraries(runner_target(tracing->runner), run->crash.frames,
                               run->crash.frame_count);
     else if (run->outcome != OUTCOME_PASSED)

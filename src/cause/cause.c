@@ -2,6 +2,7 @@
  * each kind of flaw follows its values back to that point. docs/design.md gives the reasons. */
 #include "base/hash.h"
 #include "cause/finder.h"
+#include "cause/limits.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -88,6 +89,10 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
         TRY(thrown_find(runner, input, crash, ret));
     if (ret->flaw)
         return NULL;
+    if (crash_outcome(crash) == OUTCOME_TIMEOUT)
+        return loop_find(runner, input, crash, ret);
+    if (crash_outcome(crash) == OUTCOME_OOM)
+        return memory_find(runner, input, crash, ret);
     struct finder finder = {.cause = ret};
     TRY(history_record(runner, input, &finder.run, &finder.history));
     if (finder.history && finder.run->outcome == OUTCOME_CRASH &&

@@ -94,6 +94,8 @@ struct fix {
 
 enum { CAUSE_LINKS = 64, CAUSE_FIXES = 8 };
 
+#define ROUNDS_ENDLESS UINT64_MAX
+
 /* Plain data. */
 struct cause {
     enum flaw flaw;
@@ -118,6 +120,10 @@ struct cause {
     /* What a check just before the access could test: its address or divisor, the length of a call
      * like memcpy(), and where its object starts. Their size is 0 if they are not known. */
     struct link access, length, object;
+    /* For FLAW_LOOP: how many more rounds it would take; 0 if that is not known, and ROUNDS_ENDLESS
+     * if it was seen to come no nearer to its end. */
+    uint64_t rounds_left;
+    place_t chooser; /* for FLAW_MEMORY: the call that asks for `block_size` bytes, past wrappers */
     uint32_t link_count, fix_count;
     struct link links[CAUSE_LINKS]; /* each side from the fault backwards */
     struct fix fixes[CAUSE_FIXES];  /* the likeliest first */

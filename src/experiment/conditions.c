@@ -183,6 +183,8 @@ void guards_propose(const struct cause *cause, const struct crash *crash, struct
                     guards_t *ret)
 {
     struct proposer proposer = {cause, crash, ret};
+    if (outcome_is_limit(crash_outcome(crash))) /* each input would be watched up to its limit */
+        return;
     if (crash->has_cycle)
         propose_depths(&proposer, program);
     each_link (link, cause)

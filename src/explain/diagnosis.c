@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/fields.h"
+#include "explain/limits_text.h"
 #include "history/history.h"
 #include "store/store.h"
 
@@ -507,6 +508,9 @@ static void tell(struct writer *writer)
         return tell_wild(writer);
     case FLAW_FREED:
         return tell_lifetime(writer);
+    case FLAW_LOOP:
+    case FLAW_MEMORY:
+        return limits_tell(writer->cause, writer->crash, writer->program, &writer->text);
     case FLAW_DIVISOR:
         return tell_division(writer);
     default:
@@ -552,7 +556,7 @@ json_t *diagnosis_describe(const struct cause *cause, const struct crash *crash,
                            struct program *program)
 {
     struct writer writer = {cause, crash, program};
-    if (crash->frame_count)
+    if (crash->frame_count || cause->chooser)
         tell(&writer);
     else
         text_append(&writer.text,

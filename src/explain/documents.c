@@ -47,10 +47,11 @@ json_t *document_crash(const struct crash *crash, struct program *program)
         if (json_array_size(stack) < SHOWN_FRAMES || !program_module_at(program, crash->frames[i]))
             document_add_frames(stack, program, crash->frames[i]);
     }
-    return json_pack("{so so si sb si si sI so so}", "kind", document_text(crash->kind), "message",
-                     document_text(crash->message), "signal", crash->signal, "cycle",
-                     crash->has_cycle, "sanitizer", crash->sanitizer, "access", crash->access,
-                     "size", (json_int_t)crash->size, "places", places, "stack", stack);
+    return json_pack("{sb so so si sb si si sI so so}", "loop", crash->is_in_loop, "kind",
+                     document_text(crash->kind), "message", document_text(crash->message), "signal",
+                     crash->signal, "cycle", crash->has_cycle, "sanitizer", crash->sanitizer,
+                     "access", crash->access, "size", (json_int_t)crash->size, "places", places,
+                     "stack", stack);
 }
 
 static int number(const json_t *object, const char *name)
@@ -64,6 +65,7 @@ void document_read_crash(const json_t *document, struct program *program, struct
     crash_set_kind(ret, document_string(document, "kind"));
     ret->signal = number(document, "signal");
     ret->has_cycle = json_is_true(json_object_get(document, "cycle"));
+    ret->is_in_loop = json_is_true(json_object_get(document, "loop"));
     ret->sanitizer = number(document, "sanitizer");
     ret->access = number(document, "access");
     const json_t *places = json_object_get(document, "places");

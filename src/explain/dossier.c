@@ -33,10 +33,10 @@ static struct error *confirm(struct compiler *compiler, const bytes_t *input, bo
                                 judge_plain_timeout(runner_target(compiler->runner))};
     const struct run *run;
     TRY(judge_until_bug(compiler->runner, &plain, judge_tries_for(request->rate), &run));
-    *ret = outcome_is_bug(run->outcome) &&
+    *ret = outcome_is_finding(run->outcome) &&
            crash_confirms(&run->crash, request->crash, compiler->program);
     compiler->reproducer = input;
-    compiler->crash = *ret ? run->crash : *request->crash;
+    compiler->crash = *ret && run->crash.frame_count ? run->crash : *request->crash;
     full_report_add(compiler->dossier, run, compiler->program);
     return NULL;
 }
@@ -125,11 +125,17 @@ static struct error *trace(struct compiler *compiler)
     struct recency recency = {last};
     struct run_request traced = {compiler->reproducer, RUN_TRACED, .sink = note_blocks,
                                  .sink_context = &recency};
+    enum outcome outcome = crash_outcome(request->crash);
+    if (outcome == OUTCOME_TIMEOUT)
+        traced.timeout = judge_hasty_timeout(runner_target(compiler->runner));
     const struct run *run;
     TRY(judge_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
-    if (run->outcome != OUTCOME_CRASH)
+    if (outcome_is_limit(outcome)) /* the judge watched it for longer */
+        compiler->crash = *request->crash;
+    else if (run->outcome == OUTCOME_CRASH)
+        compiler->crash = run->crash;
+    else
         return NULL;
-    compiler->crash = run->crash;
     order_blocks(run, &recency, &compiler->blocks);
     set(compiler, "blocks", json_integer((json_int_t)compiler->blocks.count));
     set(compiler, "graph", describe_graph(compiler, &run->graph));

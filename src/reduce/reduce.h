@@ -14,6 +14,7 @@ struct reduce_options {
     enum run_mode mode;      /* the kind of run that shows the crash */
     side_finding_sink *side; /* or NULL */
     void *side_context;
+    const struct crash *hang; /* the loop to keep to, for an input that times out; or NULL */
 };
 
 struct specimen {

@@ -25,7 +25,7 @@ struct error *same_crash_init(struct same_crash *same, struct runner *runner,
         vec_push(&same->edges, edge->key);
     graph_blocks(&run->graph, &same->blocks);
     *map_at(&same->endings, hash_tail(run)) = true;
-    if (same->edges.count)
+    if (same->edges.count && run->outcome != OUTCOME_TIMEOUT) /* whose stack is its cause */
         TRY(cause_find(runner, request->input, &same->crash, &same->cause));
     list_functions_at_fault(same, runner_target(runner)->program);
     return NULL;
@@ -55,7 +55,7 @@ static bool keeps_to_cycle(const struct crash *original, const struct crash *cra
 bool same_crash_site(const struct same_crash *same, struct program *program, const struct run *run)
 {
     const struct crash *original = &same->crash, *crash = &run->crash;
-    if (!outcome_is_bug(run->outcome) || !crash_is(crash, original->kind) ||
+    if (!outcome_is_finding(run->outcome) || !crash_is(crash, original->kind) ||
         crash->access != original->access)
         return false;
     if (crash_is(crash, KIND_STACK_OVERFLOW))

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "run/judge.h"
 
 enum {
     /* A mutant is stopped by its count of blocks, which is the same on any machine. The time limit
@@ -28,6 +29,34 @@ void specimen_free(struct specimen *specimen)
     vec_free(&specimen->graph);
 }
 
+/* A mutant counts as hanging if it is in the same loop after a number of blocks, which is found
+ * here. A loop that is reached late, or that mostly waits, would make each mutant cost too much. */
+static struct error *init_hang(struct trial *trial, bool *hangs)
+{
+    enum { MOST_BLOCKS = 1 << 22, HANG_COST = 4 };
+    const struct target *target = runner_target(trial->runner);
+    struct run_request *request = &trial->request;
+    specimen_copy(&trial->last, &(struct specimen){*request->input});
+    request->timeout = judge_hasty_timeout(target);
+    *hangs = false;
+    for (request->block_limit = LENGTH_SLACK;
+         request->mode == RUN_TRACED && request->block_limit < MOST_BLOCKS;
+         request->block_limit *= LENGTH_FACTOR) {
+        const struct run *run;
+        TRY(runner_run(trial->runner, request, &run));
+        specimen_copy(&trial->last, &(struct specimen){*request->input, run->graph});
+        if (run->outcome != OUTCOME_TIMEOUT || run->length <= request->block_limit)
+            break;
+        if (crash_stack_hash(&run->crash, target->program, 1) ==
+            crash_stack_hash(trial->options->hang, target->program, 1)) {
+            *hangs = true;
+            trial->surcharge = HANG_COST;
+            return same_crash_init(&trial->same, trial->runner, request, run);
+        }
+    }
+    return NULL;
+}
+
 struct error *trial_init(struct trial *trial, struct runner *runner, const bytes_t *input,
                          const struct reduce_options *options, bool *crashed)
 {
@@ -38,10 +67,14 @@ struct error *trial_init(struct trial *trial, struct runner *runner, const bytes
                             .random = {hash_number(options->seed, hash)},
                             .limit = options->effort};
     map_add(&trial->tried, hash);
+    if (options->hang)
+        return init_hang(trial, crashed);
     const struct run *run;
     TRY(runner_run(runner, &trial->request, &run));
     specimen_copy(&trial->last, &(struct specimen){*input, run->graph});
-    *crashed = outcome_is_bug(run->outcome);
+    /* A size that the allocator turns down costs no more than a crash. Filling the memory does. */
+    *crashed = outcome_is_bug(run->outcome) ||
+               (run->outcome == OUTCOME_OOM && (run->crash.sanitizer || run->crash.signal));
     trial->request.timeout =
         MIN(run->seconds * TIME_FACTOR + TIME_SLACK, runner_target(runner)->options.timeout);
     trial->request.block_limit = run->length * LENGTH_FACTOR + LENGTH_SLACK;
@@ -68,7 +101,11 @@ bool trial_can_go_on(struct trial *trial)
 static uint64_t cost(const struct trial *trial)
 {
     const struct run *run = trial->run;
-    bool hit_limit = run->outcome == OUTCOME_TIMEOUT && run->length <= trial->request.block_limit;
+    bool hit_limit = run->outcome == OUTCOME_TIMEOUT
+                         ? run->length <= trial->request.block_limit
+                         : run->outcome == OUTCOME_OOM &&
+                               crash_outcome(&trial->same.crash) == OUTCOME_OOM &&
+                               !run->crash.sanitizer && !run->crash.signal;
     return hit_limit ? LIMIT_COST : trial->same.edges.count ? run_cost(run) : PLAIN_RUN_COST;
 }
 
@@ -83,7 +120,7 @@ bool trial_run(struct trial *trial, const bytes_t *mutant)
     if ((trial->error = runner_run(trial->runner, &trial->request, &run)))
         return false;
     trial->run = run;
-    trial->runs += cost(trial);
+    trial->runs += cost(trial) + trial->surcharge;
     struct program *program = runner_target(trial->runner)->program;
     if (same_crash_site(&trial->same, program, run))
         return true;

@@ -14,6 +14,7 @@ struct trial {
     struct map tried;     /* the hashes of the mutants so far */
     uint64_t runs, limit; /* a phase may lower the limit below the effort */
     struct error *error;  /* the first failure; it ends the trial */
+    uint64_t surcharge;   /* on the cost of each run */
     bool was_cut;
     struct specimen last;  /* the original at first, then the mutant that trial_confirm() passed */
     const struct run *run; /* of the latest mutant */

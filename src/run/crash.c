@@ -113,8 +113,23 @@ void crash_finish(struct crash *crash)
     qsort(crash->frames, cycle, sizeof *crash->frames, compare_u64);
 }
 
+void crash_set_limit(struct crash *crash, enum outcome outcome)
+{
+    crash_set_kind(crash, outcome == OUTCOME_OOM ? KIND_OOM : KIND_TIMEOUT);
+}
+
+bool crash_kind_is_size_overflow(const char *kind)
+{
+    return !strcmp(kind, "calloc-overflow") || !strcmp(kind, "reallocarray-overflow") ||
+           !strcmp(kind, "pvalloc-overflow");
+}
+
 enum outcome crash_outcome(const struct crash *crash)
 {
+    if (crash_is(crash, KIND_TIMEOUT))
+        return OUTCOME_TIMEOUT;
+    if (crash_kind_is_size_overflow(crash->kind))
+        return OUTCOME_OOM;
     return crash_is(crash, KIND_OOM)    ? OUTCOME_OOM
            : crash_is(crash, KIND_LEAK) ? OUTCOME_LEAK
                                         : OUTCOME_CRASH;
@@ -154,6 +169,9 @@ bool crash_confirms(const struct crash *plain, const struct crash *traced, struc
     /* A plain run shows where an exception ended, and not where it was thrown. */
     if (crash_is_thrown(traced) && (plain->signal || !crash_is(plain, KIND_PANIC)))
         return crash_is_deliberate(plain);
+    /* A plain run that a limit stopped has no stack. */
+    if (outcome_is_limit(crash_outcome(plain)) || outcome_is_limit(crash_outcome(traced)))
+        return crash_outcome(plain) == crash_outcome(traced);
     bool overflows = crash_is(traced, KIND_STACK_OVERFLOW);
     if (!plain->frame_count || !traced->frame_count)
         return plain->signal == traced->signal || plain->signal == SIGABRT || overflows;

@@ -22,6 +22,18 @@ static inline bool outcome_is_bug(enum outcome outcome)
     return outcome <= OUTCOME_LEAK;
 }
 
+/* The run took too much time or memory. */
+static inline bool outcome_is_limit(enum outcome outcome)
+{
+    return outcome == OUTCOME_TIMEOUT || outcome == OUTCOME_OOM;
+}
+
+/* It has a crash record, and so gets a group. */
+static inline bool outcome_is_finding(enum outcome outcome)
+{
+    return outcome_is_bug(outcome) || outcome_is_limit(outcome);
+}
+
 /* Bits of a set. The store holds these numbers: append only. */
 enum sanitizer {
     SANITIZER_ADDRESS = 1 << 0,
@@ -49,6 +61,7 @@ enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 #define KIND_UNKNOWN "unknown-crash"
 #define KIND_LEAK "memory-leak"
 #define KIND_OOM "out-of-memory"
+#define KIND_TIMEOUT "timeout"
 
 enum { CRASH_MAX_FRAMES = 256 };
 
@@ -59,6 +72,7 @@ struct crash {
     enum access access;
     uint64_t address, size; /* of the access, or 0 */
     bool has_cycle;         /* a stack overflow whose frames are a cycle of calls */
+    bool is_in_loop;        /* a limit stopped the run, and the top frame is the head of its loop */
     size_t frame_count;
     unsigned sanitizer; /* the one that found it; 0 for a failure that any build would show */
     /* Own code only, innermost first. Last, since a copy may end with the frames in use. */
@@ -82,6 +96,11 @@ void crash_add_frame(struct crash *crash, struct program *program, place_t place
  * since the frame where the stack happens to end says nothing. */
 void crash_finish(struct crash *crash);
 enum outcome crash_outcome(const struct crash *crash);
+/* Names the kind after the limit that was broken. */
+void crash_set_limit(struct crash *crash, enum outcome outcome);
+/* Whether a sanitizer gives this kind to a size that does not fit in a word. Its outcome is
+ * OUTCOME_OOM, but wherever a released option asks for crashes it counts as one. */
+bool crash_kind_is_size_overflow(const char *kind);
 
 /* Equal for crashes of one kind and access with the same frames. */
 uint64_t crash_hash(const struct crash *crash);

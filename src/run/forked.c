@@ -21,6 +21,7 @@ static struct error *supervise(struct server *server, struct lanes *lanes,
     limits.memory +=
         server->spec.mode == RUN_STEPPED ? server->shared_size : 0; /* not the target's doing */
     pid_t child = 0;
+    double halfway = limits.deadline - request->timeout / 2;
     for (;;) {
         /* Output is fetched now and then: waking for each line would double the cost of a run. */
         struct pollfd wait = {server->socket, POLLIN};
@@ -44,6 +45,11 @@ static struct error *supervise(struct server *server, struct lanes *lanes,
         child = message.type == AGENT_SLOW ? (pid_t)message.a : child;
         if (message.type == AGENT_DRAIN)
             lanes_drain(lanes, server, request, run);
+        if (halfway && clock_now() > halfway) {
+            if (clock_now() < limits.deadline)
+                lanes_note_halfway(lanes, server);
+            halfway = 0;
+        }
         if (run->outcome == OUTCOME_PASSED) {
             bool too_long = request->block_limit && run->length > request->block_limit;
             run->outcome = too_long ? OUTCOME_TIMEOUT : limits_check(&limits, child);

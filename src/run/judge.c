@@ -8,6 +8,7 @@ enum {
     TIMEOUT_MARGIN = 2,
     /* The first run gets this fraction of the timeout, since a plain run decides if it is slow. */
     FIRST_RUN_HASTE = 4,
+    HANG_HASTE = 10,
     TRACING_MARGIN = 10, /* the most that the copy is expected to slow a run down */
 };
 
@@ -43,11 +44,18 @@ double judge_plain_timeout(const struct target *target)
     return target->options.timeout * TIMEOUT_MARGIN;
 }
 
+double judge_hasty_timeout(const struct target *target)
+{
+    static const double ENOUGH_TO_START = 0.1;
+    double timeout = target->options.timeout;
+    return MAX(timeout / HANG_HASTE, MIN(timeout / FIRST_RUN_HASTE, ENOUGH_TO_START));
+}
+
 static void accept_run(struct judging *judging, const struct run *run, enum run_mode mode)
 {
     struct judgement *judgement = judging->judgement;
     judgement->outcome = run->outcome;
-    judgement->rate = outcome_is_bug(run->outcome);
+    judgement->rate = outcome_is_finding(run->outcome);
     judgement->mode = mode;
     judgement->crash = run->crash;
     judgement->status = run->status;
@@ -121,6 +129,30 @@ static struct error *judge_traced_crash(struct judging *judging, const struct ru
                : NULL;
 }
 
+/* The plain run broke a limit. Only the copy can tell in which loop, and it needs longer than the
+ * first run had if that was too slow to be sure, or never came to the memory. */
+static struct error *judge_limit(struct judging *judging, const struct run *plain)
+{
+    struct judgement *judgement = judging->judgement;
+    enum outcome outcome = plain->outcome;
+    bool is_long = judgement->length >= AGENT_LANE_BLOCKS && judgement->crash.is_in_loop;
+    bool is_enough = judgement->outcome == outcome && (outcome == OUTCOME_OOM || is_long);
+    if (!is_enough) {
+        accept_run(judging, plain, RUN_PLAIN);
+        struct run_request traced = request_for(judging, RUN_TRACED);
+        const struct run *run;
+        TRY(runner_run(judging->runner, &traced, &run));
+        if (!outcome_is_limit(run->outcome) ||
+            (run->outcome != outcome && judgement->crash.sanitizer))
+            return NULL;
+        accept_run(judging, run, RUN_TRACED);
+    }
+    if (judgement->outcome != outcome)
+        crash_set_limit(&judgement->crash, outcome);
+    judgement->outcome = outcome;
+    return NULL;
+}
+
 /* The copy showed `first`, which is no crash. */
 static struct error *judge_quiet_run(struct judging *judging, enum outcome first)
 {
@@ -129,6 +161,8 @@ static struct error *judge_quiet_run(struct judging *judging, enum outcome first
                        traced = request_for(judging, RUN_TRACED);
     const struct run *run;
     TRY(runner_run(judging->runner, &plain, &run));
+    if (outcome_is_limit(run->outcome))
+        return judge_limit(judging, run);
     accept_run(judging, run, run->outcome == OUTCOME_LEAK ? RUN_LEAKS : RUN_PLAIN);
     bool crashed = run->outcome == OUTCOME_CRASH;
     if (first == OUTCOME_TIMEOUT && crashed) {
@@ -168,13 +202,18 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
 {
     struct judging judging = {runner, input, options, ret};
     struct target *target = runner_target(runner);
-    ret->disagreed = ret->ignored_input = false;
+    ret->disagreed = ret->ignored_input = ret->is_presumed = false;
     if (target->untraced_reason) {
         TRY(judge_untraced(&judging));
     } else {
         const struct run *run;
-        double timeout = target->options.timeout / FIRST_RUN_HASTE;
+        double timeout = options.presumes_hangs ? judge_hasty_timeout(target)
+                                                : target->options.timeout / FIRST_RUN_HASTE;
         TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED, timeout}, &run));
+        accept_run(&judging, run, RUN_TRACED);
+        ret->is_presumed = options.presumes_hangs && run->outcome == OUTCOME_TIMEOUT;
+        if (ret->is_presumed)
+            return NULL;
         TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&judging, run, false)
                                           : judge_quiet_run(&judging, run->outcome));
     }

@@ -8,6 +8,7 @@ struct judge_options {
     unsigned retries;  /* runs spent on finding out whether the first one's outcome always holds */
     bool doubts_crash; /* spend them on a crash too, and confirm it with a plain run */
     bool finds_leaks;
+    bool presumes_hangs; /* take a run for a timeout if it outlasts judge_hasty_timeout() */
 };
 
 /* A zeroed one is ready for use, and can be used again. */
@@ -16,6 +17,7 @@ struct judgement {
     double rate;        /* the share of runs that crashed */
     enum run_mode mode; /* the kind of run that shows the crash */
     bool disagreed;     /* the copy said otherwise */
+    bool is_presumed;   /* a timeout that was not waited for */
     struct crash crash;
     graph_t graph; /* these three as in struct run */
     uint64_t length;
@@ -40,3 +42,5 @@ struct error *judge_until_bug(struct runner *runner, const struct run_request *r
 unsigned judge_tries_for(double rate);
 /* The time that a plain run gets: more than the copy, so that a timeout holds with a margin. */
 double judge_plain_timeout(const struct target *target);
+/* The time that is enough to see which loop a run is in. */
+double judge_hasty_timeout(const struct target *target);

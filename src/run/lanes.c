@@ -8,8 +8,10 @@ void lanes_free(struct lanes *lanes)
 {
     graph_builder_free(&lanes->builder);
     vec_free(&lanes->chunk);
-    for (size_t i = 0; i < AGENT_LANES; i++)
+    for (size_t i = 0; i < AGENT_LANES; i++) {
         vec_free(&lanes->tails[i]);
+        loops_free(&lanes->loops[i]);
+    }
 }
 
 static size_t lane_offset(const struct server *server, size_t lane)
@@ -21,8 +23,10 @@ void lanes_reset(struct lanes *lanes, struct server *server)
 {
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
-    for (size_t i = 0; i < AGENT_LANES; i++)
-        lanes->tails[i].count = lanes->steps_read[i] = 0;
+    for (size_t i = 0; i < AGENT_LANES; i++) {
+        lanes->tails[i].count = lanes->steps_read[i] = lanes->halfway[i] = 0;
+        loops_reset(&lanes->loops[i]);
+    }
 }
 
 /* A zero follows the last id. Ids that name no block were written by a stray pointer. */
@@ -106,7 +110,12 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
     for (size_t lane = 0; lane < AGENT_LANES; lane++) {
         if (__atomic_load_n(&shared->lane_full[lane], __ATOMIC_SEQ_CST)) {
             empty_lane(lanes, server, lane, request, run, true);
-            wake(&shared->lane_full[lane]);
+            /* A run that has had its blocks stays where it is, the same place on any machine. */
+            if (!request->block_limit || run->length <= request->block_limit)
+                wake(&shared->lane_full[lane]);
+            else
+                shared->lane_full[lane] = 0;
+            loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
         }
         if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
             take_all_steps(lanes, server, lane, request);
@@ -116,13 +125,51 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
     }
 }
 
+void lanes_note_halfway(struct lanes *lanes, const struct server *server)
+{
+    for (size_t lane = 0; lane <= MIN(server->shared->lanes_claimed, AGENT_LANES - 1); lane++) {
+        const volatile uint32_t *blocks =
+            (const uint32_t *)((char *)server->shared + lane_offset(server, lane));
+        size_t count = 0;
+        while (count < AGENT_LANE_BLOCKS && blocks[count])
+            count++;
+        lanes->halfway[lane] = loops_length(&lanes->loops[lane]) + count;
+    }
+}
+
+/* The later half of a thread's run, by its blocks or by the clock, whichever is shorter. */
+static uint64_t window_of(const struct lanes *lanes, size_t lane)
+{
+    uint64_t length = loops_length(&lanes->loops[lane]);
+    return length - MIN(MAX(length / 2, lanes->halfway[lane]), length);
+}
+
+/* Gives the crash the stack of the busiest thread, and returns that thread. */
+static uint32_t find_loop(const struct lanes *lanes, const struct server *server, struct run *run)
+{
+    enum { HANG_ROUNDS = 2, GROWTH_ROUNDS = 8 };
+    uint32_t busiest = 0;
+    for (uint32_t lane = 1; lane < AGENT_LANES; lane++)
+        busiest = window_of(lanes, lane) > window_of(lanes, busiest) ? lane : busiest;
+    loops_find(&lanes->loops[busiest], server->spec.target->program, window_of(lanes, busiest),
+               run->outcome == OUTCOME_OOM ? GROWTH_ROUNDS : HANG_ROUNDS, &run->crash);
+    return busiest;
+}
+
 void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request,
                   struct run *run)
 {
-    bool wanted = request->always_graph || run->outcome == OUTCOME_CRASH;
+    bool wanted =
+        request->always_graph || run->outcome == OUTCOME_CRASH || outcome_is_limit(run->outcome);
+    bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
-    for (size_t lane = 0; lane <= MIN(claimed, AGENT_LANES - 1); lane++)
+    for (size_t lane = 0; lane <= MIN(claimed, AGENT_LANES - 1); lane++) {
         empty_lane(lanes, server, lane, request, run, wanted);
+        if (was_stopped)
+            loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
+    }
+    if (was_stopped)
+        crashed = find_loop(lanes, server, run);
     take_all_steps(lanes, server, crashed, request);
     run->thread = crashed;
     graph_builder_finish(&lanes->builder, &run->graph);

@@ -1,6 +1,7 @@
 /* Reads traces from the lanes in a server's shared memory. Nothing there is trusted. */
 #pragma once
 
+#include "run/loops.h"
 #include "run/run.h"
 #include "run/server.h"
 
@@ -11,6 +12,8 @@ struct lanes {
     u32s_t chunk;
     u32s_t tails[AGENT_LANES];
     size_t steps_read[AGENT_LANES];
+    struct loops loops[AGENT_LANES];
+    uint64_t halfway[AGENT_LANES]; /* the length of each when half of the time was up */
 };
 
 void lanes_free(struct lanes *lanes);
@@ -19,7 +22,10 @@ void lanes_reset(struct lanes *lanes, struct server *server);
 /* During it: empties the full lanes, and lets their threads go on. */
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run);
-/* After it, once run->outcome is set: fills the run's graph, length and tail. */
+/* Once half of its time is up: notes how far each thread has come. */
+void lanes_note_halfway(struct lanes *lanes, const struct server *server);
+/* After it, once run->outcome is set: fills the run's graph, length and tail, and if a limit
+ * stopped it, the stack of its crash. */
 void lanes_finish(struct lanes *lanes, struct server *server, const struct run_request *request,
                   struct run *run);
 

@@ -20,6 +20,7 @@ struct runner {
     struct lanes lanes;
     struct run run;
     uint64_t run_count;
+    struct run_cap cap;
     uint32_t last_throw;
     void *step_cache;
     void (*destroy_step_cache)(void *);
@@ -70,6 +71,11 @@ void runner_set_suffix(struct runner *runner, const char *suffix)
 void runner_stop_at_throw(struct runner *runner, uint32_t number)
 {
     runner->last_throw = number;
+}
+
+void runner_set_cap(struct runner *runner, struct run_cap cap)
+{
+    runner->cap = cap;
 }
 
 static void begin_run(struct runner *runner)
@@ -136,12 +142,16 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
 {
     struct run_request complete = *request;
     complete.timeout = request->timeout ?: runner->target->options.timeout;
+    complete.timeout = MIN(complete.timeout, runner->cap.seconds ?: complete.timeout);
+    complete.block_limit = runner->cap.blocks ?: complete.block_limit;
     if (runner->target->deadline)
         complete.timeout = MIN(complete.timeout, runner->target->deadline - clock_now());
     bool forks = request->mode < RUN_PLAIN && !runner->target->untraced_reason;
     TRY(forks ? run_forked(runner, &complete) : run_plain(runner, &complete));
     struct run *run = &runner->run;
     run->seconds = clock_now() - run->seconds;
+    if (outcome_is_limit(run->outcome) && !*run->crash.kind)
+        crash_set_limit(&run->crash, run->outcome);
     *ret = run;
     return interrupt_check();
 }

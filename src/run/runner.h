@@ -16,6 +16,14 @@ void runner_set_suffix(struct runner *runner, const char *suffix);
 /* Makes forked runs abort at the throw with this `throw_number`; 0 undoes that. */
 void runner_stop_at_throw(struct runner *runner, uint32_t number);
 
+/* Tighter limits for the runs that follow, whatever their requests say. 0 is none. */
+struct run_cap {
+    uint64_t blocks;
+    double seconds;
+};
+
+void runner_set_cap(struct runner *runner, struct run_cap cap);
+
 /* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
  * go on, whatever the target does. */
 struct error *runner_run(struct runner *runner, const struct run_request *request,

@@ -41,6 +41,8 @@ static size_t count_causes(const struct stratum *stratum, size_t count)
 static size_t next_round_size(const struct engine *engine, const struct stratum *stratum)
 {
     size_t chosen = stratum->chosen, first = engine->effort ? FIRST_SAMPLES : QUICK_SAMPLES;
+    if (stratum->candidates.items[0]->replay.outcome == OUTCOME_TIMEOUT)
+        return !chosen; /* its stack names its loop */
     uint32_t excess = MAX(stratum->candidates.items[0]->replay.cost, LONG_RUN) - LONG_RUN;
     first = MAX(first >> (excess + 1) / DOUBLINGS_TO_HALVE, 1);
     if (!chosen)
@@ -106,12 +108,20 @@ static struct error *label_samples(struct engine *engine, strata_t *strata, unsi
         const struct cause *cause = input_cause(*input);
         vec_push(&samples, {crash, cause, root_cause_guess(crash, cause, engine_program(engine))});
     }
-    root_cause_list_points(&samples, &norms);
+    /* A repair has no fault to come through where a limit was broken, and may cost a timeout. */
+    AUTO_VEC samples_t faults = {0};
+    vec_each (sample, &samples)
+        if (!outcome_is_limit(crash_outcome(sample->crash)))
+            vec_append(&faults, sample, 1);
+    root_cause_list_points(&faults, &norms);
     if (!(omissions & WITHOUT_PROBES))
         TRY(experiments_probe(engine, &inputs, &norms));
     root_cause_plan(&samples, &norms, engine->effort ? TRIES : QUICK_TRIES, &attempts);
-    if (omissions & WITHOUT_JOINS)
-        attempts.count = 0;
+    size_t kept = 0;
+    vec_each (attempt, &attempts)
+        if (!outcome_is_limit(crash_outcome(samples.items[attempt->sample].crash)))
+            attempts.items[kept++] = *attempt;
+    attempts.count = omissions & WITHOUT_JOINS ? 0 : kept;
     if (!(omissions & WITHOUT_REPAIRS))
         TRY(experiments_repair(engine, &inputs, &attempts));
     AUTO_FREE size_t *labels = xcalloc(samples.count, sizeof *labels);

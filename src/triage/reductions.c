@@ -44,12 +44,14 @@ struct reduce_options reductions_options(const struct job *job, uint64_t effort)
 {
     struct engine *engine = job->engine;
     double now = clock_now(), share = MIN(1, (double)engine->crew.workers / (double)job->waiting);
-    return (struct reduce_options){job->input->replay.outcome == OUTCOME_FLAKY ? 0 : effort,
-                                   engine->seed,
-                                   engine->deadline ? now + (engine->deadline - now) * share : 0,
-                                   job->input->replay.mode,
-                                   keep_side_finding,
-                                   engine};
+    return (struct reduce_options){
+        job->input->replay.outcome == OUTCOME_FLAKY ? 0 : effort,
+        engine->seed,
+        engine->deadline ? now + (engine->deadline - now) * share : 0,
+        job->input->replay.mode,
+        keep_side_finding,
+        engine,
+        job->input->replay.outcome == OUTCOME_TIMEOUT ? &job->input->known->crash : NULL};
 }
 
 /* A result is the number of edges, the edges, and then the bytes. */

@@ -9,6 +9,7 @@
 #include "ledger/used.h"
 #include "run/judge.h"
 #include "store/results.h"
+#include "triage/hangs.h"
 #include "triage/sample.h"
 
 /* Runs spent on doubt, and crashes doubted at each site: in full, and with --effort 0. */
@@ -86,8 +87,9 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
     replay->outcome = judgement->outcome;
     replay->mode = judgement->mode;
     replay->disagreed = judgement->disagreed;
+    replay->is_presumed = judgement->is_presumed;
     replay->rate = judgement->rate;
-    replay->crash = outcome_is_bug(judgement->outcome) ? crash_hash(&judgement->crash) : 0;
+    replay->crash = outcome_is_finding(judgement->outcome) ? crash_hash(&judgement->crash) : 0;
     replay->graph = graph_hash(&judgement->graph);
     replay->cost = 64 - __builtin_clzl(judgement->length | 1);
     replay->blocks = graph_block_count(&judgement->graph);
@@ -138,16 +140,15 @@ static struct error *apply_replay(struct job *job)
     struct input *input = job->input;
     TRY(work_read_result(job, &input->replay, sizeof input->replay));
     input->known = NULL;
-    return outcome_is_bug(input->replay.outcome)
-               ? load_crash(job->context, input->replay.crash, &input->known)
-               : NULL;
+    return input->replay.crash ? load_crash(job->context, input->replay.crash, &input->known)
+                               : NULL;
 }
 
 static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs, bool doubts)
 {
     unsigned quick = doubts ? QUICK_CRASH_RETRIES : QUICK_RETRIES;
     replayer->options =
-        (struct judge_options){replayer->engine->effort ? RETRIES : quick, doubts, true};
+        (struct judge_options){replayer->engine->effort ? RETRIES : quick, doubts, true, !doubts};
     replayer->steady = 0;
     const char *stage = doubts ? "confirm" : "replay";
     struct work work = {stage,        hash_text(replayer->options.retries, stage),
@@ -197,6 +198,20 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
     return judge_all(replayer, &first, true);
 }
 
+static struct error *judge_in_full(void *replayer, const input_list_t *inputs)
+{
+    return judge_all(replayer, inputs, true);
+}
+
+static struct error *settle_hangs(struct replayer *replayer, const input_list_t *all)
+{
+    AUTO_VEC input_list_t unsettled = {0};
+    TRY(hangs_settle(replayer->engine, all, judge_in_full, replayer, &unsettled));
+    vec_each (input, &unsettled)
+        forget_replay(*input);
+    return NULL;
+}
+
 void replayed_free(struct replayed *replayed)
 {
     map_each (entry, &replayed->crashes)
@@ -223,6 +238,7 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
         TRY(judge_all(replayer, all, false));
+        TRY(settle_hangs(replayer, all));
         TRY(doubt_crashes(replayer, all));
         engine->crew.target->deadline = 0;
         if (!target_found_libraries(engine->crew.target))

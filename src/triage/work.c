@@ -58,7 +58,9 @@ struct error *work_trace(struct engine *engine, const struct input *input, struc
     const struct run *run;
     TRY(files_read(engine->store, input->hash, &bytes));
     runner_set_suffix(runner, input->suffix);
-    TRY(judge_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED},
+    bool hangs = input->replay.outcome == OUTCOME_TIMEOUT;
+    double timeout = hangs ? judge_hasty_timeout(runner_target(runner)) : 0;
+    TRY(judge_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED, timeout},
                         judge_tries_for(input->replay.rate), &run));
     *ret = &run->graph;
     return NULL;

@@ -1,0 +1,192 @@
+/* A hang's stack already names its loop. Whether that is slow or stuck shows in two runs that are
+ * stopped at different times: does any test that has always gone one way come nearer to turning? */
+#include "base/hash.h"
+#include "cause/limits.h"
+#include "run/judge.h"
+
+enum { MOST_BLOCKS = 1 << 22, TIMED_RUNS = 2 };
+
+/* A site, when a run was stopped. */
+struct reading {
+    uint32_t count;
+    uint64_t gap; /* between the two sides of a branch's last test; 0 if it is not known */
+};
+
+typedef VEC(struct reading) readings_t;
+
+struct error *loop_record(struct runner *runner, const bytes_t *input, struct run_cap cap,
+                          struct finder *finder)
+{
+    runner_set_cap(runner, cap);
+    struct error *error = history_record(runner, input, &finder->run, &finder->history);
+    runner_set_cap(runner, (struct run_cap){0});
+    return error;
+}
+
+uint64_t loop_identity(const struct crash *crash, struct program *program, enum flaw flaw)
+{
+    const struct source_frame *frame =
+        crash->frame_count ? program_own_frame(program, crash->frames[0]) : NULL;
+    return !frame ? 0
+                  : hash_number(frame->line ? hash_text(frame->line, frame->function) : frame->id,
+                                flaw);
+}
+
+static uint64_t gap_of(const struct history *history, value_id test)
+{
+    const struct value *a = value_at(history, value_at(history, test)->a),
+                       *b = value_at(history, value_at(history, test)->b);
+    if (!test || !(a->flags & HAS_BITS) || (value_at(history, test)->b && !(b->flags & HAS_BITS)))
+        return 0;
+    return a->bits > b->bits ? a->bits - b->bits : b->bits - a->bits;
+}
+
+static void take_readings(const struct history *history, readings_t *ret)
+{
+    ret->count = 0;
+    vec_each (site, &history->sites)
+        vec_push(ret, {site->count, gap_of(history, site->last_test)});
+}
+
+static struct reading reading_of(const struct history *history, const readings_t *readings,
+                                 const struct site *site)
+{
+    size_t number = site - history->sites.items;
+    return number < readings->count ? readings->items[number] : (struct reading){0};
+}
+
+/* Whether the value is moved on, round after round. */
+static bool is_counter(const struct history *history, value_id id)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history, id, TRAIL_NUMBER, &trail);
+    vec_each (each, &trail) {
+        const struct value *value = value_at(history, *each);
+        if (value->kind == VALUE_COMPUTED)
+            return false;
+        if (value->flags & IS_REPEATED && trail_amount(history, *each))
+            return true;
+    }
+    return false;
+}
+
+/* A library may do the counting, as for ftell() or clock(). */
+static bool is_position(const struct history *history, value_id id)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history, id, TRAIL_NUMBER, &trail);
+    return trail_find(history, &trail, KIND(LIBRARY));
+}
+
+/* Lists the branches that ran between the two stops, and had one way that did not. */
+static void list_exits(const struct history *history, const readings_t *before, sizes_t *ret)
+{
+    AUTO(map_free) struct map ran = {0};
+    vec_each (site, &history->sites)
+        if (site->count > reading_of(history, before, site).count)
+            map_add(&ran, site_place(site));
+    vec_each (site, &history->sites) {
+        const struct instruction *at = site->step.instruction;
+        if (site->last_test && !(site->flags & IS_CHECK) && map_find(&ran, site_place(site)) &&
+            !(map_find(&ran, site->step.module->tag | at->target) &&
+              map_find(&ran, site_place(site) + at->length)))
+            vec_push(ret, site - history->sites.items);
+    }
+}
+
+/* How many more times the test would run, at its pace so far. */
+static uint64_t count_rounds_left(const struct history *history, const readings_t *before,
+                                  const struct site *site)
+{
+    const struct value *test = value_at(history, site->last_test);
+    struct reading then = reading_of(history, before, site);
+    uint64_t gap = gap_of(history, site->last_test);
+    bool counts = is_counter(history, test->a) || is_counter(history, test->b);
+    if (!gap || !then.gap)
+        return counts ? 0 : ROUNDS_ENDLESS;
+    if (gap >= then.gap ||
+        !(counts || is_position(history, test->a) || is_position(history, test->b)))
+        return ROUNDS_ENDLESS;
+    double rounds = (double)gap / (double)(then.gap - gap) * (site->count - then.count);
+    return (uint64_t)MIN(rounds + 1, (double)INT64_MAX);
+}
+
+static bool is_on_line(struct program *program, const struct site *site, place_t place)
+{
+    const struct source_frame *a = program_own_frame(program, site_place(site)),
+                              *b = program_own_frame(program, place);
+    return a && b && a->line == b->line && !strcmp(a->function, b->function);
+}
+
+static void examine_exits(struct finder *finder, const readings_t *before, place_t head)
+{
+    const struct history *history = finder->history;
+    struct program *program = runner_target(history->runner)->program;
+    struct cause *cause = finder->cause;
+    AUTO_VEC sizes_t exits = {0};
+    list_exits(history, before, &exits);
+    const struct site *chosen = NULL;
+    cause->rounds_left = ROUNDS_ENDLESS;
+    vec_each (number, &exits) {
+        const struct site *site = &history->sites.items[*number];
+        uint64_t left = count_rounds_left(history, before, site);
+        if (left < cause->rounds_left || (!chosen && is_on_line(program, site, head)))
+            chosen = site;
+        cause->rounds_left = MIN(cause->rounds_left, left);
+    }
+    if (!chosen)
+        return;
+    const struct value *test = value_at(history, chosen->last_test);
+    bool is_swapped = is_counter(history, test->b) || !value_has(history, test->a, IS_VARIABLE);
+    cause->arrival = site_place(chosen);
+    cause->arrivals = chosen->count - reading_of(history, before, chosen).count;
+    chain_add(finder, is_swapped ? test->b : test->a, SIDE_NUMBER, NO_LINK);
+    chain_add(finder, is_swapped ? test->a : test->b, SIDE_LIMIT, NO_LINK);
+}
+
+/* The run stands in one call. A routine that only makes that call waits for its caller. */
+static void examine_wait(struct finder *finder)
+{
+    static const char *const untimed[] = {"pause",    "sigsuspend", "mutex_lock", "cond_wait",
+                                          "sem_wait", "_join",      "rwlock_wr",  "rwlock_rd"};
+    const struct history *history = finder->history;
+    const struct site *site = &history->sites.items[history->thread->last_site];
+    const char *callee = site->is_library_call
+                             ? code_callee_name(site->step.module->code, site->step.instruction)
+                             : NULL;
+    for (size_t i = 0; callee && i < COUNT_OF(untimed); i++)
+        if (strstr(callee, untimed[i]))
+            finder->cause->rounds_left = ROUNDS_ENDLESS;
+    finder->cause->depth = MIN(blame_skip_helpers(history, 1), 2);
+}
+
+struct error *loop_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                        struct cause *cause)
+{
+    const struct target *target = runner_target(runner);
+    uint64_t identity = loop_identity(crash, target->program, FLAW_LOOP);
+    cause->flaw = identity ? FLAW_LOOP : FLAW_UNKNOWN;
+    cause->identity = crash->is_in_loop ? identity : 0;
+    AUTO_VEC readings_t before = {0};
+    struct finder finder = {.cause = cause};
+    struct run_cap cap = {AGENT_LANE_BLOCKS / 2, judge_hasty_timeout(target) / 2};
+    for (int timed = 0; identity && cap.blocks <= MOST_BLOCKS && timed <= TIMED_RUNS;) {
+        TRY(loop_record(runner, input, cap, &finder));
+        if (!finder.history || finder.run->outcome != OUTCOME_TIMEOUT)
+            break;
+        bool is_there = loop_identity(&finder.run->crash, target->program, FLAW_LOOP) == identity;
+        if (is_there && (before.count || !crash->is_in_loop)) {
+            if (crash->is_in_loop)
+                examine_exits(&finder, &before, crash->frames[0]);
+            else
+                examine_wait(&finder);
+            break;
+        }
+        before.count = 0;
+        if (is_there)
+            take_readings(finder.history, &before);
+        timed += finder.run->length <= cap.blocks;
+        cap = (struct run_cap){MAX(finder.run->length * 3 / 2, cap.blocks), cap.seconds * 2};
+    }
+    return NULL;
+}
