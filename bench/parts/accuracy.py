@@ -12,6 +12,8 @@ import sets
 import tables
 import targets
 
+PLAIN = ("--timeout", "1s")  # many inputs hang a build that does not catch their bug
+
 
 def score_options(title: str, folders: list[Path], *options: object) -> None:
     done = [product.triage_set(folder, "asan", *options) for folder in folders]
@@ -28,6 +30,12 @@ def methods(folders: list[Path]) -> None:
         score_options(f"`{method}`, `--effort 0`", folders, "--method", method, "--effort", 0)
 
 
+def total_row(rows: list[list[float]]) -> None:
+    inputs, bugs, score, hidden, groups, *others = zip(*rows)
+    tables.row("all", sum(inputs), sum(bugs), mean(score), sum(hidden), sum(groups),
+               *map(mean, others))
+
+
 def further(folders: list[Path]) -> None:
     """Bug-F on the further sets"""
     tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups", "`site`",
@@ -41,9 +49,7 @@ def further(folders: list[Path]) -> None:
         rows.append([len(labels), *(ours[key] for key in ("bugs", "bug-F", "hidden", "groups")),
                      *(done.score(labels)["bug-F"] for done in stacks)])
         tables.row(folder.name, *rows[-1])
-    inputs, bugs, score, hidden, groups, *others = zip(*rows)
-    tables.row("all", sum(inputs), sum(bugs), mean(score), sum(hidden), sum(groups),
-               *map(mean, others))
+    total_row(rows)
 
 
 def published(folders: list[Path]) -> None:
@@ -63,20 +69,43 @@ def others(folders: list[Path]) -> None:
                                  for folder, grouping in zip(folders, groupings)])
 
 
+def crashing_labels(folder: Path, done: product.Triage) -> dict[str, str]:
+    """The labels of the inputs that crash on a build. The others show no bug there."""
+    return {name: bug for name, bug in sets.labels(folder).items()
+            if done.outcomes.get(name) in ("crash", "flaky")}
+
+
 def builds(folders: list[Path]) -> None:
-    """The default method on each build"""
+    """The default method on each build, and the inputs that crash there"""
     tables.header("set, build", "crash, %", "purity", "inverse", "F", "bug-F", "hidden", "groups",
                   "seconds")
     for folder in folders:
         own_main = targets.program_of(folder).get("own_main")
         for kind in ("asan", "gcc-asan", "afl", *([] if own_main else ["libfuzzer"]), "plain"):
-            # Many inputs hang a build that does not catch their bug.
-            options = () if kind == "asan" else ("--timeout", "1s")
+            options = () if kind == "asan" else PLAIN
             done = product.triage_set(folder, kind, *options)
-            score = done.score(sets.labels(folder))
-            tables.row(f"{folder.name}, {kind}", 100 * len(done.groups) / len(done.outcomes),
+            labels = crashing_labels(folder, done)
+            score = done.score(labels)
+            tables.row(f"{folder.name}, {kind}", 100 * len(labels) / len(sets.labels(folder)),
                        *(score[key] for key in ("purity", "inverse", "F", "bug-F", "hidden")),
-                       len(set(done.groups.values())), done.run.seconds)
+                       score["groups"], done.run.seconds)
+
+
+def plain(folders: list[Path]) -> None:
+    """Bug-F without a sanitizer, on the inputs that crash there"""
+    tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups", "`site`",
+                  "`stack:5`", "`stack:full`")
+    rows = []
+    for folder in folders:
+        ours = product.triage_set(folder, "plain", *PLAIN, *product.BRIEF)
+        labels = crashing_labels(folder, ours)
+        inputs, score = product.subset(folder, labels), ours.score(labels)
+        stacks = (product.triage(inputs, targets.build(folder, "plain"), *PLAIN, "--method", method,
+                                 "--effort", 0) for method in ("site", "stack:5", "stack:full"))
+        rows.append([len(labels), *(score[key] for key in ("bugs", "bug-F", "hidden", "groups")),
+                     *(done.score(labels)["bug-F"] for done in stacks)])
+        tables.row(folder.name, *rows[-1])
+    total_row(rows)
 
 
 def paper(folders: list[Path]) -> None:

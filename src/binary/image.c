@@ -64,7 +64,7 @@ static int compare_symbols(const void *a, const void *b)
                ?: COMPARE(strlen(y->name), strlen(x->name)) ?: strcmp(x->name, y->name);
 }
 
-static void read_functions(struct image *image, Dwfl_Module *module)
+static void read_symbols(struct image *image, Dwfl_Module *module)
 {
     int count = dwfl_module_getsymtab(module);
     for (int i = 1; i < count; i++) {
@@ -75,8 +75,11 @@ static void read_functions(struct image *image, Dwfl_Module *module)
             dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
         if (name && section != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
             vec_push(&image->functions, {address, address + symbol.st_size, name});
+        if (name && section != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            vec_push(&image->variables, {address, address + symbol.st_size, name});
     }
     vec_sort(&image->functions, compare_symbols);
+    vec_sort(&image->variables, compare_symbols);
 }
 
 /* clang writes no .debug_aranges, on which libdw's own look-up by address depends. */
@@ -108,7 +111,7 @@ static struct error *read_image(struct image *image, const char *path)
         return error_create("%s is not an x86-64 program", path);
     read_segments(image);
     read_sections(image);
-    read_functions(image, module);
+    read_symbols(image, module);
     image->dwarf = dwfl_module_getdwarf(module, &bias);
     if (image->dwarf)
         read_units(image);
@@ -133,6 +136,7 @@ void image_destroy(struct image *image)
     dwfl_end(image->session);
     vec_free(&image->sections);
     vec_free(&image->functions);
+    vec_free(&image->variables);
     vec_free(&image->units);
     vec_free(&image->undefined);
     map_free(&image->imports);
@@ -154,6 +158,11 @@ const struct section *image_section_at(const struct image *image, uint64_t addre
 const struct symbol *image_function_at(const struct image *image, uint64_t address)
 {
     return FIND_HOLDER(&image->functions, address);
+}
+
+const struct symbol *image_variable_at(const struct image *image, uint64_t address)
+{
+    return FIND_HOLDER(&image->variables, address);
 }
 
 const struct unit *image_unit_at(const struct image *image, uint64_t address)

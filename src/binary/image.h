@@ -39,7 +39,8 @@ struct image {
     struct range extent;
     bool is_dynamic;
     VEC(struct section) sections; /* those that are loaded and have bytes */
-    VEC(struct symbol) functions; /* these three are sorted by start */
+    VEC(struct symbol) functions; /* these four are sorted by start */
+    VEC(struct symbol) variables;
     VEC(struct unit) units;
     struct map imports;          /* a GOT slot's address to its symbol's name */
     VEC(const char *) undefined; /* the names of the symbols that it needs */
@@ -52,6 +53,7 @@ void image_destroy(struct image *image);
 /* Each returns NULL if nothing holds the address. */
 const struct section *image_section_at(const struct image *image, uint64_t address);
 const struct symbol *image_function_at(const struct image *image, uint64_t address);
+const struct symbol *image_variable_at(const struct image *image, uint64_t address);
 const struct unit *image_unit_at(const struct image *image, uint64_t address);
 /* The `size` bytes at `address`, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size);

@@ -321,6 +321,18 @@ static value_id find_last_range_test(const struct overrun *overrun)
     return 0;
 }
 
+/* Where no sanitizer watches, each function that writes out of bounds is a bug of its own, though
+ * one caller hands them all their length. Identifies that function, or is 0. */
+static uint64_t unwatched_writer(const struct overrun *overrun)
+{
+    const struct crash *crash = &overrun->finder->run->crash;
+    if (!overrun->history->strays.is_watching || crash->access != ACCESS_WRITE)
+        return 0;
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(crash, runner_target(overrun->history->runner)->program, 1);
+    return frames.count ? hash_text(0, frames.items[0]->function) : 0;
+}
+
 static void blame_size(struct overrun *overrun)
 {
     struct finder *finder = overrun->finder;
@@ -348,8 +360,8 @@ static void blame_size(struct overrun *overrun)
         blame_limit(overrun, &repair);
     AUTO_VEC own_frames_t frames = crash_own_frames(
         &finder->run->crash, runner_target(history->runner)->program, finder->cause->depth);
-    uint64_t key =
-        hash_text(identify_object(overrun), frames.count ? (*vec_last(&frames))->function : "");
+    uint64_t key = hash_text(identify_object(overrun) ^ unwatched_writer(overrun),
+                             frames.count ? (*vec_last(&frames))->function : "");
     value_id test = find_last_range_test(overrun);
     value_id store = overrun->sum ? trail_find(history, &overrun->number, KIND(STORE)) : 0;
     /* An index that another function produced is that one's doing. */
@@ -379,6 +391,8 @@ static void blame_number(struct overrun *overrun)
     chain_blame_intake(finder, &overrun->number, TRAIL_NUMBER, 0);
     if (cause->flaw == FLAW_BOUNDS)
         chain_find_producer(finder, &overrun->number);
+    if (cause->producer && cause->depth > 1)
+        cause->producer ^= unwatched_writer(overrun);
 }
 
 static unsigned intake_depth(const struct history *history, value_id number)

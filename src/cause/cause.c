@@ -94,11 +94,14 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
     if (crash_outcome(crash) == OUTCOME_OOM)
         return memory_find(runner, input, crash, ret);
     struct finder finder = {.cause = ret};
+    struct run stand_in;
     TRY(history_record(runner, input, &finder.run, &finder.history));
     if (finder.history && finder.run->outcome == OUTCOME_CRASH &&
         crash_confirms(&finder.run->crash, crash, runner_target(runner)->program)) {
-        examine(&finder);
-        ret->has_gap |= finder.history->has_forgotten;
+        TRY(stray_rewind(&finder, &stand_in));
+        if (finder.history)
+            examine(&finder);
+        ret->has_gap |= finder.history && finder.history->has_forgotten;
     }
     vec_free(&finder.tests);
     return NULL;
@@ -108,6 +111,8 @@ uint64_t cause_signature(const struct cause *cause)
 {
     uint64_t hash = hash_number((uint64_t)cause->flaw << 32 | cause->depth, cause->test);
     hash = hash_number(hash, cause->identity);
+    for (size_t i = 0; i < MIN(cause->stray.frame_count, cause->depth); i++)
+        hash = hash_number(hash, cause->stray.frames[i]);
     hash = hash_number(hash, cause->is_produced_in_bulk ? 0 : cause->producer);
     return hash_number(hash, cause->fix_count ? cause->fixes[0].key : 0);
 }

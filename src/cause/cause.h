@@ -108,6 +108,7 @@ struct cause {
     place_t taken, freeing_call;
     /* If not 0, this says which bug it is, and where the run happened to fail does not. */
     uint64_t identity;
+    place_t writer; /* of what an oracle found wrong, or 0 */
     /* Identifies where the bad value was produced, if that can tell two bugs apart; else 0. */
     uint64_t producer;
     bool is_produced_in_bulk; /* by code that fills a table, which its users must check */
@@ -127,7 +128,16 @@ struct cause {
     uint32_t link_count, fix_count;
     struct link links[CAUSE_LINKS]; /* each side from the fault backwards */
     struct fix fixes[CAUSE_FIXES];  /* the likeliest first */
+    /* The access that the crash is only a victim of, as ASan would have reported it. If it has
+     * frames, all of the above is about that access. */
+    struct crash stray;
 };
+
+/* The fault that the cause is about. */
+static inline const struct crash *cause_fault(const struct cause *cause, const struct crash *crash)
+{
+    return cause->stray.frame_count ? &cause->stray : crash;
+}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared */
 #define each_link(name, cause) \

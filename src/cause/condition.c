@@ -99,4 +99,5 @@ void condition_examine(struct finder *finder)
     const struct value *operands = value_at(history, test);
     follow_operand(finder, operands->a, !operands->b || operands->a == operands->b, user);
     follow_operand(finder, operands->a == operands->b ? 0 : operands->b, false, user);
+    oracle_examine(finder, test);
 }

@@ -23,7 +23,7 @@ static unsigned faulting_argument(const struct history *history,
     for (unsigned i = 0; i < ARGUMENT_COUNT; i++) {
         uint64_t value = registers[ARGUMENT_REGISTERS[i]], distance = crash->address - value;
         if (callee && i + 1 != callee->target && i + 1 != callee->source &&
-            (callee->target || callee->length || i > 1))
+            i + 1 != callee->other && (callee->target || callee->length || i > 1))
             continue;
         if (crash->signal && distance >> 32 && !trail_is_pointer(history, value) &&
             (callee || value >> 32))
@@ -73,6 +73,11 @@ static struct fault find_operands(struct history *history, const struct crash *c
         bool is_readable = address != crash->address && trail_is_pointer(history, address);
         return (struct fault){is_readable ? history_operand(history, first)
                                           : history_address(history)};
+    }
+    if (effect->operation == OPERATION_COPY_BLOCK || effect->operation == OPERATION_FILL_BLOCK) {
+        bool reads = effect->operation == OPERATION_COPY_BLOCK && crash->access == ACCESS_READ;
+        return (struct fault){history_register(history, ARGUMENT_REGISTERS[reads], 8),
+                              history_register(history, ARGUMENT_REGISTERS[3], 8)};
     }
     if (site->kind != INSTRUCTION_PLAIN)
         return site->kind == INSTRUCTION_STOP ? (struct fault){0}

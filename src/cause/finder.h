@@ -53,5 +53,10 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer);
 struct error *thrown_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                           struct cause *ret);
 void condition_examine(struct finder *finder);
+/* Sets the producer and the writer, if the `test` that failed is an oracle's. */
+void oracle_examine(struct finder *finder, value_id test);
+/* If the crash is the victim of a stray access, takes the finder back to that, with `stand_in` for
+ * its run. Its history is then NULL if the access was not seen again. */
+struct error *stray_rewind(struct finder *finder, struct run *stand_in);
 /* Whether a function of this name ends the program. */
 bool condition_is_exit(const char *name);

@@ -182,7 +182,7 @@ static void propose_depths(struct proposer *proposer, struct program *program)
 void guards_propose(const struct cause *cause, const struct crash *crash, struct program *program,
                     guards_t *ret)
 {
-    struct proposer proposer = {cause, crash, ret};
+    struct proposer proposer = {cause, cause_fault(cause, crash), ret};
     if (outcome_is_limit(crash_outcome(crash))) /* each input would be watched up to its limit */
         return;
     if (crash->has_cycle)

@@ -22,9 +22,9 @@ struct error *repair_try(struct runner *runner, const bytes_t *input, const stru
     bool crashes_there = run->outcome == OUTCOME_CRASH && run->crash.frame_count &&
                          crash->frame_count && run->crash.frames[0] == crash->frames[0];
     if (crashes_there)
-        *ret = !results[0].repairs               ? REPAIR_AVOIDED
-               : arrival->hits > cause->arrivals ? REPAIR_CURED
-                                                 : REPAIR_FAILED;
+        *ret = !results[0].repairs                                            ? REPAIR_AVOIDED
+               : arrival->hits > cause->arrivals && !cause->stray.frame_count ? REPAIR_CURED
+                                                                              : REPAIR_FAILED;
     else
         *ret = arrival->hits_since_repair ? REPAIR_CURED : REPAIR_AVOIDED;
     return NULL;

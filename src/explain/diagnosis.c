@@ -495,6 +495,13 @@ static void tell_division(struct writer *writer)
     put_source(writer, &divisor);
 }
 
+static void tell_oracle(struct writer *writer)
+{
+    put_place(writer, "The program stops itself after the test at ", writer->cause->test, true);
+    put_own_place(writer, ". What that finds wrong was written at ", writer->cause->writer, true);
+    put(writer, ".");
+}
+
 static void tell(struct writer *writer)
 {
     switch (writer->cause->flaw) {
@@ -516,6 +523,8 @@ static void tell(struct writer *writer)
     default:
         break;
     }
+    if (writer->cause->writer)
+        return tell_oracle(writer);
     if (writer->cause->test)
         return tell_use(writer, ", and feeds the test at ",
                         "The program stops itself after the test at ", writer->cause->test);
@@ -524,6 +533,16 @@ static void tell(struct writer *writer)
                           : "The run fails at ");
     text_append(&writer->text,
                 writer->crash->has_cycle ? "." : ". No value was followed back from there.");
+}
+
+static void tell_victim(struct writer *writer, const struct crash *crash)
+{
+    if (crash_is(writer->crash, "double-free") && crash_is(crash, "double-free"))
+        return;
+    put(writer, " No sanitizer stops that, and the run crashes later");
+    if (crash->frame_count)
+        put_own_place(writer, ", at ", crash->frames[0], false);
+    put(writer, ".");
 }
 
 static json_t *describe_steps(const struct cause *cause, struct program *program)
@@ -555,12 +574,14 @@ static json_t *describe_steps(const struct cause *cause, struct program *program
 json_t *diagnosis_describe(const struct cause *cause, const struct crash *crash,
                            struct program *program)
 {
-    struct writer writer = {cause, crash, program};
-    if (crash->frame_count || cause->chooser)
+    struct writer writer = {cause, cause_fault(cause, crash), program};
+    if (writer.crash->frame_count || cause->chooser)
         tell(&writer);
     else
         text_append(&writer.text,
                     "The run fails outside the target's own code. No value was followed.");
+    if (writer.crash != crash)
+        tell_victim(&writer, crash);
     if (cause->has_gap)
         text_append(&writer.text, " The run held too many values to follow each to its start.");
     AUTO_FREE char *text = text_finish(&writer.text);

@@ -205,7 +205,7 @@ static void describe(struct compiler *compiler, const struct probe *probe)
         diagnosis_describe(&compiler->cause, &compiler->crash, compiler->program));
     set(compiler, "fields", diagnosis_fields(&compiler->cause));
     set(compiler, "trail", describe_trail(compiler));
-    struct suspect_evidence evidence = {&compiler->crash,
+    struct suspect_evidence evidence = {cause_fault(&compiler->cause, &compiler->crash),
                                         &compiler->cause,
                                         &compiler->blocks,
                                         {&probe->passing, probe->passing_count},

@@ -237,6 +237,7 @@ static void add_fixes(struct ranking *ranking)
                                                                            : roles[fix->kind]);
     vote_at(ranking, cause->taken, ROLE_TAKEN);
     vote_at(ranking, cause->freeing_call, ROLE_FREEING_CALL);
+    vote_at(ranking, cause->writer, ROLE_PRODUCER);
     vote_at(ranking, cause->test, ROLE_FAILED_TEST);
 }
 

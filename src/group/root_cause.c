@@ -27,7 +27,8 @@ uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
 {
     if (cause->identity)
         return cause->identity;
-    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, cause->depth);
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(cause_fault(cause, crash), program, cause->depth);
     const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
     uint64_t guess = test ? line_of(test) : frames.count ? 0 : crash_hash(crash);
     /* A helper's lines are all one to its caller. */
@@ -150,7 +151,8 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
             if (cause->fixes[j].kind == FIX_INTAKE && source)
                 vec_last(ret)->fix.key = hash_number(cause->fixes[j].key, source);
         }
-        if (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP)
+        /* A repair that silences an oracle would do so for any bug. */
+        if (!cause->writer && (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP))
             add_abnormal_values(samples, i, producers[i], norms, ret);
     }
     vec_each (attempt, ret)
@@ -244,7 +246,8 @@ static void join_equal_overruns(const samples_t *samples, size_t *sets)
     AUTO(map_free) struct map firsts = {0};
     vec_each (sample, samples)
         if (sample->cause->flaw == FLAW_BOUNDS && !sample->cause->producer) {
-            uint64_t *first = map_at(&firsts, crash_hash(sample->crash));
+            uint64_t *first =
+                map_at(&firsts, crash_hash(cause_fault(sample->cause, sample->crash)));
             *first = *first ?: 1 + (size_t)(sample - samples->items);
             sets_join(sets, sample - samples->items, *first - 1);
         }

@@ -131,6 +131,7 @@ static void release(const struct call *call)
     struct history *history = call->history;
     uint64_t address = bits(call, call->frame->callee->target, 0);
     value_id block = map_get(&history->blocks, address);
+    strays_release(history, argument(call, call->frame->callee->target), address);
     if (address)
         note_block(history, address,
                    with_bits(history,
@@ -152,6 +153,8 @@ static value_id allocate(const struct call *call)
     value_id block = add_value(history, VALUE_BLOCK, argument(call, callee->length),
                                argument(call, callee->count));
     history->values.items[block].extra = MIN(size, UINT32_MAX);
+    if (callee->length)
+        strays_allocate(history, block, call->result, size, old == call->result);
     uint64_t kept = old ? MIN(old_size, size) : 0;
     if (old != call->result)
         moves_copy_block(history, call->result, old, kept, 0);
@@ -168,6 +171,13 @@ static void read_input(const struct call *call, uint64_t target, uint64_t offset
     value_id input = add_value(call->history, VALUE_INPUT, 0, 0);
     call->history->values.items[input].bits = target - offset;
     shadow_set(&call->history->memory, target, size, input);
+}
+
+static void check_write(const struct call *call, uint64_t target, uint64_t size)
+{
+    const struct library_function *callee = call->frame->callee;
+    strays_check_write(call->history, argument(call, callee->target),
+                       argument(call, callee->length), (struct range){target, target + size});
 }
 
 static value_id use_stream(const struct call *call)
@@ -192,8 +202,34 @@ static value_id use_stream(const struct call *call)
         uint64_t items = callee->kind == LIBRARY_READ_ALL ? 1 : MAX((int32_t)call->result, 0);
         *position += items * bits(call, callee->length, 1);
         read_input(call, bits(call, callee->target, 0), start, *position - start);
+        check_write(call, bits(call, callee->target, 0), *position - start);
     }
     return 0;
+}
+
+static void copy_memory(const struct call *call, uint64_t target, uint64_t size)
+{
+    const struct library_function *callee = call->frame->callee;
+    uint64_t source = bits(call, callee->source, 0);
+    moves_copy_block(call->history, target, source, size, argument(call, callee->target));
+    check_write(call, target, size);
+}
+
+/* Where no sanitizer watches, the length shows whether the string fits. False if it is not known.
+ */
+static bool copy_text(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    if (!history->strays.is_watching || !callee->source)
+        return false;
+    uint64_t target = bits(call, callee->target, 0),
+             length = strays_text_length(history, bits(call, callee->source, 0));
+    if (length && callee->kind == LIBRARY_APPEND)
+        target += strays_text_length(history, target);
+    if (length)
+        copy_memory(call, target, MIN(length, bits(call, callee->length, length)) + 1);
+    return length;
 }
 
 static void write_memory(const struct call *call)
@@ -202,15 +238,32 @@ static void write_memory(const struct call *call)
     const struct library_function *callee = call->frame->callee;
     uint64_t target = bits(call, callee->target, 0);
     if (callee->kind == LIBRARY_COPY)
-        return moves_copy_block(history, target, bits(call, callee->source, 0), byte_count(call),
-                                argument(call, callee->target));
+        return copy_memory(call, target, byte_count(call));
     bool fills = callee->kind == LIBRARY_FILL;
+    if (!fills && copy_text(call))
+        return;
     uint64_t size = fills                            ? byte_count(call)
                     : callee->kind == LIBRARY_FORMAT ? (uint32_t)call->result + 1UL
                                                      : TEXT_GUESS;
     value_id content = add_value(history, fills ? VALUE_CONSTANT : VALUE_LIBRARY, 0, 0);
-    shadow_set(&history->memory, target, MIN(size, bits(call, callee->length, size)),
-               add_value(history, VALUE_STORE, content, argument(call, callee->target)));
+    size = MIN(size, bits(call, callee->length, size));
+    shadow_set(&history->memory, target, size,
+               moves_note(history, add_value(history, VALUE_STORE, content,
+                                             argument(call, callee->target))));
+    if (fills || callee->kind == LIBRARY_FORMAT)
+        check_write(call, target, size);
+}
+
+static value_id scan_memory(const struct call *call)
+{
+    struct history *history = call->history;
+    const struct library_function *callee = call->frame->callee;
+    uint64_t source = bits(call, callee->source, 0);
+    if (callee->other)
+        history->thread->comparison = (struct comparison){
+            source, bits(call, callee->other, 0), bits(call, callee->length, UINT64_MAX),
+            history->thread->last_site, !callee->length};
+    return add_value(history, VALUE_LIBRARY, moves_peek(history, source), 0);
 }
 
 /* Returns the call's result, or 0 for an ordinary VALUE_LIBRARY. */
@@ -240,8 +293,7 @@ static value_id apply_library(const struct call *call)
                        bits(call, callee->length, 0));
         return 0;
     case LIBRARY_SCAN:
-        return add_value(history, VALUE_LIBRARY, moves_peek(history, bits(call, callee->source, 0)),
-                         0);
+        return scan_memory(call);
     case LIBRARY_SEARCH:
         return call->result ? add_value(history, VALUE_SUM, argument(call, callee->source), 0) : 0;
     default:

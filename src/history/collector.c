@@ -29,8 +29,10 @@ static void renumber(void *context, uint32_t *ids, size_t count)
 static void visit_holders(struct history *history, visitor *visit, struct collector *collector)
 {
     shadow_visit(&history->memory, visit, collector);
-    vec_each (site, &history->sites)
+    vec_each (site, &history->sites) {
         visit(collector, &site->last_test, 1);
+        visit(collector, &site->newest_store, 1);
+    }
     map_each (entry, &history->blocks) {
         value_id id = entry->value;
         visit(collector, &id, 1);

@@ -15,6 +15,7 @@ static void history_destroy(void *cache)
     map_free(&history->blocks);
     map_free(&history->positions);
     shadow_free(&history->memory);
+    strays_free(&history->strays);
     free(history);
 }
 
@@ -26,8 +27,12 @@ static void reset(struct history *history)
         *thread = (struct thread){.frames = {thread->frames.items, 0, thread->frames.capacity}};
     if (!history->sites.count)
         vec_push(&history->sites, {.effect = {.base = NO_REGISTER, .index = NO_REGISTER}});
-    vec_each (site, &history->sites)
+    vec_each (site, &history->sites) {
         site->count = site->last_test = site->last_store = site->is_spread = 0;
+        site->last_step = site->step_before = site->newest_store = 0;
+    }
+    strays_reset(&history->strays, !(runner_target(history->runner)->sanitizers &
+                                     (SANITIZER_ADDRESS | SANITIZER_HWADDRESS)));
     history->room = FIRST_ROOM;
     history->values.count = history->contexts.count = history->steps = 0;
     history->has_forgotten = false;
@@ -73,13 +78,21 @@ static void begin_thread(struct history *history, const struct agent_step *step)
     shadow_set(&history->memory, data, history->input->count, input);
 }
 
+static bool has_ended(const struct history *history)
+{
+    return history->end.site && history->sites.items[history->end.site].count == history->end.count;
+}
+
 static void take_steps(void *context, size_t number, const struct agent_step *steps, size_t count)
 {
     struct history *history = context;
+    if (has_ended(history))
+        return;
     struct thread *thread = history->thread = &history->threads[number];
     if (!thread->frames.count)
         begin_thread(history, steps);
-    for (const struct agent_step *step = steps; step < steps + count; step++) {
+    for (const struct agent_step *step = steps; step < steps + count && !has_ended(history);
+         step++) {
         uint32_t site = history->sites.items[thread->last_site].next;
         if (history->sites.items[site].resume != step->resume) {
             site = find_site(history, step->resume);
@@ -96,13 +109,14 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
     }
 }
 
-struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
-                             struct history **ret)
+static struct error *record(struct runner *runner, const bytes_t *input, struct moment end,
+                            const struct run **run, struct history **ret)
 {
     void **cache = runner_step_cache(runner, history_destroy);
     struct history *history = *cache = *cache ?: xcalloc(1, sizeof *history);
     history->runner = runner;
     history->input = input;
+    history->end = end;
     reset(history);
     double timeout = runner_target(runner)->options.timeout * STEPPING_MARGIN;
     *ret = NULL;
@@ -110,12 +124,27 @@ struct error *history_record(struct runner *runner, const bytes_t *input, const 
                    &(struct run_request){input, RUN_STEPPED, timeout, .sink_context = history,
                                          .step_sink = take_steps},
                    run));
-    if ((*run)->outcome == OUTCOME_ERROR || (*run)->thread >= AGENT_LANES)
+    if ((*run)->outcome == OUTCOME_ERROR ||
+        (end.site ? !has_ended(history) : (*run)->thread >= AGENT_LANES))
         return NULL;
-    history->thread = &history->threads[(*run)->thread];
+    if (!end.site)
+        history->thread = &history->threads[(*run)->thread];
     vec_reserve(&history->values, history->values.count + VALUES_PER_STEP);
     *ret = history->thread->last_site ? history : NULL;
     if (*ret)
         calls_resolve(history);
     return NULL;
+}
+
+struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
+                             struct history **ret)
+{
+    return record(runner, input, (struct moment){0}, run, ret);
+}
+
+struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,
+                                   struct history **ret)
+{
+    const struct run *run;
+    return record(runner, input, end, &run, ret);
 }

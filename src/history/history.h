@@ -8,6 +8,7 @@
 #include "binary/effect.h"
 #include "history/library.h"
 #include "history/shadow.h"
+#include "history/strays.h"
 #include "run/runner.h"
 
 /* Ids rise with time, and 0 is none. */
@@ -49,18 +50,23 @@ struct value {
     uint32_t site, context;
     uint32_t extra;
     uint8_t kind, size, flags;
+    uint16_t stray;  /* the first that it depends on */
+    uint32_t object; /* that it points into */
 };
 
 /* An instruction that has run. */
 struct site {
     uint64_t resume;
     struct effect effect;
-    uint8_t kind, flags; /* the instruction's */
-    uint32_t next;       /* the site that last followed it */
-    uint32_t count;      /* how often it ran */
-    value_id last_test;  /* of a branch */
-    uint32_t last_store; /* the low half of the address that it last wrote */
-    bool is_spread;      /* it has written several addresses */
+    uint8_t kind, flags;   /* the instruction's */
+    uint32_t next;         /* the site that last followed it */
+    uint32_t count;        /* how often it ran */
+    value_id last_test;    /* of a branch */
+    uint32_t last_store;   /* the low half of the address that it last wrote */
+    value_id newest_store; /* the latest that it has made, or else read */
+    uint64_t last_step;    /* at which it did either, or branched */
+    uint64_t step_before;  /* the same for a branch's last time but one */
+    bool is_spread;        /* it has written several addresses */
     bool is_library_call;
     const struct library_function *callee;
     uint64_t target; /* where an indirect call or jump last led, if that is known */
@@ -88,14 +94,22 @@ struct frame {
     uint64_t argument_bits[ARGUMENT_COUNT];
 };
 
+/* A call like memcmp(). */
+struct comparison {
+    uint64_t first, second, length;
+    uint32_t site;
+    bool is_text;
+};
+
 struct thread {
     value_id registers[FIRST_VECTOR], vectors[VECTOR_COUNT][VECTOR_SIZE];
-    value_id compared[2];     /* what the flags come from */
-    uint64_t result_written;  /* the step that last wrote the result register */
-    VEC(struct frame) frames; /* the outermost, which has no call, comes first */
-    struct agent_step last;   /* a step is taken in when the next one shows its result */
-    uint32_t last_site;       /* 0 if there is none yet */
-    uint32_t last_own_site;   /* the last one that is not a sanitizer's */
+    value_id compared[2];         /* what the flags come from */
+    uint64_t result_written;      /* the step that last wrote the result register */
+    VEC(struct frame) frames;     /* the outermost, which has no call, comes first */
+    struct agent_step last;       /* a step is taken in when the next one shows its result */
+    uint32_t last_site;           /* 0 if there is none yet */
+    struct comparison comparison; /* the latest */
+    uint32_t last_own_site;       /* the last one that is not a sanitizer's */
 };
 
 struct history {
@@ -108,6 +122,8 @@ struct history {
     struct shadow memory;
     struct map blocks;    /* a block's address to its VALUE_BLOCK, or VALUE_FREE */
     struct map positions; /* a stream to its offset */
+    struct strays strays;
+    struct moment end; /* after which no step is taken in; its site is 0 for none */
     struct thread threads[AGENT_LANES];
     struct thread *thread; /* the one being read; afterwards, the one that crashed */
     uint64_t steps;
@@ -120,6 +136,12 @@ struct history {
  * `thread->last`, and has not been taken in. */
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret);
+
+/* The same, but the last step is the one at `end`. NULL if the run does not come there. */
+struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,
+                                   struct history **ret);
+/* The byte at an address, or -1 if the steps do not tell. */
+int history_byte(struct history *history, uint64_t address);
 
 /* These three make values, as the crashing step would. Pointers to values do not last past them. */
 value_id history_register(struct history *history, uint8_t reg, uint8_t size);

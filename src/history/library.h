@@ -14,6 +14,7 @@ enum library_kind {
     LIBRARY_COPY,       /* `length` bytes from `source` to `target` */
     LIBRARY_FILL,       /* `length` bytes at `target` with `source` */
     LIBRARY_WRITE_TEXT, /* a string of unknown length at `target` */
+    LIBRARY_APPEND,     /* the same, after the string that is there */
     LIBRARY_FORMAT,     /* the same, and returns the length */
     LIBRARY_READ,       /* from `source`, a stream; returns the number of items */
     LIBRARY_READ_ALL,   /* the same, but returns something else */
@@ -31,6 +32,7 @@ struct library_function {
     enum library_kind kind;
     uint8_t target, source; /* what it writes or frees, and what it reads */
     uint8_t length, count;  /* the bytes are their product */
+    uint8_t other;          /* what it compares `source` with */
 };
 
 /* For a symbol, with or without a sanitizer's prefix; NULL if the table does not have it. */

@@ -69,6 +69,28 @@ value_id moves_peek(struct history *history, uint64_t address)
     return read_memory(history, address, 1);
 }
 
+value_id moves_note(struct history *history, value_id id)
+{
+    struct site *site = &history->sites.items[history->thread->last_site];
+    if (value_at(history, id)->kind == VALUE_STORE) {
+        site->newest_store = MAX(site->newest_store, id);
+        site->last_step = history->steps;
+    }
+    return id;
+}
+
+/* The load or store `move` of the step's memory operand depends on the stray that it may be. */
+static value_id check_move(struct history *history, value_id move, enum access access)
+{
+    if (!history->strays.is_watching)
+        return move;
+    uint64_t address = operand_address(history);
+    struct value *value = &history->values.items[move];
+    struct range range = {address, address + last_site(history)->effect.size};
+    value->stray = strays_check(history, value->b, 0, range, access) ?: value->stray;
+    return move;
+}
+
 /* A load or a store of `id`. */
 static value_id add_move(struct history *history, enum value_kind kind, value_id id,
                          value_id through, uint64_t address)
@@ -76,6 +98,7 @@ static value_id add_move(struct history *history, enum value_kind kind, value_id
     value_id move = add_value(history, kind, id, through);
     const struct value *moved = value_at(history, id);
     history->values.items[move].extra = address;
+    moves_note(history, kind == VALUE_STORE ? move : id);
     /* What a table holds at a variable index is as variable as that index. */
     if (kind == VALUE_LOAD && value_at(history, through)->kind == VALUE_SUM &&
         value_at(history, through)->b)
@@ -87,8 +110,11 @@ value_id moves_load(struct history *history, const uint64_t *bits, unsigned size
 {
     uint64_t address = operand_address(history);
     value_id id = read_memory(history, address, size);
-    if (bits && !agrees(value_at(history, id), *bits, size))
+    if (bits && !agrees(value_at(history, id), *bits, size)) {
+        uint16_t stray = value_at(history, id)->stray;
         id = add_value(history, VALUE_UNKNOWN, 0, 0);
+        history->values.items[id].stray = stray;
+    }
     const struct value *value = value_at(history, id);
     if (is_local(history)) {
         if (id && value->flags & HAS_BITS && (bits || value->size == size))
@@ -96,6 +122,7 @@ value_id moves_load(struct history *history, const uint64_t *bits, unsigned size
         id = add_value(history, id ? VALUE_CAST : VALUE_UNSET, id, 0);
     } else {
         id = add_move(history, VALUE_LOAD, id, history_address(history), address);
+        check_move(history, id, ACCESS_READ);
     }
     if (bits)
         return with_bits(history, id, *bits, size);
@@ -116,7 +143,9 @@ void moves_store(struct history *history, value_id id)
     uint64_t address = operand_address(history);
     note_store(history, address);
     if (!is_local(history))
-        id = add_move(history, VALUE_STORE, id, history_address(history), address);
+        id = check_move(history,
+                        add_move(history, VALUE_STORE, id, history_address(history), address),
+                        ACCESS_WRITE);
     shadow_set(&history->memory, address, last_site(history)->effect.size, id);
 }
 
@@ -127,7 +156,9 @@ static void load_vector(struct history *history, value_id *ids, size_t size)
     for (size_t at = 0, span; at < size; at += span) {
         span = shadow_span(&history->memory, address + at, MIN(size - at, 8));
         value_id id = read_memory(history, address + at, span);
-        id = through ? add_move(history, VALUE_LOAD, id, through, address + at) : id;
+        id = through ? check_move(history, add_move(history, VALUE_LOAD, id, through, address + at),
+                                  ACCESS_READ)
+                     : id;
         for (size_t i = 0; i < span; i++)
             ids[at + i] = id;
     }
@@ -142,8 +173,11 @@ static void store_vector(struct history *history, const value_id *ids, size_t si
         for (span = 1; at + span < size && ids[at + span] == ids[at];)
             span++;
         shadow_set(&history->memory, address + at, span,
-                   through ? add_move(history, VALUE_STORE, ids[at], through, address + at)
-                           : ids[at]);
+                   through
+                       ? check_move(history,
+                                    add_move(history, VALUE_STORE, ids[at], through, address + at),
+                                    ACCESS_WRITE)
+                       : ids[at]);
     }
 }
 

@@ -10,6 +10,21 @@ static inline struct frame *current_frame(const struct history *history)
     return vec_last(&history->thread->frames);
 }
 
+/* strays.c: sets a new value's object and stray from its operands. */
+void strays_inherit(struct history *history, struct value *value);
+/* Before the history's blocks are updated. */
+void strays_allocate(struct history *history, value_id block, uint64_t start, uint64_t size,
+                     bool is_in_place);
+void strays_release(struct history *history, value_id pointer, uint64_t address);
+/* The stray to blame if the access is one, or 0. `length` is that of a library call, or 0. */
+uint16_t strays_check(struct history *history, value_id pointer, value_id length,
+                      struct range range, enum access access);
+/* The same after a write, whose bytes out of bounds then depend on the stray. */
+void strays_check_write(struct history *history, value_id pointer, value_id length,
+                        struct range range);
+/* How long the string at an address is at least. */
+uint64_t strays_text_length(struct history *history, uint64_t address);
+
 /* A value made by the step that is being taken in. */
 static inline value_id add_value(struct history *history, enum value_kind kind, value_id a,
                                  value_id b)
@@ -29,6 +44,8 @@ static inline value_id add_value(struct history *history, enum value_kind kind, 
                                                    is_derived ? inherited & IS_VARIABLE
                                                    : is_fixed ? 0
                                                               : IS_VARIABLE};
+    if (history->strays.is_watching)
+        strays_inherit(history, &values[history->values.count]);
     return history->values.count++;
 }
 
@@ -50,6 +67,8 @@ void moves_store(struct history *history, value_id id);
 void moves_copy_vector(struct history *history);
 void moves_copy_block(struct history *history, uint64_t target, uint64_t source, uint64_t size,
                       value_id through);
+/* Notes that the last step made or read `id`, if that is a store. Returns it. */
+value_id moves_note(struct history *history, value_id id);
 /* The value that a byte of memory is a part of, as a library function would read it. */
 value_id moves_peek(struct history *history, uint64_t address);
 

@@ -226,10 +226,14 @@ static void take_block_operation(struct history *history, const uint64_t *after)
 {
     const uint64_t *before = history->thread->last.registers;
     uint64_t target = before[ARGUMENT_REGISTERS[0]], size = after[ARGUMENT_REGISTERS[0]] - target;
+    value_id pointer = history_register(history, ARGUMENT_REGISTERS[0], 8),
+             length = history_register(history, ARGUMENT_REGISTERS[3], 8);
     if (last_site(history)->effect.operation == OPERATION_COPY_BLOCK)
         moves_copy_block(history, target, before[ARGUMENT_REGISTERS[1]], size, 0);
     else
         shadow_set(&history->memory, target, size, add_value(history, VALUE_CONSTANT, 0, 0));
+    if (after[ARGUMENT_REGISTERS[0]] > target)
+        strays_check_write(history, pointer, length, (struct range){target, target + size});
 }
 
 static void take_plain(struct history *history, const struct site *site, const uint64_t *after)
@@ -285,6 +289,8 @@ void steps_take(struct history *history, const uint64_t *after)
         site->last_test = frame->last_dispatch = add_value(history, VALUE_TEST, 0, 0);
     } else if (site->kind == INSTRUCTION_BRANCH || site->kind == INSTRUCTION_SHORT_BRANCH) {
         site->last_test = add_value(history, VALUE_TEST, thread->compared[0], thread->compared[1]);
+        site->step_before = site->last_step;
+        site->last_step = history->steps;
     }
     if (after[REGISTER_STACK] >= current_frame(history)->stack)
         calls_leave(history, after);

@@ -46,11 +46,16 @@ static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
 };
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
+static const struct source_frame *frame_in(const struct crash *crash, struct program *program,
+                                           unsigned depth)
+{
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, depth);
+    return frames.count ? *vec_last(&frames) : NULL;
+}
+
 static const struct source_frame *frame_at(const struct input *input, unsigned depth)
 {
-    AUTO_VEC own_frames_t frames =
-        crash_own_frames(&input->known->crash, input_program(input), depth);
-    return frames.count ? *vec_last(&frames) : NULL;
+    return frame_in(&input->known->crash, input_program(input), depth);
 }
 
 static char *describe_frame(const struct source_frame *frame)
@@ -64,6 +69,15 @@ static char *describe_frame(const struct source_frame *frame)
 static char *describe_flaw(const struct input *input)
 {
     const struct cause *cause = input_cause(input);
+    if (cause->stray.frame_count || cause->writer) {
+        AUTO_FREE char *frame = describe_frame(
+            program_own_frame(input_program(input), cause->writer ?: cause->stray.frames[0]));
+        return xformat("%s in %s",
+                       cause->writer               ? "a wrong value written"
+                       : cause->flaw == FLAW_FREED ? "a use of freed memory"
+                                                   : "an access outside its object",
+                       frame);
+    }
     if (!cause->test)
         return xstrdup(FLAW_PHRASES[cause->flaw % FLAW_COUNT]);
     AUTO_FREE char *frame = describe_frame(program_own_frame(input_program(input), cause->test));
@@ -200,7 +214,8 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
     vec_each (member, &group->members)
         at_site += (*member)->known->site == lead->known->site;
     AUTO_FREE char *site = describe_frame(frame_at(lead, 1)),
-                   *owner = describe_frame(frame_at(lead, cause->depth)),
+                   *owner = describe_frame(frame_in(cause_fault(cause, &lead->known->crash),
+                                                    input_program(lead), cause->depth)),
                    *flaw = describe_flaw(lead);
     json_t *shared = json_pack(
         "[o]", sentence("%zu of %zu distinct input%s crash%s in %s", at_site, group->members.count,
