@@ -92,6 +92,18 @@ static bool follows_shadow_read(const struct code *code, const struct instructio
     return false;
 }
 
+void checks_find_branches(const struct code *code, struct range function,
+                          const struct instruction *report, u32s_t *ret)
+{
+    const struct instruction *end = vec_last(&code->instructions) + 1;
+    for (const struct instruction *at = code_find(code, function.start);
+         at && at < end && at->address < function.end; at++)
+        if (at->kind == INSTRUCTION_BRANCH && at->flags & IS_CHECK &&
+            (path_end(code, side(code, at, true)) == report ||
+             path_end(code, side(code, at, false)) == report))
+            vec_push(ret, at->address);
+}
+
 void checks_recognize(struct code *code)
 {
     vec_each (branch, &code->instructions)

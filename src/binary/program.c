@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "binary/checks.h"
 #include "binary/own_code.h"
 
 #include <inttypes.h>
@@ -168,6 +169,24 @@ static const source_frames_t *define(struct program *program, place_t place,
     return (const source_frames_t *)*known;
 }
 
+/* GCC gives the call of a sanitizer's report no line, so it seems to have that of whatever code
+ * lies before it. The check that leads there has the line of the access. */
+static uint64_t address_with_line(const struct module *module, const struct range *function,
+                                  uint64_t address)
+{
+    const struct instruction *call =
+        module->code && function ? code_find_over(module->code, address) : NULL;
+    if (!call || !(call->flags & CALLS_REPORT) || !source_is_from_gcc(module->source, address))
+        return address;
+    AUTO_VEC u32s_t branches = {0};
+    checks_find_branches(module->code, *function, call, &branches);
+    vec_each (branch, &branches)
+        if (source_line_number(module->source, *branch) !=
+            source_line_number(module->source, branches.items[0]))
+            return address; /* only a run can tell which */
+    return branches.count ? branches.items[0] : address;
+}
+
 const source_frames_t *program_source(struct program *program, place_t place)
 {
     static const source_frames_t none;
@@ -180,7 +199,8 @@ const source_frames_t *program_source(struct program *program, place_t place)
         AUTO_FREE char *unnamed =
             xformat("%s+0x%" PRIx64, path_name(module->path), function ? function->start : address);
         source_frames_t found = {0};
-        source_lookup(module->source, address, unnamed, &found);
+        source_lookup(module->source, address_with_line(module, function, address), unnamed,
+                      &found);
         frames = define(program, place, &found);
     }
     pthread_mutex_unlock(&program->lock);

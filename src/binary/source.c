@@ -1,6 +1,7 @@
 #include "binary/source.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/own_code.h"
 
@@ -84,6 +85,13 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
+bool source_is_from_gcc(const struct source_index *index, uint64_t address)
+{
+    const struct unit *unit = image_unit_at(index->image, address);
+    const char *producer = unit ? text_attribute((Dwarf_Die *)&unit->die, DW_AT_producer) : NULL;
+    return producer && text_starts(producer, "GNU ");
+}
+
 static int number_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -140,6 +148,15 @@ static struct source_frame line_at(Dwarf_Die *unit, uint64_t address)
         dwarf_linecol(row, &frame.column);
     }
     return frame;
+}
+
+int source_line_number(const struct source_index *index, uint64_t address)
+{
+    const struct unit *unit = image_unit_at(index->image, address);
+    int line = 0;
+    if (unit)
+        dwarf_lineno(dwarf_getsrc_die((Dwarf_Die *)&unit->die, address), &line);
+    return line;
 }
 
 static struct source_frame inlined_call_site(Dwarf_Die *unit, Dwarf_Die *inlined)

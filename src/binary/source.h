@@ -22,3 +22,6 @@ void source_index_destroy(struct source_index *index);
 void source_lookup(struct source_index *index, uint64_t address, const char *unnamed,
                    source_frames_t *ret);
 void source_frames_free(source_frames_t *frames);
+bool source_is_from_gcc(const struct source_index *index, uint64_t address);
+/* 0 if the address has none. */
+int source_line_number(const struct source_index *index, uint64_t address);
