@@ -31,6 +31,8 @@ static const char *const RUNTIME_PREFIXES[] = {"__asan_",
                                                "__cxa_",
                                                "_ZN10__cxxabiv1",
                                                "_Unwind_",
+                                               "_ZSt17current_exception", /* the agent calls it */
+                                               "_ZNSt15__exception_ptr",
                                                NULL};
 
 static const char *const RUNTIME_SOURCES[] = {"compiler-rt/lib/",

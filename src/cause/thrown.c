@@ -34,12 +34,13 @@ static struct error *find_panic(struct runner *runner, const bytes_t *input,
 }
 
 /* Whether a `throw` of the project's own was reached, and not one in a library. */
-static bool throws_itself(const struct history *history, struct program *program)
+static bool throws_itself(place_t place, struct program *program)
 {
-    const struct site *last = &history->sites.items[history->thread->last_site];
-    const source_frames_t *frames = program_source(program, site_place(last));
-    const char *callee = code_callee_name(last->step.module->code, last->step.instruction);
-    return callee && strstr(callee, "__cxa_throw") && frames->count && !frames->items->is_standard;
+    const struct code *code = program_module_at(program, place)->code;
+    const struct instruction *call = code ? code_find_over(code, place_address(place)) : NULL;
+    const char *callee = call ? code_callee_name(code, call) : NULL;
+    return callee && strstr(callee, "__cxa_throw") &&
+           !program_source(program, place)->items->is_standard;
 }
 
 /* Whether the failed test is that of a routine like require(bool), whose caller did the comparing:
@@ -47,21 +48,29 @@ static bool throws_itself(const struct history *history, struct program *program
 static bool tests_for_caller(const struct finder *finder, value_id test, struct program *program)
 {
     const struct history *history = finder->history;
-    const struct value *operands = value_at(history, test), *flag = value_at(history, operands->a);
+    const struct value *operands = value_at(history, test);
     const source_frames_t *branch = program_source(program, finder->cause->test);
     const struct source_frame *before = program_own_frame(program, finder->cause->test - 1);
     if (before && branch->count > 1 && !branch->items->is_standard &&
         !strcmp(before->function, branch->items[1].function))
         return true;
-    return operands->a && (!operands->b || operands->a == operands->b) && flag->bits <= 1 &&
-           flag->kind != VALUE_FIELD && flag->kind != VALUE_LOAD &&
-           blame_depth(history, operands->a) > blame_depth(history, test);
+    if (operands->b && operands->a != operands->b)
+        return false;
+    for (value_id id = operands->a; id && value_at(history, id)->bits <= 1;
+         id = value_at(history, id)->a) {
+        if (!value_is(history, id, KIND(COMPUTED) | KIND(CAST) | KIND(RETURN)))
+            return false;
+        if (value_is(history, id, KIND(COMPUTED)) &&
+            blame_depth(history, id) > blame_depth(history, test))
+            return true;
+    }
+    return false;
 }
 
 /* A routine that does nothing but throw speaks for its caller. */
 static unsigned find_depth(const struct finder *finder, struct program *program)
 {
-    if (!throws_itself(finder->history, program))
+    if (!throws_itself(finder->run->crash.frames[0], program))
         return 1;
     vec_each (test, &finder->tests)
         if (value_place(finder->history, *test) == finder->cause->test)

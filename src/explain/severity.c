@@ -15,7 +15,7 @@ struct severity severity_of(const char *kind, enum access access)
          {"low", "running out of stack usually only stops the program"}},
         {KIND_LEAK, ACCESS_UNKNOWN, {"low", "a leak wastes memory, but corrupts none"}},
         {KIND_DIVISION, ACCESS_UNKNOWN, {"low", "a bad division only stops the program"}},
-        {"@(abort|assertion-failure|uncaught-exception|rust-panic|trap|illegal-instruction)",
+        {"@(abort|assertion-failure|*-exception|*-panic|trap|illegal-instruction)",
          ACCESS_UNKNOWN,
          {"low", "the program stopped itself"}},
         {"@(*use-after-*|*-free|heap-corruption)",

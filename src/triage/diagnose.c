@@ -6,13 +6,11 @@
 
 enum { SHOWN_OUTPUT = 600 };
 
-static const char *advice(const struct target *target, const char *output)
+static const char *advice(const struct target *target)
 {
     if (!target->takes_path && !target->is_libfuzzer)
         return "The input went to standard input. If the target reads a file, put @@ where its "
                "name belongs.";
-    if (strstr(output, "panicked at "))
-        return "A Rust panic counts as a crash only if it aborts: build with -C panic=abort.";
     return "Check that this is the build, with the sanitizer and the arguments, that was fuzzed. "
            "If the target needs an extension, give --suffix; if it reads standard input, leave "
            "out @@.";
@@ -35,13 +33,13 @@ struct error *diagnose_no_crash(struct runner *runner, const bytes_t *input, con
         "none of the %zu input%s crashes the target. For example,\n  %s\nended with %s%s%s%s%s",
         count, text_plural(count), command, status,
         shown ? ". Its standard error ends:\n" : ", and wrote no error.", output,
-        shown && output[strlen(output) - 1] == '\n' ? "" : "\n", advice(target, output));
+        shown && output[strlen(output) - 1] == '\n' ? "" : "\n", advice(target));
 }
 
 struct error *diagnose_failure(const struct target *target, const char *problem)
 {
     AUTO_FREE char *command = text_shell_command(target->options.command);
     return error_create("no input could be run with\n  %s\n%s\n%s", command, problem,
-                        strstr(problem, "before it read") ? advice(target, problem)
+                        strstr(problem, "before it read") ? advice(target)
                                                           : "Run the command by hand to see why.");
 }
