@@ -134,6 +134,11 @@ static void emit_callee(struct builder *builder, const struct instruction *call)
 static bool is_stepped(const struct code *code, const struct copy_options *options,
                        struct range function, uint32_t block)
 {
+    /* GCC moves a function's reports to a part of their own, which runs no block. */
+    const struct symbol *symbol = image_function_at(code->image, function.start);
+    if (options->stepped_blocks && (code_find(code, function.start)->flags & IS_CHECK ||
+                                    (symbol && strstr(symbol->name, ".cold"))))
+        return true;
     for (; options->stepped_blocks && block < code->blocks.count &&
            code->blocks.items[block] < function.end;
          block++)

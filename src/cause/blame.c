@@ -172,12 +172,18 @@ uint64_t blame_position(const struct history *history, place_t place, unsigned l
     return hash;
 }
 
-/* The line of `place` in the innermost source frame that `other` is in too. */
-static uint64_t shared_line(const struct history *history, place_t place, place_t other)
+/* The innermost source frame of `place` that `other` is in too, or NULL. */
+static const struct source_frame *shared_frame(const struct history *history, place_t place,
+                                               place_t other)
 {
     const source_frames_t *own = source_at(history, place);
     size_t shared = count_shared(source_at(history, other), own);
-    const struct source_frame *frame = shared ? &own->items[own->count - shared] : NULL;
+    return shared ? &own->items[own->count - shared] : NULL;
+}
+
+static uint64_t shared_line(const struct history *history, place_t place, place_t other)
+{
+    const struct source_frame *frame = shared_frame(history, place, other);
     return frame && frame->line ? hash_text(frame->line, frame->function) : place;
 }
 
@@ -199,7 +205,9 @@ uint64_t blame_intake_position(const struct history *history, value_id id)
                      own->items[0].function);
 }
 
-uint64_t blame_meeting(const struct history *history, value_id id, value_id other, place_t *ret)
+/* Returns the place that led to `other` in the innermost call that led to both, and in *ret that
+ * which led to `id`. */
+static place_t meet(const struct history *history, value_id id, value_id other, place_t *ret)
 {
     const struct context *ours = context_of(history, id), *theirs = context_of(history, other);
     place_t their_place = value_place(history, other);
@@ -209,5 +217,26 @@ uint64_t blame_meeting(const struct history *history, value_id id, value_id othe
         *(is_ours ? ret : &their_place) = site_place(&history->sites.items[(*deeper)->call]);
         *deeper = &history->contexts.items[(*deeper)->parent];
     }
-    return shared_line(history, *ret, their_place);
+    return their_place;
+}
+
+uint64_t blame_meeting(const struct history *history, value_id id, value_id other, place_t *ret)
+{
+    place_t theirs = meet(history, id, other, ret);
+    return shared_line(history, *ret, theirs);
+}
+
+uint64_t blame_meeting_position(const struct history *history, value_id id, value_id other,
+                                place_t *ret)
+{
+    place_t theirs = meet(history, id, other, ret);
+    const struct source_frame *frame = shared_frame(history, *ret, theirs);
+    return frame && frame->line ? frame->id : *ret;
+}
+
+bool blame_encloses(const struct history *history, value_id outer, value_id inner)
+{
+    place_t place, theirs = meet(history, outer, inner, &place);
+    return place == value_place(history, outer) &&
+           shared_frame(history, place, theirs) == source_at(history, place)->items;
 }

@@ -28,6 +28,11 @@ value_id blame_last_test(const struct history *history, const trail_t *tests, un
 uint64_t blame_position(const struct history *history, place_t place, unsigned levels);
 /* The line, and in *ret the place, that led to `id` in the innermost function that led to both. */
 uint64_t blame_meeting(const struct history *history, value_id id, value_id other, place_t *ret);
+/* As blame_meeting(), but it tells the columns of a line apart. */
+uint64_t blame_meeting_position(const struct history *history, value_id id, value_id other,
+                                place_t *ret);
+/* Whether the function that made `outer` led to `inner`, or made it too. */
+bool blame_encloses(const struct history *history, value_id outer, value_id inner);
 /* Identifies where a value was taken in. Inside an inlined routine that has returned, this is the
  * call of it, which is the same in every copy that the compiler made of the caller. */
 uint64_t blame_intake_position(const struct history *history, value_id id);

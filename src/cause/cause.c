@@ -57,7 +57,11 @@ static void examine(struct finder *finder)
     cause->arrivals = arrival->count;
     cause->steps = history->steps;
     blame_list_tests(history, &finder->tests);
-    /* UBSan, MSan and TSan report at the operation that is itself at fault, and then abort. */
+    if (crash->sanitizer == SANITIZER_UNDEFINED && crash->frame_count)
+        return undefined_examine(finder);
+    if (crash->sanitizer == SANITIZER_MEMORY && crash_is(crash, "use-of-uninitialized-value"))
+        return uninitialized_examine(finder);
+    /* Any other report that ends in an abort is of the operation that is itself at fault. */
     if (!crash->signal && WIFSIGNALED(finder->run->status)) {
         cause->flaw = FLAW_CONDITION;
         return;
@@ -94,6 +98,10 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
     if (crash_outcome(crash) == OUTCOME_OOM)
         return memory_find(runner, input, crash, ret);
     struct finder finder = {.cause = ret};
+    if (crash->sanitizer == SANITIZER_THREAD && crash->other) {
+        race_examine(&finder, crash, runner_target(runner)->program);
+        return NULL;
+    }
     struct run stand_in;
     TRY(history_record(runner, input, &finder.run, &finder.history));
     if (finder.history && finder.run->outcome == OUTCOME_CRASH &&

@@ -81,6 +81,7 @@ enum fix_kind {
     FIX_UNSET,  /* one variable was left unset */
     FIX_VALUE,  /* at one place on the chain, no passing run has such a value */
     FIX_LIMIT,  /* loops run past one buffer to a limit that one place set */
+    FIX_LOCK,   /* one access holds no mutex, and those that it races with do */
     FIX_KIND_COUNT,
 };
 
@@ -149,5 +150,7 @@ static inline const struct crash *cause_fault(const struct cause *cause, const s
  * steps do not tell, the flaw is FLAW_UNKNOWN. */
 struct error *cause_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                          struct cause *ret);
+/* Which bug it is by the two places of a sanitizer's report alone, or 0. */
+uint64_t cause_reported_identity(const struct crash *crash, struct program *program);
 /* Equal for causes that nothing tells apart, whatever their stacks. */
 uint64_t cause_signature(const struct cause *cause);

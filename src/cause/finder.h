@@ -52,6 +52,10 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer);
 /* Makes its own runs. Leaves the flaw unknown if they do not show the throw. */
 struct error *thrown_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                           struct cause *ret);
+void undefined_examine(struct finder *finder);
+void uninitialized_examine(struct finder *finder);
+/* Needs no history. */
+void race_examine(struct finder *finder, const struct crash *crash, struct program *program);
 void condition_examine(struct finder *finder);
 /* Sets the producer and the writer, if the `test` that failed is an oracle's. */
 void oracle_examine(struct finder *finder, value_id test);

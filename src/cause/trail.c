@@ -133,3 +133,16 @@ int64_t trail_amount(const struct history *history, value_id sum)
     return (int64_t)(value_at(history, sum)->bits -
                      value_at(history, trail_next(history, sum, TRAIL_POINTER))->bits);
 }
+
+bool trail_is_byte(const struct history *history, value_id id)
+{
+    return value_at(history, origin_of(history, id))->size == 1;
+}
+
+bool trail_fills_table(const struct history *history, value_id store)
+{
+    const struct value *value = value_at(history, store), *address = value_at(history, value->b);
+    return site_of(history, store)->is_spread && address->kind == VALUE_SUM &&
+           (address->b || address->flags & IS_REPEATED) &&
+           ((uint32_t)address->bits == value->extra || address->flags & IS_REPEATED);
+}

@@ -25,6 +25,11 @@ value_id trail_addend(const struct history *history, value_id sum);
 int64_t trail_amount(const struct history *history, value_id sum);
 bool trail_is_pointer(const struct history *history, uint64_t bits);
 
+/* Whether a number is one byte, however it was widened. */
+bool trail_is_byte(const struct history *history, value_id id);
+/* Whether a store writes one of the elements of an array, and not a variable or a field. */
+bool trail_fills_table(const struct history *history, value_id store);
+
 static inline bool value_is(const struct history *history, value_id id, unsigned kinds)
 {
     return id && kinds >> value_at(history, id)->kind & 1;

@@ -6,6 +6,7 @@
 #include "explain/documents.h"
 #include "explain/fields.h"
 #include "explain/limits_text.h"
+#include "explain/sanitizer_text.h"
 #include "history/history.h"
 #include "store/store.h"
 
@@ -520,6 +521,14 @@ static void tell(struct writer *writer)
         return limits_tell(writer->cause, writer->crash, writer->program, &writer->text);
     case FLAW_DIVISOR:
         return tell_division(writer);
+    case FLAW_UNDEFINED:
+        return tell_use(writer, ", and feeds the undefined operation at ",
+                        "The operation is undefined at ", 0);
+    case FLAW_UNINITIALIZED:
+        return sanitizer_tell_uninitialized(writer->cause, writer->crash, writer->program,
+                                            &writer->text);
+    case FLAW_RACE:
+        return sanitizer_tell_race(writer->crash, writer->program, &writer->text);
     default:
         break;
     }

@@ -47,11 +47,16 @@ json_t *document_crash(const struct crash *crash, struct program *program)
         if (json_array_size(stack) < SHOWN_FRAMES || !program_module_at(program, crash->frames[i]))
             document_add_frames(stack, program, crash->frames[i]);
     }
-    return json_pack("{sb so so si sb si si sI so so}", "loop", crash->is_in_loop, "kind",
-                     document_text(crash->kind), "message", document_text(crash->message), "signal",
-                     crash->signal, "cycle", crash->has_cycle, "sanitizer", crash->sanitizer,
-                     "access", crash->access, "size", (json_int_t)crash->size, "places", places,
-                     "stack", stack);
+    json_t *document =
+        json_pack("{sb so so si sb si si sI so so}", "loop", crash->is_in_loop, "kind",
+                  document_text(crash->kind), "message", document_text(crash->message), "signal",
+                  crash->signal, "cycle", crash->has_cycle, "sanitizer", crash->sanitizer, "access",
+                  crash->access, "size", (json_int_t)crash->size, "places", places, "stack", stack);
+    if (crash->other) {
+        json_object_set_new(document, "other", json_integer((json_int_t)crash->other));
+        json_object_set_new(document, "lacks_lock", json_boolean(crash->lacks_lock));
+    }
+    return document;
 }
 
 static int number(const json_t *object, const char *name)
@@ -68,6 +73,8 @@ void document_read_crash(const json_t *document, struct program *program, struct
     ret->is_in_loop = json_is_true(json_object_get(document, "loop"));
     ret->sanitizer = number(document, "sanitizer");
     ret->access = number(document, "access");
+    ret->other = json_integer_value(json_object_get(document, "other"));
+    ret->lacks_lock = json_is_true(json_object_get(document, "lacks_lock"));
     const json_t *places = json_object_get(document, "places");
     ret->frame_count = MIN(json_array_size(places), CRASH_MAX_FRAMES);
     for (size_t i = 0; i < ret->frame_count; i++) {

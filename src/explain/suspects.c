@@ -229,7 +229,7 @@ static void add_fixes(struct ranking *ranking)
         [FIX_INTAKE] = ROLE_INTAKE, [FIX_OBJECT] = ROLE_OBJECT, [FIX_RESULT] = ROLE_RESULT,
         [FIX_WRAP] = ROLE_WRAP,     [FIX_BUFFER] = ROLE_BUFFER, [FIX_TEST] = ROLE_LAST_TEST,
         [FIX_HOLD] = ROLE_HOLD,     [FIX_FREE] = ROLE_DECISION, [FIX_UNSET] = ROLE_UNSET,
-        [FIX_LIMIT] = ROLE_LIMIT};
+        [FIX_LIMIT] = ROLE_LIMIT,   [FIX_LOCK] = ROLE_INTAKE};
     const struct cause *cause = ranking->evidence->cause;
     for (const struct fix *fix = cause->fixes; fix < cause->fixes + cause->fix_count; fix++)
         vote_at(ranking, fix->place,

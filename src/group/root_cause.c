@@ -25,8 +25,9 @@ static uint64_t line_of(const struct source_frame *frame)
 uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
                           struct program *program)
 {
-    if (cause->identity)
-        return cause->identity;
+    uint64_t identity = cause->identity ?: cause_reported_identity(crash, program);
+    if (identity)
+        return identity;
     AUTO_VEC own_frames_t frames =
         crash_own_frames(cause_fault(cause, crash), program, cause->depth);
     const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
@@ -151,8 +152,10 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
             if (cause->fixes[j].kind == FIX_INTAKE && source)
                 vec_last(ret)->fix.key = hash_number(cause->fixes[j].key, source);
         }
-        /* A repair that silences an oracle would do so for any bug. */
-        if (!cause->writer && (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP))
+        /* A repair that silences an oracle would do so for any bug, and one in a shared routine for
+         * any field that UBSan finds there. */
+        if (!cause->writer && cause->flaw != FLAW_UNDEFINED &&
+            (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP))
             add_abnormal_values(samples, i, producers[i], norms, ret);
     }
     vec_each (attempt, ret)

@@ -140,6 +140,8 @@ uint64_t crash_hash(const struct crash *crash)
     uint64_t hash = hash_text(crash->access, crash->kind);
     if (!crash->frame_count)
         hash = hash_number(hash, crash->signal);
+    if (crash->other)
+        hash = hash_number(hash + crash->lacks_lock, crash->other);
     return hash_bytes(hash, crash->frames, crash->frame_count * sizeof *crash->frames);
 }
 

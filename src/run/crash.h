@@ -75,6 +75,10 @@ struct crash {
     bool is_in_loop;        /* a limit stopped the run, and the top frame is the head of its loop */
     size_t frame_count;
     unsigned sanitizer; /* the one that found it; 0 for a failure that any build would show */
+    /* The report's second place, or 0: the other access of a race, or where MSan's value was made.
+     */
+    place_t other;
+    bool lacks_lock; /* of a race: this access holds no mutex, and the other does */
     /* Own code only, innermost first. Last, since a copy may end with the frames in use. */
     place_t frames[CRASH_MAX_FRAMES];
 };

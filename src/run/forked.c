@@ -77,9 +77,6 @@ static void read_asan_error(const struct agent_crash *record, struct crash *cras
 static void read_signal(const struct agent_crash *record, struct run *run)
 {
     struct crash *crash = &run->crash;
-    /* Other sanitizers than ASan print their report, and then abort. */
-    if (record->signal == SIGABRT && sanitizer_parse(&run->output, NULL, crash))
-        return;
     crash_set_signal(crash, record->signal, record->knows_access);
     if (record->signal == SIGSEGV && record->knows_access &&
         crash_is_near_stack(record->address, record->stack_pointer))
@@ -95,6 +92,20 @@ static void read_stack(const struct server *server, const struct agent_crash *re
     vec_each (place, &stack)
         crash_add_frame(&run->crash, server->spec.target->program, *place);
     thrown_trace_back(server, &stack, run);
+}
+
+/* Other sanitizers than ASan print their report, and then abort. It tells more than the stack of
+ * that abort, which serves only where the report has none. */
+static bool read_report(const struct server *server, const struct agent_crash *record,
+                        struct run *run)
+{
+    if (record->signal != SIGABRT ||
+        !sanitizer_parse(&run->output, server->spec.target->program, &run->crash))
+        return false;
+    if (!run->crash.frame_count)
+        read_stack(server, record, run);
+    crash_finish(&run->crash);
+    return true;
 }
 
 /* Tells whether the run crashed. */
@@ -126,6 +137,8 @@ static bool read_crash(const struct server *server, struct run *run)
     }
     crash->address = record.address;
     run->block = (struct range){record.block_start, record.block_start + record.block_size};
+    if (read_report(server, &record, run))
+        return true;
     if (by_asan)
         read_asan_error(&record, crash);
     else

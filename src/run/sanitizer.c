@@ -1,6 +1,7 @@
 #include "run/sanitizer.h"
 
 #include "base/text.h"
+#include "binary/check_site.h"
 #include "binary/own_code.h"
 
 #include <ctype.h>
@@ -188,6 +189,104 @@ static unsigned named_sanitizer(const char *line)
     return 0;
 }
 
+/* Adds the frames of the stack that follows the line `heading`. */
+static void parse_stack(char **lines, size_t heading, size_t count, struct program *program,
+                        struct crash *crash)
+{
+    for (size_t i = heading + 1; i < count; i++) {
+        AUTO_FREE char *copy = xstrdup(lines[i]);
+        struct report_frame frame;
+        if (!sanitizer_parse_frame(copy, &frame))
+            return;
+        add_frame(&frame, program, crash);
+    }
+}
+
+/* The first line from `start` with the words, or `count`. */
+static size_t find_line(char **lines, size_t start, size_t count, const char *words)
+{
+    while (start < count && !strstr(lines[start], words))
+        start++;
+    return MIN(start, count);
+}
+
+static int compare_sites(const struct crash *a, const struct crash *b, struct program *program)
+{
+    const struct source_frame *x = program_own_frame(program, a->frames[0]),
+                              *y = program_own_frame(program, b->frames[0]);
+    return strcmp(x->function, y->function) ?: COMPARE(x->line, y->line)
+                                             ?: COMPARE(b->access, a->access);
+}
+
+/* Which access comes second is chance. So the crash gets the stack of the one that alone holds no
+ * mutex, or else of the first in the source. */
+static void parse_race(char **lines, size_t count, struct program *program, struct crash *crash)
+{
+    bool is_deadlock = crash_is(crash, "lock-order-inversion");
+    size_t first = find_line(lines, 1, count, is_deadlock ? " acquired here while " : " of size "),
+           second = find_line(lines, first + 1, count,
+                              is_deadlock ? " acquired here while " : "  Previous ");
+    if (second == count)
+        return;
+    struct crash previous;
+    crash_clear(&previous);
+    parse_stack(lines, second, count, program, &previous);
+    parse_access(after(lines[second], "Previous ") ?: "", &previous);
+    if (!previous.frame_count || !crash->frame_count)
+        return;
+    crash->other = previous.frames[0];
+    if (!is_deadlock && !crash_is(crash, "data-race"))
+        return;
+    bool holds = strstr(lines[first], "(mutexes: "), held = strstr(lines[second], "(mutexes: ");
+    crash->lacks_lock = holds != held;
+    if (holds != held ? held : compare_sites(crash, &previous, program) <= 0)
+        return;
+    crash->other = crash->frames[0];
+    crash->access = previous.access;
+    crash->size = previous.size;
+    crash->frame_count = previous.frame_count;
+    memcpy(crash->frames, previous.frames, previous.frame_count * sizeof *previous.frames);
+}
+
+static void parse_origin(char **lines, size_t count, struct program *program, struct crash *crash)
+{
+    struct crash origin;
+    crash_clear(&origin);
+    parse_stack(lines, find_line(lines, 1, count, "Uninitialized value was created"), count,
+                program, &origin);
+    crash->other = origin.frame_count ? origin.frames[0] : 0;
+}
+
+/* "a.c:3:5: runtime error: ..." */
+static void parse_position(const char *line, struct program *program, struct crash *crash)
+{
+    AUTO_FREE char *file = xmemdup(line, strstr(line, ": runtime error: ") - line);
+    int last = cut_number(file), before = cut_number(file);
+    struct source_frame position = {NULL, file, before ?: last, before ? last : 0};
+    if (position.line && crash->frame_count)
+        crash->frames[0] = check_site_find(program, crash->frames[0], &position);
+}
+
+/* What each sanitizer tells beyond its first stack. */
+static void parse_details(char **lines, size_t count, struct program *program, struct crash *crash)
+{
+    if (crash->sanitizer == SANITIZER_UNDEFINED && strstr(lines[0], ": runtime error: "))
+        parse_position(lines[0], program, crash);
+    else if (crash->sanitizer == SANITIZER_MEMORY)
+        parse_origin(lines, count, program, crash);
+    else if (crash->sanitizer == SANITIZER_THREAD)
+        parse_race(lines, count, program, crash);
+}
+
+/* "Uninitialized bytes in write at offset 4 inside [0x7010, 8)" comes before MSan's report. */
+static uint64_t unwritten_address(const char *line)
+{
+    const char *offset = after(line, " at offset "), *start = after(line, " inside [");
+    return strstr(line, "Uninitialized bytes in ") && offset && start
+               ? strtoull(start, NULL, 16) + strtoull(offset, NULL, 10)
+               : 0;
+}
+
 static void parse_report(const char *title, char **lines, size_t count, struct program *program,
                          struct crash *crash)
 {
@@ -219,6 +318,8 @@ static void parse_report(const char *title, char **lines, size_t count, struct p
         crash->sanitizer = is_undefined ? SANITIZER_UNDEFINED : named_sanitizer(lines[0]);
     if (jumped_astray(title, crash))
         crash->frame_count = 0;
+    if (program)
+        parse_details(lines, count, program, crash);
 }
 
 bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash *ret)
@@ -238,6 +339,8 @@ bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash 
     if (!title || !is_genuine(lines.items + start, lines.count - start))
         return false;
     parse_report(title, lines.items + start, lines.count - start, program, ret);
+    if (start && ret->sanitizer == SANITIZER_MEMORY)
+        ret->address = unwritten_address(lines.items[start - 1]);
     return true;
 }
 

@@ -43,6 +43,7 @@ static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
     "they use one variable that was never set",
     "at one place they have a value that no passing run has",
     "their loops run past one buffer to a limit that one place set",
+    "one access holds no mutex, and those that it races with do",
 };
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
