@@ -138,6 +138,19 @@ static void drop_unsafe_functions(struct code *code, u32s_t *exits)
     code->instructions.count = kept;
 }
 
+/* Under -fsanitize=function, Clang 14 starts a C++ function with a jump over a signature and
+ * its type, which callers read as data. */
+static struct range skip_signature(const struct image *image, struct range function)
+{
+    static const uint8_t signature[] = {0xeb, 0x06, 'v', '2'};
+    enum { SIZE = 8 };
+    const uint8_t *bytes = image_bytes(image, function.start, SIZE);
+    if (bytes && function.end - function.start > SIZE &&
+        !memcmp(bytes, signature, sizeof signature))
+        function.start += SIZE;
+    return function;
+}
+
 static void decode_functions(struct code *code, const ranges_t *functions)
 {
     ZydisDecoder decoder;
@@ -145,8 +158,9 @@ static void decode_functions(struct code *code, const ranges_t *functions)
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     vec_each (function, functions) {
         size_t before = code->instructions.count;
-        if (decode_function(code, &decoder, *function))
-            vec_push(&code->functions, *function);
+        struct range body = skip_signature(code->image, *function);
+        if (decode_function(code, &decoder, body))
+            vec_push(&code->functions, body);
         else
             code->instructions.count = before;
     }

@@ -39,12 +39,12 @@ def groups_of(target, bugs):
             for bug in bugs}
 
 
-@pytest.mark.parametrize("compiler", ["clang -O1", "gcc -O2"])
+@pytest.mark.parametrize("compiler", ["clang++ -x c++ -O1", "gcc -O2"])
 def test_undefined_operations_go_by_their_field(build, compiler):
     groups = groups_of(build(f"{compiler} -g -fsanitize=undefined kinds/undefined.c"), UNDEFINED)
     assert groups["thrice"]["stack"][0]["function"] == "thrice"
     assert groups["fivefold"]["stack"][0]["function"] == "fivefold"
-    assert "read at undefined.c:45" in groups["gain"]["diagnosis"]["text"]
+    assert "read at undefined.c:51" in groups["gain"]["diagnosis"]["text"]
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O1 -fsanitize-memory-track-origins=2"])

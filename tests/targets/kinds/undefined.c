@@ -12,7 +12,7 @@ static int get_byte(const unsigned char *at)
 /* Its own bug, whoever calls it. */
 APART static int get_tag(const unsigned char *at)
 {
-    return at[0] << 24;
+    return at[0] << 25;
 }
 
 APART static unsigned power(int exponent)
@@ -32,8 +32,14 @@ APART static int get_bits(const unsigned char *at, int count)
     return buffer >> held & ((1 << count) - 1);
 }
 
-static int thrice(const unsigned char *at) { return (*at << 23) * 3; }
-static int fivefold(const unsigned char *at) { return (*at << 23) * 5; }
+static int thrice(const unsigned char *at)
+{
+    return (*at << 23) * 3;
+}
+static int fivefold(const unsigned char *at)
+{
+    return (*at << 23) * 5;
+}
 
 static void obey(int letter, const unsigned char *number)
 {
