@@ -321,8 +321,8 @@ static value_id find_last_range_test(const struct overrun *overrun)
     return 0;
 }
 
-/* Where no sanitizer watches, each function that writes out of bounds is a bug of its own, though
- * one caller hands them all their length. Identifies that function, or is 0. */
+/* Where no sanitizer watches, each line that writes out of bounds is a bug of its own, though
+ * one caller hands them all their length. Identifies that line, or is 0. */
 static uint64_t unwatched_writer(const struct overrun *overrun)
 {
     const struct crash *crash = &overrun->finder->run->crash;
@@ -330,7 +330,7 @@ static uint64_t unwatched_writer(const struct overrun *overrun)
         return 0;
     AUTO_VEC own_frames_t frames =
         crash_own_frames(crash, runner_target(overrun->history->runner)->program, 1);
-    return frames.count ? hash_text(0, frames.items[0]->function) : 0;
+    return frames.count ? hash_text(frames.items[0]->line, frames.items[0]->function) : 0;
 }
 
 static void blame_size(struct overrun *overrun)

@@ -161,6 +161,17 @@ static value_id find_store(const struct history *history, value_id id)
     return trail_find(history, &trail, KIND(STORE));
 }
 
+/* The value's place, or the call `level` frames out; but past those of the standard library. */
+static place_t own_place(const struct history *history, value_id id, unsigned level)
+{
+    struct program *program = runner_target(history->runner)->program;
+    unsigned depth = history->contexts.items[value_at(history, id)->context].depth;
+    place_t place = level ? blame_caller(history, id, level) : value_place(history, id);
+    while (level < depth && !program_own_frame(program, place))
+        place = blame_caller(history, id, ++level);
+    return place;
+}
+
 /* Where a stored value was decided on. A routine that stores what it is handed, such as put_byte(),
  * does so on its caller's behalf; and a compiler makes one store of several. */
 static place_t find_author(const struct history *history, value_id store)
@@ -171,7 +182,7 @@ static place_t find_author(const struct history *history, value_id store)
     while (value_is(history, source, KIND(CAST)) && value_at(history, source)->a)
         source = value_at(history, source)->a;
     if (!value_is(history, source, MADE))
-        return value_place(history, store);
+        return own_place(history, store, 0);
     uint32_t context = value->context;
     if (context == value_at(history, source)->context && store - source < JUST_BEFORE &&
         line_at(history, value_place(history, source)) &&
@@ -183,9 +194,9 @@ static place_t find_author(const struct history *history, value_id store)
     for (unsigned level = 1; level <= MAX_LEVELS && context; level++) {
         context = history->contexts.items[context].parent;
         if (context == value_at(history, source)->context)
-            return blame_caller(history, store, level);
+            return own_place(history, store, level);
     }
-    return value_place(history, store);
+    return own_place(history, store, 0);
 }
 
 static uint64_t identify(const struct history *history, value_id store)
@@ -217,12 +228,26 @@ static void blame_byte(struct finder *finder, value_id byte)
     finder->cause->writer = find_author(history, first);
 }
 
-/* Of the first two bytes that are known to differ, the one that was written later; or 0. */
-static value_id find_difference(struct history *history, value_id comparison)
+/* Whether the test went by the latest call like memcmp(): by its result, or by that of a routine on
+ * the test's line that made it, such as the == of two strings. */
+static bool is_by_comparison(const struct history *history, value_id test,
+                             const struct slice *slice)
 {
     const struct comparison *last = &history->thread->comparison;
-    if (last->site != value_at(history, comparison)->site)
-        return 0;
+    if (!last->differs || slice->comparison)
+        return last->differs && last->site == value_at(history, slice->comparison)->site;
+    uint32_t site = last->site, context = last->context;
+    for (; context && context != value_at(history, test)->context;
+         context = history->contexts.items[context].parent)
+        site = history->contexts.items[context].call;
+    return identify_line(history, site_place(&history->sites.items[site])) ==
+           identify_line(history, value_place(history, test));
+}
+
+/* Of the first two bytes that are known to differ, the one that was written later; or 0. */
+static value_id find_difference(struct history *history)
+{
+    const struct comparison *last = &history->thread->comparison;
     value_id unknown = 0;
     for (uint64_t at = 0; at < MIN(last->length, MAX_COMPARED); at++) {
         int x = history_byte(history, last->first + at),
@@ -276,7 +301,7 @@ void oracle_examine(struct finder *finder, value_id test)
     AUTO(slice_free) struct slice slice = {0};
     take_slice(history, inner ?: test, start, &slice);
     struct record record = find_record(history, test);
-    value_id written = slice.comparison ? find_difference(history, slice.comparison) : 0;
+    value_id written = is_by_comparison(history, test, &slice) ? find_difference(history) : 0;
     if (written) {
         blame_byte(finder, written);
     } else if (!slice.comparison && !slice.has_input && start &&

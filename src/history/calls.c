@@ -260,9 +260,13 @@ static value_id scan_memory(const struct call *call)
     const struct library_function *callee = call->frame->callee;
     uint64_t source = bits(call, callee->source, 0);
     if (callee->other)
-        history->thread->comparison = (struct comparison){
-            source, bits(call, callee->other, 0), bits(call, callee->length, UINT64_MAX),
-            history->thread->last_site, !callee->length};
+        history->thread->comparison = (struct comparison){source,
+                                                          bits(call, callee->other, 0),
+                                                          bits(call, callee->length, UINT64_MAX),
+                                                          history->thread->last_site,
+                                                          current_frame(history)->context,
+                                                          !callee->length,
+                                                          (uint32_t)call->result};
     return add_value(history, VALUE_LIBRARY, moves_peek(history, source), 0);
 }
 

@@ -97,8 +97,8 @@ struct frame {
 /* A call like memcmp(). */
 struct comparison {
     uint64_t first, second, length;
-    uint32_t site;
-    bool is_text;
+    uint32_t site, context;
+    bool is_text, differs;
 };
 
 struct thread {

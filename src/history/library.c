@@ -21,6 +21,7 @@ static const struct library_function FUNCTIONS[] = {
     {"?(__)@(strcpy|stpcpy)?(_chk)", LIBRARY_WRITE_TEXT, 1, 2},
     {"?(__)strcat?(_chk)", LIBRARY_APPEND, 1, 2},
     {"?(__)strncat?(_chk)", LIBRARY_APPEND, 1, 2, 3},
+    {"?(__)@(getline|getdelim)", LIBRARY_WRITE_TEXT, 1}, /* the pointer, to a block that grew */
     {"fgets?(_unlocked)", LIBRARY_WRITE_TEXT, 1, .length = 2},
     {"?(__)?(v)sprintf?(_chk)", LIBRARY_FORMAT, 1},
     {"?(__)?(v)snprintf?(_chk)", LIBRARY_FORMAT, 1, .length = 2},

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/guard_text.h"
+#include "explain/severity.h"
 #include "ledger/census.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
@@ -55,6 +56,20 @@ static struct grouping grouping_of(const struct publication *publication)
     return (struct grouping){publication->options->method, publication->groups};
 }
 
+/* A stray's victim is not at fault, and does not show how bad the bug is. */
+static void describe_failure(const struct input *lead, const json_t *crash, json_t *bug)
+{
+    const struct cause *cause = input_cause(lead);
+    bool is_victim = cause->stray.frame_count;
+    json_object_update_new(bug,
+                           document_bug(crash, lead->replay.outcome, is_victim ? 1 : cause->depth));
+    if (!is_victim)
+        return;
+    struct severity severity = severity_of(cause->stray.kind, cause->stray.access);
+    json_object_set_new(bug, "severity",
+                        json_pack("{ss ss}", "level", severity.level, "reason", severity.reason));
+}
+
 static struct error *add_bug(const struct publication *publication, const struct group *group,
                              json_t *bugs)
 {
@@ -66,8 +81,7 @@ static struct error *add_bug(const struct publication *publication, const struct
         TRY(results_get_crash(engine->store, lead->known->key, &crash));
     json_t *bug = json_pack("{ss}", "id", group->id.text);
     json_array_append_new(bugs, bug);
-    json_object_update_new(bug,
-                           document_bug(crash, lead->replay.outcome, input_cause(lead)->depth));
+    describe_failure(lead, crash, bug);
     json_object_update_new(bug, json_pack("{sf sb ss so}", "rate", lead->replay.rate, "new",
                                           group->state != BUG_OPEN, "state", states[group->state],
                                           "lead", json_sprintf("%016" PRIx64, lead->hash)));

@@ -28,3 +28,11 @@ def test_each_writer_is_one_group(build, compiler):
     for bug in ("Qp", "Qc", "Qr", "On", "Od"):
         line = next(i for i, text in enumerate(SOURCE, 1) if f"/* bug {bug[1]} */" in text)
         assert f"was written at oracles.c:{line}" in told[groups[f"{bug}-0"]]
+
+
+def test_the_standard_library_writes_for_its_caller(build):
+    inputs = write_files("in", {"a": "<", "b": "ab<cd", "c": ">", "d": "ab>cd"})
+    result = triage("--effort", 10, inputs, "--", build("clang++ -g -O0 kinds/round_trip.cc"))
+    assert partition(by_name(result, "group")) == {frozenset("ab"), frozenset("cd")}
+    for group in result["groups"]:
+        assert "was written at round_trip.cc:1" in group["diagnosis"]["text"]

@@ -20,6 +20,8 @@ def test_each_stray_is_one_group_whatever_it_spoils(build, compiler):
     result = triage("--effort", 10, write_files("in", inputs), "--", target)
     groups = by_name(result, "group")
     assert partition(groups) == partition(labels)
+    levels = {group["id"]: group["severity"]["level"] for group in result["groups"]}
+    assert (levels[groups["0-1"]], levels[groups["5-1"]]) == ("high", "low")
     told = {group["id"]: group["diagnosis"]["text"] for group in result["groups"]}
     for name, bug in labels.items():
         assert f"strays.c:{line_of(bug)}" in told[groups[name]]
