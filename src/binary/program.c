@@ -261,6 +261,15 @@ char *program_variable(struct program *program, place_t place, uint8_t reg, bool
         .name;
 }
 
+bool program_takes_flag(struct program *program, place_t place)
+{
+    const struct module *module = program_module_at(program, place);
+    pthread_mutex_lock(&program->lock);
+    bool takes = module && module->image && source_takes_flag(module->source, place_address(place));
+    pthread_mutex_unlock(&program->lock);
+    return takes;
+}
+
 place_t program_instruction(struct program *program, place_t place)
 {
     const struct module *module = program_module_at(program, place);

@@ -48,6 +48,8 @@ struct source_variable program_find_variable(struct program *program, place_t pl
                                              enum variable_role role, uint8_t reg);
 /* Only the name of a result, or of what is stored. */
 char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store);
+/* Whether the innermost function at the place takes a bool first. */
+bool program_takes_flag(struct program *program, place_t place);
 /* The start of the traced instruction that the place lies in, or 0. */
 place_t program_instruction(struct program *program, place_t place);
 /* Whether the place is in the project's own code, and not in a runtime or standard library. */

@@ -206,3 +206,35 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
             frame = inlined_call_site(&unit, scope);
     }
 }
+
+static bool is_flag(Dwarf_Die *parameter)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    return dwarf_formref_die(dwarf_attr_integrate(parameter, DW_AT_type, &attribute), &type) &&
+           !dwarf_peel_type(&type, &type) &&
+           number_attribute(&type, DW_AT_encoding) == DW_ATE_boolean;
+}
+
+bool source_takes_flag(struct source_index *index, uint64_t address)
+{
+    const struct unit *holder = image_unit_at(index->image, address);
+    if (!holder)
+        return false;
+    Dwarf_Die unit = holder->die, child;
+    AUTO_VEC dies_t scopes = {0};
+    find_scopes(index, &unit, address, &scopes);
+    if (!scopes.count)
+        return false;
+    /* An inlined copy may lack some parameters. */
+    Dwarf_Attribute origin;
+    Dwarf_Die function = *vec_last(&scopes);
+    if (dwarf_attr(&function, DW_AT_abstract_origin, &origin))
+        dwarf_formref_die(&origin, &function);
+    for (int status = dwarf_child(&function, &child); !status;
+         status = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+            !dwarf_hasattr_integrate(&child, DW_AT_artificial))
+            return is_flag(&child);
+    return false;
+}

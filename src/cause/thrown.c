@@ -43,39 +43,30 @@ static bool throws_itself(place_t place, struct program *program)
            !program_source(program, place)->items->is_standard;
 }
 
-/* Whether the failed test is that of a routine like require(bool), whose caller did the comparing:
- * it is given a flag, or it is inlined and has only the branch. */
-static bool tests_for_caller(const struct finder *finder, value_id test, struct program *program)
-{
-    const struct history *history = finder->history;
-    const struct value *operands = value_at(history, test);
-    const source_frames_t *branch = program_source(program, finder->cause->test);
-    const struct source_frame *before = program_own_frame(program, finder->cause->test - 1);
-    if (before && branch->count > 1 && !branch->items->is_standard &&
-        !strcmp(before->function, branch->items[1].function))
-        return true;
-    if (operands->b && operands->a != operands->b)
-        return false;
-    for (value_id id = operands->a; id && value_at(history, id)->bits <= 1;
-         id = value_at(history, id)->a) {
-        if (!value_is(history, id, KIND(COMPUTED) | KIND(CAST) | KIND(RETURN)))
-            return false;
-        if (value_is(history, id, KIND(COMPUTED)) &&
-            blame_depth(history, id) > blame_depth(history, test))
-            return true;
-    }
-    return false;
-}
-
-/* A routine that does nothing but throw speaks for its caller. */
+/* A routine that does nothing but throw speaks for its caller, and so does one like require(bool).
+ */
 static unsigned find_depth(const struct finder *finder, struct program *program)
 {
+    place_t failed = finder->cause->test;
     if (!throws_itself(finder->run->crash.frames[0], program))
         return 1;
     vec_each (test, &finder->tests)
-        if (value_place(finder->history, *test) == finder->cause->test)
-            return blame_depth(finder->history, *test) + tests_for_caller(finder, *test, program);
+        if (value_place(finder->history, *test) == failed)
+            return blame_depth(finder->history, *test) + program_takes_flag(program, failed);
     return 1;
+}
+
+static uint64_t identify(const struct crash *crash, const struct cause *cause,
+                         struct program *program)
+{
+    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, cause->depth);
+    /* Compilers merge a function's throws into one call, with no exact line. Their tests differ. */
+    if (!frames.items[0]->column && cause->test && throws_itself(crash->frames[0], program))
+        return cause->test;
+    uint64_t identity = 0;
+    vec_each (frame, &frames)
+        identity = hash_number(identity, position_of(*frame));
+    return identity;
 }
 
 static void examine_throw(struct finder *finder, struct program *program)
@@ -111,10 +102,8 @@ static struct error *find_exception(struct runner *runner, const bytes_t *input,
         finder.run->crash.frames[0] == crash.frames[0])
         examine_throw(&finder, program);
     cause->flaw = FLAW_THROWN;
-    cause->identity = handled ? position_of(handled) : 0;
-    AUTO_VEC own_frames_t frames = crash_own_frames(&crash, program, cause->depth);
-    vec_each (frame, &frames)
-        cause->identity = hash_number(cause->identity, position_of(*frame));
+    cause->identity =
+        hash_number(identify(&crash, cause, program), handled ? position_of(handled) : 0);
     return NULL;
 }
 

@@ -130,9 +130,12 @@ static void put_place_on_top(const struct rust_panic *panic, struct program *pro
         crash->frame_count ? program_own_frame(program, crash->frames[0]) : NULL;
     if (found && found == top && found->column == panic->column)
         return;
-    const struct source_frame *like = found ?: top;
+    /* Without symbols, the standard library's frames pass for own ones. */
+    const struct source_frame *like = found ?: top && !strstr(top->function, "+0x") ? top : NULL;
+    AUTO_FREE char *unnamed =
+        xformat("%s:%d:%d", path_name(panic->file), panic->line, panic->column);
     crash->frames[0] = program_define_named(
-        program, like ? like->function : path_name(panic->file),
+        program, like ? like->function : unnamed,
         like && is_in_file(panic, like) ? like->file : panic->file, panic->line, panic->column);
     crash->frame_count = MAX(crash->frame_count, 1);
 }
