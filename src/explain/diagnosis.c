@@ -7,6 +7,7 @@
 #include "explain/fields.h"
 #include "explain/limits_text.h"
 #include "explain/sanitizer_text.h"
+#include "explain/thrown_text.h"
 #include "history/history.h"
 #include "store/store.h"
 
@@ -503,6 +504,22 @@ static void tell_oracle(struct writer *writer)
     put(writer, ".");
 }
 
+static void tell_thrown(struct writer *writer)
+{
+    place_t test = writer->cause->test;
+    thrown_tell(writer->cause, writer->crash, writer->program, &writer->text);
+    if (!test || !program_own_frame(writer->program, test))
+        return;
+    AUTO(subject_free) struct subject subject = choose_subject(writer, SIDE_NUMBER, is_any);
+    put(writer, " ");
+    if (subject.link)
+        put_subject(writer, &subject);
+    put_place(writer, subject.link ? ", and feeds the test at " : "The last test before it is at ",
+              test, true);
+    put(writer, ".");
+    put_source(writer, &subject);
+}
+
 static void tell(struct writer *writer)
 {
     switch (writer->cause->flaw) {
@@ -519,6 +536,8 @@ static void tell(struct writer *writer)
     case FLAW_LOOP:
     case FLAW_MEMORY:
         return limits_tell(writer->cause, writer->crash, writer->program, &writer->text);
+    case FLAW_THROWN:
+        return tell_thrown(writer);
     case FLAW_DIVISOR:
         return tell_division(writer);
     case FLAW_UNDEFINED:
