@@ -508,8 +508,9 @@ static void tell_thrown(struct writer *writer)
 {
     place_t test = writer->cause->test;
     thrown_tell(writer->cause, writer->crash, writer->program, &writer->text);
-    if (!test || !program_own_frame(writer->program, test))
-        return;
+    const source_frames_t *frames = test ? program_source(writer->program, test) : NULL;
+    if (!frames || !frames->count || frames->items->is_standard)
+        return; /* the library's names would mean nothing to the reader */
     AUTO(subject_free) struct subject subject = choose_subject(writer, SIDE_NUMBER, is_any);
     put(writer, " ");
     if (subject.link)

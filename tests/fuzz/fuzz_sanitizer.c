@@ -1,5 +1,7 @@
 /* A target's output is any bytes at all. */
 #include "fuzzer.h"
+#include "run/go.h"
+#include "run/rust.h"
 #include "run/sanitizer.h"
 
 static void check(const struct crash *crash, struct program *program)
@@ -23,6 +25,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     crash_set_kind(&crash, KIND_ABORT);
     sanitizer_explain_abort(&text, &crash);
+    check(&crash, program);
+    rust_read(&text, program, &crash);
+    check(&crash, program);
+    go_parse(&text, program, &crash);
     check(&crash, program);
     program_destroy(program);
     return 0;
