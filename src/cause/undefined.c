@@ -73,7 +73,8 @@ struct origin {
     value_id value;
     place_t place;
     uint64_t key;
-    bool is_local; /* the function at fault fetched it for itself */
+    bool is_stored; /* it was kept in a field or a global variable */
+    bool is_local;  /* the function at fault fetched it for itself */
 };
 
 /* The origin is where the number was read, as seen from the function that first kept it: in a
@@ -96,9 +97,10 @@ static struct origin find_origin(const struct finder *finder, const trail_t *tra
     if (!source)
         return origin;
     origin.key = blame_meeting_position(history, source, keeper, &origin.place);
-    origin.is_local = keeper == finder->fault.value && blame_depth(history, source) == 1;
+    origin.is_stored = keeper != finder->fault.value;
+    origin.is_local = !origin.is_stored && blame_depth(history, source) == 1;
     /* GCC may count the store of an inlined reader's result as a part of that reader. */
-    if (keeper != finder->fault.value &&
+    if (origin.is_stored &&
 
         blame_position(history, origin.place, 1) ==
             blame_position(history, value_place(history, keeper), 1))
@@ -106,7 +108,21 @@ static struct origin find_origin(const struct finder *finder, const trail_t *tra
     return origin;
 }
 
-static void follow_operands(struct finder *finder, value_id culprit, value_id other)
+/* A number that is only handed down may mean something else to each function that gets it. So one
+ * check is taken to serve only operations of one kind, and overflows only in one function, since
+ * each function may as well need a wider type. */
+static uint64_t fix_key(const struct finder *finder, const struct handler *handler,
+                        const struct origin *origin)
+{
+    if (origin->is_stored)
+        return origin->key;
+    const struct source_frame *frame = program_own_frame(
+        runner_target(finder->history->runner)->program, finder->run->crash.frames[0]);
+    return hash_text(origin->key, handler->is_symmetric && frame ? frame->function : handler->name);
+}
+
+static void follow_operands(struct finder *finder, const struct handler *handler, value_id culprit,
+                            value_id other)
 {
     const struct history *history = finder->history;
     struct cause *cause = finder->cause;
@@ -123,7 +139,7 @@ static void follow_operands(struct finder *finder, value_id culprit, value_id ot
     cause->depth =
         MIN(blame_depth(history, trail_intake(history, &trail)), blame_boundary(history));
     struct patch repair = chain_repair(finder, &trail, origin.value, TRAIL_NUMBER, 1);
-    chain_add_fix(finder, FIX_INTAKE, origin.key, origin.place, &repair);
+    chain_add_fix(finder, FIX_INTAKE, fix_key(finder, handler, &origin), origin.place, &repair);
 }
 
 static void examine_numbers(struct finder *finder, const struct handler *handler)
@@ -138,7 +154,7 @@ static void examine_numbers(struct finder *finder, const struct handler *handler
                   (handler->is_symmetric && magnitude(value_number(value_at(history, second))) >
                                                 magnitude(value_number(value_at(history, first)))));
     value_id other = swaps ? first : second;
-    follow_operands(finder, swaps ? second : first, handler->is_symmetric ? other : 0);
+    follow_operands(finder, handler, swaps ? second : first, handler->is_symmetric ? other : 0);
 }
 
 static void examine_check(struct finder *finder, const struct handler *handler)
