@@ -72,7 +72,8 @@ static uint32_t record(ucontext_t *context)
     uint32_t number = __atomic_add_fetch(&shared->throw_count, 1, __ATOMIC_SEQ_CST);
     struct agent_throw *throw = &shared->throws[number % AGENT_MAX_THROWS];
     throw->object = (uint64_t)(header + 1);
-    throw->handled = throw->type[0] = 0;
+    throw->handled = 0;
+    throw->type[0] = '\0';
     if (class == CLASS_CXX)
         describe_exception(header, throw);
     capture_throw(throw);
