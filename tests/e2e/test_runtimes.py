@@ -32,7 +32,7 @@ def test_an_exception_goes_by_its_first_throw(build, compiler):
     target = build(f"{compiler} -pthread kinds/throws.cc")
     groups = check_groups([target, "@@"], ["l", "wW", "h", "d", "r", "c"], "urntap", ["wcz"])
     assert (tops(groups)["l"], tops(groups)["w"]) == ("lookup", "width")
-    assert "is thrown at throws.cc:27" in groups["w"]["diagnosis"]["text"]
+    assert "is thrown at throws.cc:33" in groups["w"]["diagnosis"]["text"]
 
 
 def test_an_abort_after_the_handler_is_not_the_exception(build):

@@ -11,7 +11,10 @@
 
 static volatile int sink;
 
-[[noreturn]] APART static void fail(const char *why) { throw std::runtime_error(why); }
+[[noreturn]] APART static void fail(const char *why)
+{
+    throw std::runtime_error(why);
+}
 
 APART static void require(bool holds)
 {
@@ -19,7 +22,10 @@ APART static void require(bool holds)
         throw std::logic_error("requirement");
 }
 
-APART static int lookup(size_t index) { return std::vector<int>(3).at(index); }
+APART static int lookup(size_t index)
+{
+    return std::vector<int>(3).at(index);
+}
 
 APART static int width(int value)
 {
@@ -63,13 +69,27 @@ APART static void decode(const char *input)
     } catch (const std::exception &) {
     }
     switch (input[0]) {
-    case 'l': sink = lookup(input[2]); break;
-    case 'w': sink = width(input[2]); break;
-    case 'W': sink = width(input[2] + 1) + 1; break;
-    case 'h': sink = height(input[2]); break;
-    case 'd': sink = depth(input[2]); break;
-    case 'r': sink = rows(input[2]); break;
-    case 'c': sink = columns(input[2]); break;
+    case 'l':
+        sink = lookup(input[2]);
+        break;
+    case 'w':
+        sink = width(input[2]);
+        break;
+    case 'W':
+        sink = width(input[2] + 1) + 1;
+        break;
+    case 'h':
+        sink = height(input[2]);
+        break;
+    case 'd':
+        sink = depth(input[2]);
+        break;
+    case 'r':
+        sink = rows(input[2]);
+        break;
+    case 'c':
+        sink = columns(input[2]);
+        break;
     }
 }
 
@@ -79,11 +99,16 @@ APART static void guarded(const char *input, std::exception_ptr *kept)
         decode(input);
     } catch (const std::exception &error) {
         switch (input[1]) {
-        case 'r': throw;
-        case 'n': std::throw_with_nested(std::runtime_error("in a record"));
-        case 't': throw std::invalid_argument(error.what());
-        case 'a': abort();
-        case 'p': *kept = std::current_exception();
+        case 'r':
+            throw;
+        case 'n':
+            std::throw_with_nested(std::runtime_error("in a record"));
+        case 't':
+            throw std::invalid_argument(error.what());
+        case 'a':
+            abort();
+        case 'p':
+            *kept = std::current_exception();
         }
     }
 }
