@@ -177,6 +177,16 @@ static void add_frame(struct source_frame frame, const char *name, source_frames
     vec_push(ret, frame);
 }
 
+static bool returns_pointer(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    if (!dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_type, &attribute), &type) ||
+        dwarf_peel_type(&type, &type))
+        return false;
+    return dwarf_tag(&type) != DW_TAG_base_type && dwarf_tag(&type) != DW_TAG_enumeration_type;
+}
+
 void source_lookup(struct source_index *index, uint64_t address, const char *unnamed,
                    source_frames_t *ret)
 {
@@ -201,6 +211,7 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
         Dwarf_Die *scope = &scopes.items[i];
         const char *name =
             text_attribute(scope, DW_AT_linkage_name) ?: text_attribute(scope, DW_AT_name);
+        frame.returns_pointer = returns_pointer(scope);
         add_frame(frame, name ?: symbol_name, ret);
         if (i)
             frame = inlined_call_site(&unit, scope);

@@ -4,11 +4,12 @@
 #include "binary/image.h"
 
 struct source_frame {
-    char *function;   /* demangled; "module+0x..." (its start) where there is no symbol */
-    char *file;       /* NULL without debug information */
-    int line, column; /* 0 if unknown */
-    bool is_standard; /* in the C++ or Rust standard library */
-    uint64_t id;      /* equal for equal source positions; set by program.c */
+    char *function;       /* demangled; "module+0x..." (its start) where there is no symbol */
+    char *file;           /* NULL without debug information */
+    int line, column;     /* 0 if unknown */
+    bool is_standard;     /* in the C++ or Rust standard library */
+    bool returns_pointer; /* or an object that may hold one; false if that is not known */
+    uint64_t id;          /* equal for equal source positions; set by program.c */
 };
 
 typedef VEC(struct source_frame)

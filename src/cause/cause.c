@@ -2,6 +2,7 @@
  * each kind of flaw follows its values back to that point. docs/design.md gives the reasons. */
 #include "base/hash.h"
 #include "cause/finder.h"
+#include "cause/leak.h"
 #include "cause/limits.h"
 
 #include <signal.h>
@@ -97,6 +98,8 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
         return loop_find(runner, input, crash, ret);
     if (crash_outcome(crash) == OUTCOME_OOM)
         return memory_find(runner, input, crash, ret);
+    if (crash_is(crash, KIND_LEAK))
+        return leak_find(runner, input, crash, ret);
     struct finder finder = {.cause = ret};
     if (crash->sanitizer == SANITIZER_THREAD && crash->other) {
         race_examine(&finder, crash, runner_target(runner)->program);

@@ -47,6 +47,7 @@ enum link_kind {
     LINK_WRAPPED,
     LINK_ALLOCATED,
     LINK_READ, /* from the input */
+    LINK_LOST, /* the last reference to a block */
     LINK_KIND_COUNT,
 };
 
@@ -82,6 +83,7 @@ enum fix_kind {
     FIX_VALUE,  /* at one place on the chain, no passing run has such a value */
     FIX_LIMIT,  /* loops run past one buffer to a limit that one place set */
     FIX_LOCK,   /* one access holds no mutex, and those that it races with do */
+    FIX_LOSS,   /* the last reference to a block is lost at one place */
     FIX_KIND_COUNT,
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/fields.h"
+#include "explain/leak_text.h"
 #include "explain/limits_text.h"
 #include "explain/sanitizer_text.h"
 #include "explain/thrown_text.h"
@@ -46,7 +47,8 @@ const char *diagnosis_verb(const struct link *link)
 {
     static const char *const verbs[LINK_KIND_COUNT] = {
         "returned", "loaded", "stored",   "offset added",   "set",       "left unset",
-        "freed",    "tested", "computed", "wrapped around", "allocated", "read from the input"};
+        "freed",    "tested", "computed", "wrapped around", "allocated", "read from the input",
+        "lost"};
     return verbs[link->kind % LINK_KIND_COUNT];
 }
 
@@ -523,6 +525,8 @@ static void tell_thrown(struct writer *writer)
 
 static void tell(struct writer *writer)
 {
+    if (crash_is(writer->crash, KIND_LEAK))
+        return leak_text_tell(writer->cause, writer->crash, writer->program, &writer->text);
     switch (writer->cause->flaw) {
     case FLAW_BOUNDS:
     case FLAW_ERROR_CODE:

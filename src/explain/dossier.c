@@ -219,6 +219,8 @@ static struct error *compile(struct compiler *compiler)
     TRY(choose_reproducer(compiler));
     if (request->probing.mode == RUN_TRACED)
         TRY(trace(compiler));
+    else if (request->probing.mode == RUN_LEAKS)
+        TRY(cause_find(compiler->runner, compiler->reproducer, &compiler->crash, &compiler->cause));
     AUTO(probe_free) struct probe probe = {0};
     if (request->probing.effort)
         TRY(probe_input(compiler->runner, compiler->reproducer, &request->probing, &probe));

@@ -44,6 +44,7 @@ enum role {
     ROLE_TERM,
     ROLE_SIZE,
     ROLE_RECENT,
+    ROLE_LOSS,
     ROLE_COUNT,
 };
 
@@ -61,6 +62,7 @@ static const struct {
     [ROLE_CALLER] = {0.5, 0.7, 0.4, "it is on the stack"},
     [ROLE_CYCLE] = {3, 1, 0.1, "this call is part of the recursion"},
     [ROLE_ENTRY] = {2.5, 1, 0.1, "the recursion enters this function again and again"},
+    [ROLE_LOSS] = {12, 1, 0.6, "the last reference is lost here"},
     [ROLE_INTAKE] = {5, 0.7, 0.4, "it takes the bad value in"},
     [ROLE_OBJECT] = {3, 0.7, 0.4, "it takes in a pointer that leads to the fault"},
     [ROLE_RESULT] = {4, 0.7, 0.4, "it stores the result of a failed call"},
@@ -229,7 +231,7 @@ static void add_fixes(struct ranking *ranking)
         [FIX_INTAKE] = ROLE_INTAKE, [FIX_OBJECT] = ROLE_OBJECT, [FIX_RESULT] = ROLE_RESULT,
         [FIX_WRAP] = ROLE_WRAP,     [FIX_BUFFER] = ROLE_BUFFER, [FIX_TEST] = ROLE_LAST_TEST,
         [FIX_HOLD] = ROLE_HOLD,     [FIX_FREE] = ROLE_DECISION, [FIX_UNSET] = ROLE_UNSET,
-        [FIX_LIMIT] = ROLE_LIMIT,   [FIX_LOCK] = ROLE_INTAKE};
+        [FIX_LIMIT] = ROLE_LIMIT,   [FIX_LOCK] = ROLE_INTAKE,   [FIX_LOSS] = ROLE_LOSS};
     const struct cause *cause = ranking->evidence->cause;
     for (const struct fix *fix = cause->fixes; fix < cause->fixes + cause->fix_count; fix++)
         vote_at(ranking, fix->place,
@@ -360,7 +362,8 @@ json_t *suspects_rank(const struct suspect_evidence *evidence, struct program *p
     if (evidence->crash->has_cycle) {
         add_cycle(&ranking);
     } else {
-        add_stack(&ranking);
+        if (evidence->cause->flaw != FLAW_LEAK)
+            add_stack(&ranking);
         add_fixes(&ranking);
         add_chain(&ranking);
         add_blocks(&ranking);

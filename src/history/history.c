@@ -102,6 +102,8 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
             collector_run(history);
         if (thread->last_site)
             steps_take(history, step->registers);
+        if (thread->last_site && history->watcher.watch)
+            history->watcher.watch(history->watcher.context, history, step->registers, site);
         thread->last = *step;
         thread->last_site = site;
         history->sites.items[site].count++;
@@ -110,13 +112,14 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
 }
 
 static struct error *record(struct runner *runner, const bytes_t *input, struct moment end,
-                            const struct run **run, struct history **ret)
+                            struct watcher watcher, const struct run **run, struct history **ret)
 {
     void **cache = runner_step_cache(runner, history_destroy);
     struct history *history = *cache = *cache ?: xcalloc(1, sizeof *history);
     history->runner = runner;
     history->input = input;
     history->end = end;
+    history->watcher = watcher;
     reset(history);
     double timeout = runner_target(runner)->options.timeout * STEPPING_MARGIN;
     *ret = NULL;
@@ -139,12 +142,18 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret)
 {
-    return record(runner, input, (struct moment){0}, run, ret);
+    return record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret);
+}
+
+struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
+                            const struct run **run, struct history **ret)
+{
+    return record(runner, input, (struct moment){0}, watcher, run, ret);
 }
 
 struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,
                                    struct history **ret)
 {
     const struct run *run;
-    return record(runner, input, end, &run, ret);
+    return record(runner, input, end, (struct watcher){0}, &run, ret);
 }

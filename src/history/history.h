@@ -112,7 +112,16 @@ struct thread {
     uint32_t last_own_site;       /* the last one that is not a sanitizer's */
 };
 
+struct history;
+
+/* Sees each step once it is taken in, with the registers after it and the site that follows. */
+struct watcher {
+    void (*watch)(void *context, struct history *history, const uint64_t *after, uint32_t next);
+    void *context;
+};
+
 struct history {
+    struct watcher watcher; /* or zeros */
     struct runner *runner;
     const bytes_t *input;
     VEC(struct value) values;
@@ -136,6 +145,9 @@ struct history {
  * `thread->last`, and has not been taken in. */
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret);
+/* As history_record(), with a watcher. */
+struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
+                            const struct run **run, struct history **ret);
 
 /* The same, but the last step is the one at `end`. NULL if the run does not come there. */
 struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,

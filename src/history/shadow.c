@@ -41,17 +41,26 @@ static struct shadow_page *page_at(struct shadow *shadow, uint64_t address)
     uint32_t *recent = &shadow->recent[(number ^ number >> 8 ^ number >> 20) % SHADOW_RECENT];
     if (*recent && shadow->pages.items[*recent - 1].number == number)
         return &shadow->pages.items[*recent - 1];
-    size_t index = map_number(&shadow->indexes, number);
-    if (index == shadow->pages.count)
+    uint64_t *index = map_at(&shadow->indexes, number);
+    if (!*index) {
         vec_push(&shadow->pages, {number});
-    *recent = index + 1;
-    return &shadow->pages.items[index];
+        *index = shadow->pages.count;
+    }
+    *recent = *index;
+    return &shadow->pages.items[*index - 1];
 }
 
 uint32_t shadow_get(struct shadow *shadow, uint64_t address)
 {
     const struct shadow_page *page = page_at(shadow, address);
     return page->ids ? page->ids[address % SHADOW_PAGE] : page->uniform;
+}
+
+uint32_t shadow_peek(const struct shadow *shadow, uint64_t address)
+{
+    uint64_t index = map_get(&shadow->indexes, address / SHADOW_PAGE);
+    const struct shadow_page *page = index ? &shadow->pages.items[index - 1] : NULL;
+    return !page ? 0 : page->ids ? page->ids[address % SHADOW_PAGE] : page->uniform;
 }
 
 uint64_t shadow_span(struct shadow *shadow, uint64_t address, uint64_t size)

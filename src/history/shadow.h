@@ -15,8 +15,8 @@ struct shadow_page {
 /* A zeroed one is empty. */
 struct shadow {
     VEC(struct shadow_page) pages;
-    struct map indexes;             /* a page's number to its index */
-    uint32_t recent[SHADOW_RECENT]; /* a cache of that: 1 + an index */
+    struct map indexes;             /* a page's number to 1 + its index */
+    uint32_t recent[SHADOW_RECENT]; /* a cache of that */
     VEC(uint32_t *) spare;
     size_t mixed_count;
 };
@@ -27,6 +27,8 @@ void shadow_free(struct shadow *shadow);
 bool shadow_is_full(const struct shadow *shadow);
 
 uint32_t shadow_get(struct shadow *shadow, uint64_t address);
+/* The same for what may be no address at all: it adds no page. */
+uint32_t shadow_peek(const struct shadow *shadow, uint64_t address);
 /* How many bytes from `address`, up to `size`, have the same id as the first. */
 uint64_t shadow_span(struct shadow *shadow, uint64_t address, uint64_t size);
 /* Of a huge range, only the start is set. */

@@ -25,7 +25,8 @@ struct error *same_crash_init(struct same_crash *same, struct runner *runner,
         vec_push(&same->edges, edge->key);
     graph_blocks(&run->graph, &same->blocks);
     *map_at(&same->endings, hash_tail(run)) = true;
-    if (same->edges.count && run->outcome != OUTCOME_TIMEOUT) /* whose stack is its cause */
+    /* A hang's stack is its cause. */
+    if ((same->edges.count && run->outcome != OUTCOME_TIMEOUT) || run->outcome == OUTCOME_LEAK)
         TRY(cause_find(runner, request->input, &same->crash, &same->cause));
     list_functions_at_fault(same, runner_target(runner)->program);
     return NULL;

@@ -50,6 +50,8 @@ static char *merge_options(const struct variable *variable, const struct environ
                 ":handle_segv=%d:handle_sigbus=%d:handle_sigfpe=%d:handle_sigill=%d"
                 ":handle_abort=%d:handle_sigtrap=%d:abort_on_error=%d",
                 handled, handled, handled, handled, handled, handled, spec->with_agent);
+    if (spec->unwinds_fully)
+        text_append(&out, ":fast_unwind_on_malloc=0");
     if (!spec->finds_leaks)
         text_append(&out, ":detect_leaks=0");
     text_append(&out, spec->with_agent ? ":malloc_context_size=0" : ":malloc_context_size=30");

@@ -9,6 +9,7 @@ struct environment_spec {
     bool may_return_null;  /* a failed allocation, as under AFL++ and honggfuzz */
     const char *log_path;  /* where sanitizers write their reports; NULL for standard error */
     const char *temporary; /* for TMPDIR */
+    bool unwinds_fully;    /* at each allocation, also where there are no frame pointers */
 };
 
 /* What a command that is run by hand needs, to fail as it did under igor. */

@@ -27,7 +27,8 @@ static struct error *start(const struct plain_spec *spec, const struct run_reque
     target_arguments(target, spec->input->path, &arguments);
     bool finds_leaks = request->mode == RUN_LEAKS && !under_ptrace;
     environment_build(&(struct environment_spec){false, finds_leaks, target->may_return_null,
-                                                 log_path, spec->input->folder},
+                                                 log_path, spec->input->folder,
+                                                 .unwinds_fully = spec->unwinds_fully},
                       &environment);
     struct process_spec process = {target->path,
                                    arguments.items,

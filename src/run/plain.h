@@ -9,6 +9,7 @@ struct plain_spec {
     struct input_file *input;
     const char *log_folder; /* empty, and left empty */
     volatile pid_t *watched;
+    bool unwinds_fully; /* as in environment.h */
 };
 
 struct error *plain_run(const struct plain_spec *spec, const struct run_request *request,

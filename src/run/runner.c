@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "run/forked.h"
 #include "run/input_file.h"
+#include "run/leaks.h"
 #include "run/plain.h"
 
 /* A runner's slots with the janitor, by mode. Slot 0 is the target's own. */
@@ -19,6 +20,7 @@ struct runner {
     struct server servers[RUN_PLAIN]; /* by mode; started when first needed */
     struct lanes lanes;
     struct run run;
+    struct usual_leaks usual_leaks;
     uint64_t run_count;
     struct run_cap cap;
     uint32_t last_throw;
@@ -44,6 +46,7 @@ void runner_destroy(struct runner *runner)
         server_stop(&runner->servers[i]);
     runner_forget_steps(runner);
     lanes_free(&runner->lanes);
+    map_free(&runner->usual_leaks.stacks);
     vec_free(&runner->run.output);
     vec_free(&runner->run.graph);
     vec_free(&runner->run.tail);
@@ -99,7 +102,10 @@ static struct error *run_plain(struct runner *runner, const struct run_request *
     TRY(folder_create(runner->log_folder));
     struct plain_spec spec = {runner->target, &runner->input, runner->log_folder,
                               runner->slots + SLOT_PLAIN};
-    return plain_run(&spec, request, &runner->run);
+    TRY(plain_run(&spec, request, &runner->run));
+    return runner->run.outcome == OUTCOME_LEAK
+               ? leaks_choose(&runner->usual_leaks, &spec, request, &runner->run)
+               : NULL;
 }
 
 static struct error *start_server(struct runner *runner, const struct run_request *request)

@@ -74,7 +74,9 @@ static struct error *find_causes(struct engine *engine, strata_t *strata)
     do {
         round.count = 0;
         vec_each (stratum, strata)
-            if (stratum->candidates.items[0]->replay.mode == RUN_TRACED)
+            if (stratum->candidates.items[0]->replay.mode == RUN_LEAKS)
+                stratum_choose(stratum, stratum->candidates.count, &round);
+            else if (stratum->candidates.items[0]->replay.mode == RUN_TRACED)
                 stratum_choose(stratum, next_round_size(engine, stratum), &round);
         TRY(work_run(engine, &work, &round));
     } while (round.count && !work_is_late(engine));

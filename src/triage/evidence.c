@@ -44,6 +44,7 @@ static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
     "at one place they have a value that no passing run has",
     "their loops run past one buffer to a limit that one place set",
     "one access holds no mutex, and those that it races with do",
+    "they lose the last reference to a block at one place",
 };
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "explain/documents.h"
+#include "store/store.h"
 
 static void set_title(json_t *bug, char *title)
 {
@@ -32,6 +33,11 @@ static bool add_function(json_t *bug, const char *verb, place_t place, struct pr
 void titles_add_cause(json_t *bug, const struct cause *cause, struct program *program)
 {
     const struct fix *fix = cause->fixes;
+    /* The top of a leak's stack is mostly an allocator's wrapper. */
+    const struct source_frame *loss =
+        cause->flaw == FLAW_LEAK ? program_own_frame(program, fix->place) : NULL;
+    if (loss)
+        return set_title(bug, xformat(KIND_LEAK " in %s", loss->function));
     if (cause->fix_count && fix->kind >= FIX_RESULT && fix->kind != FIX_BUFFER &&
         add_function(bug, "caused", fix->place, program))
         return;
@@ -54,6 +60,8 @@ void titles_make_distinct(json_t *bugs)
             size_t depth = json_integer_value(json_object_get(bug, "depth"));
             json_int_t line = json_integer_value(
                 json_object_get(json_array_get(json_object_get(bug, "stack"), depth - 1), "line"));
+            if (!strcmp(document_string(bug, "kind"), KIND_LEAK))
+                line = 0; /* it is the allocation's, and the title is of the loss */
             if (map_get(&counts, hash_text(0, title)) < 2 || (!numbers && !line))
                 continue;
             set_title(bug, numbers ? xformat("%s (%d)", title,

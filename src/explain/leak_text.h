@@ -1,0 +1,8 @@
+/* Tells a leak's cause in words. */
+#pragma once
+
+#include "cause/cause.h"
+
+/* Appends the sentences. */
+void leak_text_tell(const struct cause *cause, const struct crash *crash, struct program *program,
+                    bytes_t *text);
