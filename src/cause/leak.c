@@ -247,7 +247,8 @@ static struct course follow_holder(const struct heap *heap, const struct block *
             break;
         bool is_call = instruction_is_call(step->instruction);
         course.call = is_call ? turn : NULL;
-        if (!is_call && could_have_saved(heap, &liveness, turn))
+        if (!is_call && step->instruction->kind != INSTRUCTION_JUMP &&
+            could_have_saved(heap, &liveness, turn))
             course.branch = turn;
     }
     return course;

@@ -128,10 +128,14 @@ static struct freeing describe_freeing(struct references *references, const stru
     const struct lane_calls *lane = lane_of(references);
     struct freeing freeing = {{references->history->thread->last_site}};
     const struct activation *call = vec_last(&lane->calls);
-    for (size_t i = 1; i <= FREE_CALLERS && call > lane->calls.items && !call->free_site &&
-                       block->read_at <= call->entered;
-         i++, call--)
-        freeing.sites[i] = call->call;
+    for (size_t i = 1; i <= FREE_CALLERS; call--) {
+        if (call->tail_call && block->read_at <= call->jumped && call->freed_at <= call->jumped)
+            freeing.sites[i++] = call->tail_call;
+        if (i > FREE_CALLERS || call == lane->calls.items || call->free_site ||
+            block->read_at > call->entered)
+            break;
+        freeing.sites[i++] = call->call;
+    }
     freeing.earlier = call->free_site ?: block->read_at > call->entered ? block->read_site : 0;
     return freeing;
 }
@@ -146,6 +150,7 @@ static void mark_freeing_calls(struct references *references)
         if (call->last_turn)
             references->turns.items[call->last_turn - 1].frees = true;
         call->free_site = site;
+        call->freed_at = references->history->steps;
         site = call->call;
     }
 }
@@ -317,14 +322,33 @@ static void follow_calls(struct references *references, const struct site *site,
     }
 }
 
+/* GCC moves a function's rare paths under a symbol of their own. */
+static bool is_cold_part(const struct site *site)
+{
+    const struct step *step = &site->step;
+    const struct symbol *symbol =
+        image_function_at(step->module->image, step->instruction->address);
+    return symbol && strstr(symbol->name, ".cold");
+}
+
 static void note_turn(struct references *references, const struct site *site, uint32_t next)
 {
+    const struct history *history = references->history;
     struct activation *call = vec_last(&lane_of(references)->calls);
-    if (!call->holder || site->flags & IS_CHECK || site->kind == INSTRUCTION_STOP ||
-        (site->kind == INSTRUCTION_JUMP && !site->is_library_call))
+    bool is_jump = site->kind == INSTRUCTION_JUMP && !site->is_library_call,
+         is_tail_call = is_jump && history->sites.items[next].flags & STARTS_FUNCTION &&
+                        !is_cold_part(&history->sites.items[next]);
+    if (site->flags & IS_CHECK || site->kind == INSTRUCTION_STOP || (is_jump && !is_tail_call))
         return;
-    vec_push(&references->turns, {call->holder, references->history->thread->last_site, next});
-    call->last_turn = references->turns.count;
+    if (call->holder) {
+        vec_push(&references->turns, {call->holder, history->thread->last_site, next});
+        call->last_turn = references->turns.count;
+    }
+    if (is_tail_call) {
+        references->holders.items[call->holder].ended = call->jumped = history->steps;
+        call->holder = 0;
+        call->tail_call = history->thread->last_site;
+    }
 }
 
 static void watch(void *context, struct history *history, const uint64_t *after, uint32_t next)

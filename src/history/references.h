@@ -60,7 +60,9 @@ struct activation {
     uint32_t last_turn; /* 1 + its index, or 0 */
     uint32_t call;
     uint64_t entered, stack;
-    uint32_t free_site; /* its last call that freed a block, or 0 */
+    uint32_t free_site;        /* its last call that freed a block, or 0 */
+    uint32_t tail_call;        /* its last jump to another function, or 0 */
+    uint64_t freed_at, jumped; /* the steps of those two */
 };
 
 struct references {
