@@ -4,7 +4,7 @@
 #include "cause/limits.h"
 #include "run/judge.h"
 
-enum { MOST_BLOCKS = 1 << 22, TIMED_RUNS = 2 };
+enum { MOST_BLOCKS = 1 << 22 };
 
 /* A site, when a run was stopped. */
 struct reading {
@@ -160,33 +160,65 @@ static void examine_wait(struct finder *finder)
     finder->cause->depth = MIN(blame_skip_helpers(history, 1), 2);
 }
 
+/* Traced runs are far quicker than stepped ones, so they find out how far to go. `ret` has no
+ * blocks if the run mostly waits, and no seconds if it does not come to the loop soon. */
+static struct error *find_cap(struct runner *runner, const bytes_t *input, uint64_t identity,
+                              struct run_cap *ret)
+{
+    const struct target *target = runner_target(runner);
+    struct run_request request = {input, RUN_TRACED, judge_hasty_timeout(target),
+                                  AGENT_LANE_BLOCKS / 2};
+    *ret = (struct run_cap){0};
+    for (const struct run *run; request.block_limit <= MOST_BLOCKS && !ret->seconds;
+         request.block_limit = MAX(run->length * 5 / 4, request.block_limit)) {
+        TRY(runner_run(runner, &request, &run));
+        bool is_timed = run->length <= request.block_limit;
+        if (run->outcome != OUTCOME_TIMEOUT)
+            break;
+        if (loop_identity(&run->crash, target->program, FLAW_LOOP) == identity)
+            *ret = is_timed ? (struct run_cap){0, request.timeout}
+                            : (struct run_cap){request.block_limit, target->options.timeout * 2};
+        else if (is_timed && (request.timeout *= 2) > target->options.timeout)
+            break;
+    }
+    return NULL;
+}
+
+/* Tells whether the run was stopped in the loop. */
+static struct error *stop_in_loop(struct runner *runner, const bytes_t *input, struct run_cap cap,
+                                  uint64_t identity, struct finder *finder, bool *ret)
+{
+    TRY(loop_record(runner, input, cap, finder));
+    *ret =
+        finder->history && finder->run->outcome == OUTCOME_TIMEOUT &&
+        loop_identity(&finder->run->crash, runner_target(runner)->program, FLAW_LOOP) == identity;
+    return NULL;
+}
+
 struct error *loop_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                         struct cause *cause)
 {
-    const struct target *target = runner_target(runner);
-    uint64_t identity = loop_identity(crash, target->program, FLAW_LOOP);
-    cause->flaw = identity ? FLAW_LOOP : FLAW_UNKNOWN;
+    uint64_t identity = loop_identity(crash, runner_target(runner)->program, FLAW_LOOP);
+    if (!identity)
+        return NULL;
+    cause->flaw = FLAW_LOOP;
     cause->identity = crash->is_in_loop ? identity : 0;
-    AUTO_VEC readings_t before = {0};
     struct finder finder = {.cause = cause};
-    struct run_cap cap = {AGENT_LANE_BLOCKS / 2, judge_hasty_timeout(target) / 2};
-    for (int timed = 0; identity && cap.blocks <= MOST_BLOCKS && timed <= TIMED_RUNS;) {
-        TRY(loop_record(runner, input, cap, &finder));
-        if (!finder.history || finder.run->outcome != OUTCOME_TIMEOUT)
-            break;
-        bool is_there = loop_identity(&finder.run->crash, target->program, FLAW_LOOP) == identity;
-        if (is_there && (before.count || !crash->is_in_loop)) {
-            if (crash->is_in_loop)
-                examine_exits(&finder, &before, crash->frames[0]);
-            else
-                examine_wait(&finder);
-            break;
-        }
-        before.count = 0;
-        if (is_there)
-            take_readings(finder.history, &before);
-        timed += finder.run->length <= cap.blocks;
-        cap = (struct run_cap){MAX(finder.run->length * 3 / 2, cap.blocks), cap.seconds * 2};
-    }
+    struct run_cap cap;
+    bool is_there = false;
+    TRY(find_cap(runner, input, identity, &cap));
+    if (cap.seconds)
+        TRY(stop_in_loop(runner, input, cap, identity, &finder, &is_there));
+    if (is_there && !crash->is_in_loop)
+        examine_wait(&finder);
+    if (!is_there || !crash->is_in_loop)
+        return NULL;
+    AUTO_VEC readings_t before = {0};
+    take_readings(finder.history, &before);
+    uint64_t steps = finder.history->steps;
+    cap = (struct run_cap){finder.run->length + AGENT_LANE_BLOCKS / 2, cap.seconds * 2};
+    TRY(stop_in_loop(runner, input, cap, identity, &finder, &is_there));
+    if (is_there && finder.history->steps > steps)
+        examine_exits(&finder, &before, crash->frames[0]);
     return NULL;
 }

@@ -97,7 +97,9 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
     AUTO_VEC u64s_t tail = {0};
     vec_each (block, &judgement->tail)
         vec_push(&tail, *block);
-    set_normalize(&tail);
+    /* Two callers of one allocator may both have run, and it matters which was last. */
+    if (judgement->outcome != OUTCOME_OOM)
+        set_normalize(&tail);
     replay->tail = hash_bytes(0, tail.items, tail.count * sizeof *tail.items);
 }
 
@@ -131,6 +133,10 @@ static struct error *compute_replay(struct job *job)
     }
     struct replay replay;
     summarize(&judgement, &replay);
+    /* A loop that fills a block hides who asked for it, so no other input can stand for this one.
+     */
+    if (judgement.outcome == OUTCOME_OOM && judgement.crash.is_in_loop)
+        replay.tail = job->input->hash;
     vec_assign(&job->result, &replay, sizeof replay);
     return replay.crash ? store_crash(replayer, replay.crash, &judgement.crash) : NULL;
 }
