@@ -101,8 +101,9 @@ static void blame_size(struct finder *finder, const struct demand *demand, const
     const struct source_frame *made = program_own_frame(program, value_place(history, *choice));
     uint64_t call = blame_meeting(history, demand->call, *choice, &cause->chooser);
     bool is_computed = made && value_is(history, *choice, KIND(SUM) | KIND(COMPUTED));
-    cause->identity = hash_number(hash_number(call, is_computed ? made->line : 0), FLAW_MEMORY);
     const struct source_frame *asker = program_own_frame(program, cause->chooser);
+    call = hash_number(call, asker ? asker->id : 0);
+    cause->identity = hash_number(hash_number(call, is_computed ? made->line : 0), FLAW_MEMORY);
     if (is_computed && made->column && asker && !asker->column)
         cause->chooser = value_place(history, *choice);
     cause->arrival = value_place(history, demand->call);

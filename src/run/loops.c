@@ -4,12 +4,15 @@
 
 enum { MAX_DEPTH = 1 << 16, LATE_START = 4 /* a loop may fill only this part of the window */ };
 
+/* In a recursion, an outer call gives up a block that it has not run for this part of the run. */
+enum { STALE = 16 };
+
 enum ending { ENDS_INSIDE, ENDS_IN_CALL, ENDS_IN_RETURN, ENDS_ANYWHERE };
 
 struct loop_block {
     place_t place, function, target; /* the function is 0 until the block is decoded */
     enum ending ending;
-    /* Of the outermost call under way that ran it. */
+    /* Of the outermost call under way that ran it of late. */
     uint32_t depth;
     uint64_t entered, last, count;
 };
@@ -105,7 +108,8 @@ void loops_add(struct loops *loops, struct program *program, const u32s_t *block
         size_t depth = loops->frames.count - 1;
         struct loop_frame *frame = &loops->frames.items[depth];
         frame->block = *id;
-        if (block->depth < depth && belongs_to(loops, block, block->depth))
+        if (block->depth < depth && belongs_to(loops, block, block->depth) &&
+            loops->now - block->last < loops_length(loops) / STALE)
             continue;
         block->count = block->entered == frame->entered ? block->count + 1 : 1;
         block->depth = depth;

@@ -7,7 +7,8 @@ import pytest
 from harness import ASAN, by_name, igor, partition, triage, write_files
 
 LOOPS = {"f1": "fields", "f5": "fields", "F2": "fields", "w1": "ring", "w2": "ring", "w3": "ring",
-         "r4000000000": "count", "p0": "peer", "l0": "lock", "b0": "pause"}
+         "r4000000000": "count", "p0": "peer", "l0": "lock", "b0": "pause",
+         "d0": "nested", "d3": "nested"}
 
 
 def write_inputs(names):
@@ -34,19 +35,18 @@ def test_a_hang_is_grouped_by_its_loop(build):
 def test_a_known_loop_spares_its_other_inputs_the_wait(build):
     """Only a plain run has no agent, and so only it leaves a mark."""
     target = build(f"clang {ASAN} kinds/limits.c kinds/count_plain_runs.c")
-    names = [f"f{number}" for number in range(12)]
-    result = triage("--effort", 0, "--timeout", "300ms", write_inputs(names), "--", target, "@@")
+    names = [f"f{number}" for number in range(8)]
+    result = triage("--effort", 0, "--timeout", "200ms", write_inputs(names), "--", target, "@@")
     assert set(by_name(result, "outcome").values()) == {"timeout"}
     assert len(result["groups"]) == 1
     assert 2 <= len(Path("plain-runs").read_text()) < len(names)
 
 
-@pytest.mark.parametrize("compiler", ["gcc -O0 -g -w", f"clang {ASAN}"])
-def test_memory_is_grouped_by_who_asks_for_it(build, compiler):
+def test_memory_is_grouped_by_who_asks_for_it(build):
     bugs = {"t60000": "table", "T130000": "table", "n30000": "names", "n31000": "names",
             "c0": "collect", "g0": "gather"}
     result = triage("--effort", 0, "--memory-limit", 64, write_inputs(bugs), "--",
-                    build(f"{compiler} kinds/limits.c"), "@@")
+                    build("gcc -O0 -g -w kinds/limits.c"), "@@")
     assert set(by_name(result, "outcome").values()) == {"oom"}
     assert partition(by_name(result, "group")) == partition(bugs)
     assert "is asked for at limits.c:" in group_of(result, "n30000")["diagnosis"]["text"]

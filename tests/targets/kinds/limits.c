@@ -37,6 +37,16 @@ APART static void repeat(uint64_t count)
         digest(1);
 }
 
+/* Only the innermost call goes round for ever. */
+APART static void descend(unsigned depth)
+{
+    do {
+        if (depth)
+            descend(depth - 1);
+        digest(depth);
+    } while (links[1]);
+}
+
 APART static void nap(void)
 {
     usleep(500);
@@ -98,6 +108,7 @@ int main(int argc, char **argv)
     case 'F': skip_fields(number >> 16, 3); break;
     case 'w': walk(number & 3); break;
     case 'r': repeat(number); break;
+    case 'd': descend(number); break;
     case 'p': wait_for_peer(); break;
     case 'l': wait_for_lock(); break;
     case 'b': pause(); break;
