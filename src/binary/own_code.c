@@ -107,6 +107,14 @@ void own_code_functions(const struct image *image, ranges_t *ret)
             vec_push(ret, *function);
 }
 
+bool own_code_is_counter(const struct image *image, uint64_t address)
+{
+    const struct section *section = image_section_at(image, address);
+    const struct symbol *variable = image_variable_at(image, address);
+    return (section && text_starts(section->name, "__sancov_")) ||
+           (variable && text_starts(variable->name, "__afl_"));
+}
+
 bool own_code_is_runtime_library(const char *path)
 {
     static const char *const names[] = {

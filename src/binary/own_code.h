@@ -5,6 +5,8 @@
 
 /* Replaces `ret` with the own functions: sorted, and not overlapping. */
 void own_code_functions(const struct image *image, ranges_t *ret);
+/* Whether the byte is one of those in which a fuzzer's build counts its coverage. */
+bool own_code_is_counter(const struct image *image, uint64_t address);
 /* Whether a library is libc, a sanitizer or the like, judged by its file name. */
 bool own_code_is_runtime_library(const char *path);
 /* Whether a function, perhaps inlined, belongs to a language's standard library. */

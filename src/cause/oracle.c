@@ -308,8 +308,8 @@ void oracle_examine(struct finder *finder, value_id test)
                (inner || is_invariant(history, test, &slice, &record, start))) {
         /* Where two fields disagree, one of them is wrong. A sum may be wrong by what it lacks. */
         const struct value *operands = value_at(history, inner ?: test);
-        bool is_direct = !slice.is_summary && find_store(history, operands->a) &&
-                         find_store(history, operands->b);
+        bool is_direct = !slice.is_summary && operands->a != operands->b &&
+                         find_store(history, operands->a) && find_store(history, operands->b);
         written = is_direct ? slice.newest_store
                             : find_change(history, &record,
                                           find_newest_read(finder, inner ?: test, start));

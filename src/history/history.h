@@ -67,6 +67,7 @@ struct site {
     uint64_t last_step;    /* at which it did either, or branched */
     uint64_t step_before;  /* the same for a branch's last time but one */
     bool is_spread;        /* it has written several addresses */
+    bool is_counter;       /* it writes a fuzzer's count of coverage */
     bool is_library_call;
     const struct library_function *callee;
     uint64_t target; /* where an indirect call or jump last led, if that is known */

@@ -1,4 +1,5 @@
 /* Values on their way through memory. */
+#include "binary/own_code.h"
 #include "history/recorder.h"
 
 enum { SMALL_COPY = 256, MAX_COPY = 32 << 20 };
@@ -131,10 +132,12 @@ value_id moves_load(struct history *history, const uint64_t *bits, unsigned size
     return id;
 }
 
-static void note_store(struct history *history, uint32_t address)
+static void note_store(struct history *history, uint64_t address)
 {
     struct site *site = &history->sites.items[history->thread->last_site];
-    site->is_spread |= site->last_store && site->last_store != address;
+    if (!site->last_store && site->effect.size == 1 && site->step.module)
+        site->is_counter = own_code_is_counter(site->step.module->image, address - site->step.bias);
+    site->is_spread |= site->last_store && site->last_store != (uint32_t)address;
     site->last_store = address;
 }
 
@@ -142,6 +145,8 @@ void moves_store(struct history *history, value_id id)
 {
     uint64_t address = operand_address(history);
     note_store(history, address);
+    if (last_site(history)->is_counter)
+        return;
     if (!is_local(history))
         id = check_move(history,
                         add_move(history, VALUE_STORE, id, history_address(history), address),

@@ -17,7 +17,9 @@ BUGS = {
 }
 
 
-@pytest.mark.parametrize("compiler", [f"clang {ASAN}", "gcc -g -O0", "gcc -g -O2"])
+@pytest.mark.parametrize("compiler", [
+    f"clang {ASAN}", "gcc -g -O0", "gcc -g -O2", f"AFL_QUIET=1 afl-clang-fast {ASAN}",
+    f"clang {ASAN} -fsanitize=fuzzer-no-link"])
 def test_each_writer_is_one_group(build, compiler):
     inputs = {f"{bug}-{i}": text for bug, texts in BUGS.items() for i, text in enumerate(texts)}
     target = build(f"{compiler} kinds/oracles.c")
