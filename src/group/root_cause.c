@@ -32,6 +32,10 @@ uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
         crash_own_frames(cause_fault(cause, crash), program, cause->depth);
     const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
     uint64_t guess = test ? line_of(test) : frames.count ? 0 : crash_hash(crash);
+    /* Two tests on one line are told apart by the functions that they give up in. */
+    if (test && frames.count && frames.items[0]->line &&
+        strcmp(frames.items[0]->function, test->function) != 0)
+        guess = hash_text(guess, frames.items[0]->function);
     /* A helper's lines are all one to its caller. */
     for (size_t i = test ? 1 : 0; i < frames.count; i++)
         guess = hash_number(guess, i < cause->helpers ? hash_text(0, frames.items[i]->function)

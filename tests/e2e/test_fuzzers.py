@@ -85,6 +85,15 @@ def test_exit_under_libfuzzer_is_a_crash_at_its_place(libfuzzer, launcher):
     assert all("fuzz target exited" in paste(group).stderr for group in result["groups"])
 
 
+def test_two_tests_on_one_line_are_two_bugs(build):
+    Path("line.c").write_text(
+        "#include <stdlib.h>\nvoid a(void) { exit(1); }\nvoid b(void) { exit(2); }\n"
+        "int LLVMFuzzerTestOneInput(const char *data, size_t size)\n"
+        "{ if (size && *data == 'A') a(); if (size && *data == 'B') b(); return 0; }\n")
+    target = build(f"clang -g -fsanitize=fuzzer,address {Path('line.c').resolve()}")
+    assert len(run(["A", "B"], target)["groups"]) == 2
+
+
 def test_an_allocation_may_fail_only_where_the_fuzzer_let_it(afl_driver, libfuzzer):
     result = run(["Much", "Null"], afl_driver)
     assert outcomes(result)["Much"] == "crash"
