@@ -21,7 +21,6 @@ enum flaw {
     FLAW_UNINITIALIZED, /* a value that MSan found unwritten */
     FLAW_RACE,
     FLAW_THROWN, /* an exception or a panic that nothing handled */
-    FLAW_STRAY,  /* a write that went unnoticed, and spoilt another object */
     FLAW_COUNT,
 };
 

@@ -81,6 +81,8 @@ static void print_help(const struct usage *usage, const specs_t *specs)
 {
     printf("Usage: %s\n\n%s\n\nOptions:\n", usage->synopsis, usage->description);
     vec_each (spec, specs) {
+        if (!spec->help)
+            continue;
         AUTO_FREE char *letter = spec->letter ? xformat("-%c,", spec->letter) : xstrdup("");
         AUTO_FREE char *form = xformat("--%s %s", spec->name, spec->placeholder ?: "");
         printf("  %-3s %-18s %s\n", letter, form, spec->help);

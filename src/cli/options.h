@@ -18,8 +18,8 @@ struct option_spec {
     char letter;      /* or 0 */
     const char *name; /* the long form; NULL ends a table */
     enum option_type type;
-    void *value; /* keeps its default unless the option is given */
-    const char *placeholder, *help;
+    void *value;                    /* keeps its default unless the option is given */
+    const char *placeholder, *help; /* without help it is not listed */
     uint64_t minimum, maximum;
 };
 

@@ -26,6 +26,9 @@ void triaging_init(struct triaging *triaging)
                  "exit with 3 for a new or returned bug, 1 if an input was never run"},
                 {0, "count-limits", OPTION_FLAG, &triage->counts_limits, NULL, COUNT_LIMITS_HELP},
                 {0, "build", OPTION_LIST, &triage->builds, "NAME=PATH", BUILD_HELP},
+                /* Released abbreviations of --budget, which --build would make ambiguous. */
+                {0, "b", OPTION_TIME, &triage->budget},
+                {0, "bu", OPTION_TIME, &triage->budget},
             },
     };
     running_init(&triaging->running);

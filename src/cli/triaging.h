@@ -5,7 +5,7 @@
 #include "cli/running.h"
 #include "triage/triage.h"
 
-enum { TRIAGING_OPTION_COUNT = 8 + COUNT_OF(((struct running *)0)->options) };
+enum { TRIAGING_OPTION_COUNT = 10 + COUNT_OF(((struct running *)0)->options) };
 
 struct triaging {
     struct running running;

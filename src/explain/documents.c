@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "explain/severity.h"
 
+#include <inttypes.h>
+
 enum { MAX_SOURCE_SIZE = 32 << 20, MAX_LINE_SIZE = 200, SHOWN_FRAMES = 64 };
 
 json_t *document_text(const char *text)
@@ -133,11 +135,23 @@ json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
         severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
 }
 
+void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place)
+{
+    const struct source_frame *frame = program_own_frame(program, place);
+    if (frame && frame->file && frame->line)
+        text_append(text, "%s%s:%d", before, path_name(frame->file), frame->line);
+    else
+        text_append(text, "%s0x%" PRIx64, before, place_address(place));
+    if (frame)
+        text_append(text, " in %s", frame->function);
+}
+
 bool document_is_limit(const json_t *bug)
 {
     const char *outcome = document_string(bug, "outcome");
     return !strcmp(outcome, outcome_name(OUTCOME_TIMEOUT)) ||
-           !strcmp(outcome, outcome_name(OUTCOME_OOM));
+           (!strcmp(outcome, outcome_name(OUTCOME_OOM)) &&
+            !crash_kind_is_size_overflow(document_string(bug, "kind")));
 }
 
 struct source_file {

@@ -24,6 +24,8 @@ uint64_t document_hash_stack(const json_t *stack, size_t depth);
 
 /* What can be said of a bug from one crash's document: title, kind, severity and stack. */
 json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth);
+/* Writes `before`, and then "draw.c:12 in fill", or as much of that as is known. */
+void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place);
 /* Whether a bug only runs into the limit on time or memory. Gates pass over those unless asked. */
 bool document_is_limit(const json_t *bug);
 /* Gives every frame in a document its line of source, where the file can be read. */

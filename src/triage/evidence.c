@@ -28,7 +28,6 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "memory that was never written",
     "a data race",
     "an exception or a panic",
-    "a write outside its object",
 };
 
 static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
@@ -224,8 +223,9 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
                         text_plural(group->members.count), at_site == 1 ? "es" : "", site));
     if (cause->flaw)
         json_array_append_new(
-            shared, sentence("the cause is %s, taken in by %s; it was followed back in %zu input%s",
-                             flaw, owner, traced, text_plural(traced)));
+            shared, sentence("the cause is %s, %s %s; it was followed back in %zu input%s", flaw,
+                             cause->flaw < FLAW_LOOP ? "taken in by" : "in", owner, traced,
+                             text_plural(traced)));
     else if (grouping->method.kind != METHOD_ROOT_CAUSE)
         json_array_append_new(shared,
                               sentence("they were grouped by --method %s", grouping->method.name));

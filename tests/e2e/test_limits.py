@@ -61,3 +61,15 @@ def test_an_impossible_size_is_out_of_memory(build):
     assert group_of(result, "o99")["kind"] == "calloc-overflow"
     igor("reduce", "--effort", 0, "-o", "reduced", "in", "--", target, "@@")
     assert [path.name for path in Path("reduced").iterdir()] == ["o99"]
+
+
+def test_limits_trip_a_gate_only_when_asked(build):
+    target = ("--", build(f"clang {ASAN} kinds/limits.c"), "@@")
+    gate = ("triage", "--effort", 0, "--fail-on-new", write_inputs(["t4000000000"]))
+    assert "--count-limits" in igor(*gate, *target).stderr
+    igor("verify", *target)
+    igor("verify", "--count-limits", *target, status=3)
+    igor(*gate, "-o", "counted", "--count-limits", *target, status=3)
+    write_inputs(["o99"])  # a size that overflows has always counted
+    igor(*gate, *target, status=3)
+    igor("verify", *target, status=3)
