@@ -15,15 +15,16 @@ def sets_in(folder: Path) -> dict[str, Path]:
 NATURAL = sets_in(targets.HERE / "natural")
 FIRST = sets_in(targets.HERE / "sets")
 FURTHER = sets_in(targets.HERE / "further" / "sets")
+KINDS = sets_in(targets.HERE / "kinds")
 # The method was designed without a look at these.
 ASIDE = {name: NATURAL[name] for name in ("devil", "libxslt")}
 STUDIED = {name: path for name, path in NATURAL.items() if name not in ASIDE}
 FAMILIES = {"natural": NATURAL, "studied": STUDIED, "aside": ASIDE, "first": FIRST,
-            "further": FURTHER}
+            "further": FURTHER, "kinds": KINDS}
 
 
 def find(name: str) -> Path:
-    known = NATURAL | FIRST | FURTHER
+    known = NATURAL | FIRST | FURTHER | KINDS
     folder = known.get(name, Path(name))
     if not (folder / "set.json").exists() and not targets.is_natural(folder):
         raise SystemExit(f"no set named {name}; there are: {' '.join(known)}")

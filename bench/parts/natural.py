@@ -51,6 +51,11 @@ def natural(folders: list[Path]) -> None:
         print_row("of those set aside", aside)
 
 
+def kinds(folders: list[Path]) -> None:
+    """The same for hangs, leaks and UBSan's findings"""
+    natural(folders)
+
+
 def confidence(folders: list[Path]) -> None:
     """The groups of each level of confidence that hold exactly one bug"""
     bug_counts: dict[str, list[int]] = {level: [] for level in LEVELS}
