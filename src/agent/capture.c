@@ -1,22 +1,13 @@
 /* Writes the kind and the stack of a crash to shared memory, from inside a signal handler. */
 #include "agent/agent.h"
+#include "agent/hooks.h"
 
 #include <sys/mman.h>
 #include <unwind.h>
 
 enum { INT3 = 0xcc, PAGE_FAULT = 14, FAULT_WAS_WRITE = 2 };
 
-void __asan_on_error(void) __attribute__((weak));
-const char *__asan_get_report_description(void) __attribute__((weak));
-void *__asan_get_report_address(void) __attribute__((weak));
-int __asan_get_report_access_type(void) __attribute__((weak));
-size_t __asan_get_report_access_size(void) __attribute__((weak));
-
-size_t __asan_get_alloc_stack(void *address, void **trace, size_t size, int *thread)
-    __attribute__((weak));
-const char *__asan_locate_address(void *address, char *name, size_t name_size, void **start,
-                                  size_t *size) __attribute__((weak));
-
+static uint64_t asan_trap;
 static uint32_t modules_at_start;
 static THREAD_LOCAL bool unwinding;
 
@@ -56,19 +47,29 @@ bool capture_set_trap(uint64_t address)
     return true;
 }
 
+/* A linker may have dropped these as unused. ASan is then left to print its report. */
+static bool can_query_asan(void)
+{
+    return hooks.asan_on_error && hooks.asan_get_report_description &&
+           hooks.asan_get_report_address && hooks.asan_get_report_access_type &&
+           hooks.asan_get_report_access_size && hooks.asan_get_alloc_stack &&
+           hooks.asan_locate_address;
+}
+
 void capture_prepare(void)
 {
     modules_at_start = modules_count();
     /* The unwinder sets itself up on first use; do that once, not in every child. */
     _Unwind_Backtrace(add_frame, &WALK_INTO(&shared->crash));
+    hooks_find();
     /* ASan calls this hook before it prints, and printing is most of a crashing run's cost. */
-    if (__asan_on_error)
-        capture_set_trap((uint64_t)__asan_on_error);
+    if (can_query_asan() && capture_set_trap((uint64_t)hooks.asan_on_error))
+        asan_trap = (uint64_t)hooks.asan_on_error;
 }
 
 bool capture_is_asan_hook(uint64_t address)
 {
-    return __asan_on_error && address == (uint64_t)__asan_on_error;
+    return asan_trap && address == asan_trap;
 }
 
 /* A call to a non-canonical address faults before it pushes anything, but its copy faults after. */
@@ -124,9 +125,9 @@ static void find_block(struct agent_crash *crash)
     void *address = (void *)crash->address, *start = NULL;
     int owner = -1;
     size_t size = 0;
-    __asan_get_alloc_stack(address, NULL, 0, &owner);
+    hooks.asan_get_alloc_stack(address, NULL, 0, &owner);
     if (owner != -1)
-        __asan_locate_address(address, NULL, 0, &start, &size);
+        hooks.asan_locate_address(address, NULL, 0, &start, &size);
     crash->block_start = (uint64_t)start;
     crash->block_size = size;
 }
@@ -137,13 +138,12 @@ void capture_asan_error(ucontext_t *context)
     if (!crash)
         return;
     crash->signal = 0;
-    copy_text(crash->asan_kind, __asan_get_report_description(), sizeof crash->asan_kind);
-    crash->address = (uint64_t)__asan_get_report_address();
-    crash->access_size = __asan_get_report_access_size();
-    crash->is_write = __asan_get_report_access_type();
+    copy_text(crash->asan_kind, hooks.asan_get_report_description(), sizeof crash->asan_kind);
+    crash->address = (uint64_t)hooks.asan_get_report_address();
+    crash->access_size = hooks.asan_get_report_access_size();
+    crash->is_write = hooks.asan_get_report_access_type();
     crash->knows_access = crash->access_size != 0;
-    if (__asan_get_alloc_stack && __asan_locate_address)
-        find_block(crash);
+    find_block(crash);
     context->uc_mcontext.gregs[REG_RIP]--; /* back onto the int3 */
     capture_stack(context, false);
 }

@@ -1,12 +1,11 @@
 /* Applies a run's patches to the child's private copy. Each turns a slot, which is a nop, into a
  * jump to a stub that saves the registers and calls patches_serve(). */
 #include "agent/agent.h"
+#include "agent/hooks.h"
 
 #include <sys/mman.h>
 
 enum { STUB_SIZE = 32, RED_ZONE = 128, BLANK_SIZE = 1 << 16 };
-
-void __asan_unpoison_memory_region(const volatile void *memory, size_t size) __attribute__((weak));
 
 void patches_enter(void);
 void patches_serve(uint64_t *registers, uint64_t first);
@@ -38,8 +37,8 @@ NO_VECTORS static void unpoison(const struct agent_patch *patch)
 {
     _Alignas(16) char vectors[512];
     __asm__ volatile("fxsave %0" : "=m"(vectors));
-    if (__asan_unpoison_memory_region)
-        __asan_unpoison_memory_region((void *)patch->low, patch->high - patch->low);
+    if (hooks.asan_unpoison_memory_region)
+        hooks.asan_unpoison_memory_region((void *)patch->low, patch->high - patch->low);
     __asm__ volatile("fxrstor %0" : : "m"(vectors));
 }
 
@@ -58,7 +57,7 @@ NO_VECTORS static void observe(struct agent_result *result, uint64_t value, uint
 NO_VECTORS static bool is_freed(uint64_t address)
 {
     enum { SHADOW_OFFSET = 0x7fff8000, FREED_MARK = 0xfd };
-    return __asan_unpoison_memory_region && address >> 45 && !(address >> 47) &&
+    return hooks.asan_unpoison_memory_region && address >> 45 && !(address >> 47) &&
            *(const uint8_t *)((address >> 3) + SHADOW_OFFSET) == FREED_MARK;
 }
 

@@ -85,6 +85,14 @@ struct agent_throw {
 #define AGENT_FUNCTIONS(each) each(malloc), each(calloc), each(realloc), each(free), each(strdup)
 enum { AGENT_FUNCTION_COUNT = 5 };
 
+/* The sanitizers' functions that the agent uses, each without its leading "__". */
+#define AGENT_HOOKS(each) \
+    each(asan_on_error), each(asan_get_report_description), each(asan_get_report_address), \
+        each(asan_get_report_access_type), each(asan_get_report_access_size), \
+        each(asan_get_alloc_stack), each(asan_locate_address), each(asan_unpoison_memory_region), \
+        each(msan_unpoison)
+enum { AGENT_HOOK_COUNT = 9 };
+
 enum agent_action {
     AGENT_PROBE,
     AGENT_SET,
@@ -126,7 +134,7 @@ struct agent_shared {
     struct agent_patch patches[AGENT_MAX_PATCHES]; /* from igor, sorted by slot */
     struct agent_result results[AGENT_MAX_PATCHES];
     /* From igor: where the executable has these functions, if its runtime is linked in. */
-    uint64_t raise_exception, current_exception;
+    uint64_t raise_exception, current_exception, hooks[AGENT_HOOK_COUNT];
     uint32_t last_throw; /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
     struct agent_throw throws[AGENT_MAX_THROWS]; /* a ring, by number */
 };

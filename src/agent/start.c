@@ -1,6 +1,7 @@
 /* Takes the place of the target's main(): sets the agent up as igor directs, then runs the target
  * in each forked child. */
 #include "agent/agent.h"
+#include "agent/hooks.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -16,7 +17,6 @@ typedef int start_function(main_function *main, int argc, char **argv, void *ini
                            void *loader_fini, void *stack_end);
 
 start_function __libc_start_main;
-void __msan_unpoison(const volatile void *memory, size_t size) __attribute__((weak));
 
 struct agent_shared *shared;
 
@@ -108,8 +108,8 @@ static int run_fuzz_entry(void)
     if (!data || SYS(pread64, fd, data, size, 0) != size)
         SYS(exit_group, EXIT_FAILURE);
     SYS(close, fd);
-    if (__msan_unpoison)
-        __msan_unpoison(data, size);
+    if (hooks.msan_unpoison)
+        hooks.msan_unpoison(data, size);
     in_fuzz_entry = true;
     fuzz_entry(data, size);
     in_fuzz_entry = false;

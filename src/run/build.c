@@ -84,6 +84,26 @@ void build_add_module(struct target *target, const struct module *module)
                                     uses(module, "___interceptor_dlopen");
 }
 
+/* A linker that folds identical functions gives an empty hook the address of others. */
+static bool is_folded(const struct image *image, const struct symbol *symbol)
+{
+    const struct symbol *first = image->functions.items, *last = vec_last(&image->functions);
+    return (symbol > first && symbol[-1].start == symbol->start) ||
+           (symbol < last && symbol[1].start == symbol->start);
+}
+
+#define NAME_OF(hook) "__" #hook
+
+void build_find_hooks(const struct image *image, uint64_t ret[AGENT_HOOK_COUNT])
+{
+    static const char *const names[] = {AGENT_HOOKS(NAME_OF)};
+    memset(ret, 0, AGENT_HOOK_COUNT * sizeof *ret);
+    vec_each (symbol, &image->functions)
+        for (size_t i = 0; text_starts(symbol->name, "__") && i < COUNT_OF(names); i++)
+            if (!strcmp(symbol->name, names[i]) && !is_folded(image, symbol))
+                ret[i] = symbol->start;
+}
+
 /* The program that a launcher starts, as in "env A=1 ./fuzzer corpus", or NULL. */
 static const struct module *find_launched(struct target *target)
 {

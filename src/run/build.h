@@ -1,9 +1,12 @@
 /* Finds out what kind of build a target is: for which fuzzer, and with which sanitizers. */
 #pragma once
 
+#include "agent/protocol.h"
 #include "run/target.h"
 
 /* Fills in what the command and the executable tell. */
 void build_recognize(struct target *target);
 /* Adds what one of the target's modules tells. */
 void build_add_module(struct target *target, const struct module *module);
+/* Finds AGENT_HOOKS in an executable, which need not export them. 0 for one that it lacks. */
+void build_find_hooks(const struct image *image, uint64_t ret[AGENT_HOOK_COUNT]);

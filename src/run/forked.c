@@ -94,14 +94,15 @@ static void read_stack(const struct server *server, const struct agent_crash *re
     thrown_trace_back(server, &stack, run);
 }
 
-/* Other sanitizers than ASan print their report, and then abort. It tells more than the stack of
- * that abort, which serves only where the report has none. */
+/* A sanitizer that the agent has no hook in prints its report, and then aborts. The report tells
+ * more than the stack of that abort, which serves only where the report has none. */
 static bool read_report(const struct server *server, const struct agent_crash *record,
                         struct run *run)
 {
     if (record->signal != SIGABRT ||
         !sanitizer_parse(&run->output, server->spec.target->program, &run->crash))
         return false;
+    run->block = sanitizer_find_block(&run->output);
     if (!run->crash.frame_count)
         read_stack(server, record, run);
     crash_finish(&run->crash);

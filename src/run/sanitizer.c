@@ -352,6 +352,17 @@ static const char *find_last(const char *text, const char *marker)
     return last;
 }
 
+/* "0x614 is located 0 bytes after 4-byte region [0x610,0x614)" */
+struct range sanitizer_find_block(const bytes_t *text)
+{
+    AUTO_FREE char *copy = as_string(text->items, text->count);
+    const char *report = find_last(copy, "ERROR: AddressSanitizer: ");
+    char *rest = report ? after(report, "-byte region [") : NULL;
+    uint64_t start = rest ? strtoull(rest, &rest, 16) : 0;
+    uint64_t end = rest && *rest == ',' ? strtoull(rest + 1, NULL, 16) : 0;
+    return start <= end ? (struct range){start, end} : (struct range){0};
+}
+
 void sanitizer_explain_abort(const bytes_t *text, struct crash *crash)
 {
     static const char *const last_words[][2] = {

@@ -6,6 +6,8 @@
 /* Fills a cleared `ret` from the last sanitizer report in `text`, and tells whether there is one.
  * With `program` NULL, frames are left out. */
 bool sanitizer_parse(const bytes_t *text, struct program *program, struct crash *ret);
+/* The heap block that ASan's last report in `text` puts the address in or near; or an empty one. */
+struct range sanitizer_find_block(const bytes_t *text);
 /* Gives an abort the kind that the target's last words show. */
 void sanitizer_explain_abort(const bytes_t *text, struct crash *crash);
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "binary/own_code.h"
+#include "run/build.h"
 #include "run/environment.h"
 
 #include <errno.h>
@@ -188,6 +189,7 @@ struct error *server_install(struct server *server)
     const struct image *image = program_executable(target->program)->image;
     server->shared->raise_exception = image_find_function(image, AGENT_RAISE_EXCEPTION);
     server->shared->current_exception = image_find_function(image, AGENT_CURRENT_EXCEPTION);
+    build_find_hooks(image, server->shared->hooks);
     bool on_stdin = target_reads_stdin(target);
     send_message(server,
                  &(struct agent_message){AGENT_START, on_stdin, server->spec.mode == RUN_STEPPED},
