@@ -1,6 +1,7 @@
 #include "binary/image.h"
 
 #include "base/text.h"
+#include "binary/debug_file.h"
 
 #include <gelf.h>
 
@@ -98,7 +99,7 @@ static void read_units(struct image *image)
 
 static struct error *read_image(struct image *image, const char *path)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = debug_file_find};
     image->session = dwfl_begin(&callbacks);
     Dwfl_Module *module = dwfl_report_elf(image->session, path, path, -1, 0, true);
     dwfl_report_end(image->session, NULL, NULL);

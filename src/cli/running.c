@@ -4,12 +4,14 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "binary/debug_file.h"
 
 void running_init(struct running *running)
 {
     *running = (struct running){
         {.timeout = DEFAULT_TIMEOUT_SECONDS, .memory_limit = DEFAULT_MEMORY_MIB},
         MIN(pool_default_workers(), TARGET_MAX_WORKERS),
+        false,
         {
             {'j', "jobs", OPTION_NUMBER, &running->workers, "N",
              "workers (default: one a processor)", 1, TARGET_MAX_WORKERS},
@@ -21,6 +23,8 @@ void running_init(struct running *running)
              "end the input file's name with this, as in .png"},
             {0, "input-file", OPTION_TEXT, &running->target.input_file, "PATH",
              "the target reads this path, as with afl-fuzz -f"},
+            {0, "debuginfod", OPTION_FLAG, &running->asks_debuginfod, NULL,
+             "fetch missing debug files from $DEBUGINFOD_URLS"},
         },
     };
 }
@@ -34,6 +38,8 @@ struct error *running_set_target(struct running *running, const struct arguments
     if (running->target.input_file && !*path_name(running->target.input_file))
         return error_usage("--input-file takes the path of a file, not '%s'",
                            running->target.input_file);
+    if (running->asks_debuginfod)
+        TRY(debug_file_allow_servers());
     if (running->target.input_file)
         running->workers = 1;
     running->target.timeout_is_default = running->target.timeout == DEFAULT_TIMEOUT_SECONDS;

@@ -14,7 +14,8 @@ enum { DEFAULT_TIMEOUT_SECONDS = 3, DEFAULT_MEMORY_MIB = 2048 };
 struct running {
     struct target_options target;
     uint64_t workers;
-    struct option_spec options[6]; /* these point into the struct, so it must stay in place */
+    bool asks_debuginfod;
+    struct option_spec options[7]; /* these point into the struct, so it must stay in place */
 };
 
 void running_init(struct running *running);

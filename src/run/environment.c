@@ -29,10 +29,12 @@ static const struct variable {
      "halt_on_error=1:print_stacktrace=1", SANITIZER_UNDEFINED},
 };
 
-/* These would make the target act as if under a fuzzer, or are set anew. Without the last two, a
- * Rust program spends no time on a backtrace, and a Go program prints one and exits. */
+/* These would make the target act as if under a fuzzer, or are set anew. Without the next two, a
+ * Rust program spends no time on a backtrace, and a Go program prints one and exits. Without the
+ * last, no symbolizer that a run starts waits for the network. */
 static const char *const DROPPED[] = {
-    "__AFL_", "LD_PRELOAD=", "TMPDIR=", "RUST_BACKTRACE=", "GOTRACEBACK=", NULL};
+    "__AFL_",       "LD_PRELOAD=",      "TMPDIR=", "RUST_BACKTRACE=",
+    "GOTRACEBACK=", "DEBUGINFOD_URLS=", NULL};
 
 static char *merge_options(const struct variable *variable, const struct environment_spec *spec)
 {

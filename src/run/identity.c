@@ -82,6 +82,9 @@ void identity_finish(struct target *target)
     /* Stored places and block ids mean something only with the same modules traced. */
     vec_each (traced, &target->traced)
         target->identity = hash_number(target->identity, traced->module->tag);
+    /* A debug file that turns up later changes the lines that results were worked out from. */
+    vec_each (traced, &target->traced)
+        target->identity = hash_number(target->identity, traced->module->image->dwarf != NULL);
     vec_each (library, &target->libraries)
         add_file(target, *library);
     /* These decide where a run looks for files. */

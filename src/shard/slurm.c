@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "binary/debug_file.h"
 #include "shard/parts.h"
 
 #include <errno.h>
@@ -47,6 +48,8 @@ static void add_triage_words(const struct slurm_request *request, const char *fo
         vec_push(words, xformat("--suffix=%s", options->target.suffix));
     if (options->target.input_file)
         vec_push(words, xformat("--input-file=%s", options->target.input_file));
+    if (debug_file_asks_servers())
+        vec_push(words, xstrdup("--debuginfod"));
     vec_each (build, &options->builds)
         vec_push(words, xformat("--build=%s", *build));
     if (request->passing)

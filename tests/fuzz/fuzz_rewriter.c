@@ -30,7 +30,6 @@ static struct error *copy_image(const struct image *image)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    unsetenv("DEBUGINFOD_URLS"); /* or libdw would ask a server about each made-up build id */
     AUTO_CLOSE int fd = memfd_create("program", MFD_CLOEXEC);
     REQUIRE(file_write_all(fd, data, size));
     AUTO_FREE char *path = xformat("/proc/self/fd/%d", fd);
