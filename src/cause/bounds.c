@@ -459,6 +459,27 @@ static bool is_garbage(const struct overrun *overrun)
              trail_is_pointer(history, value_at(history, overrun->pointer->items[0])->bits));
 }
 
+/* A function that owns the array knows its size, whoever gave it the number. If it also chose that
+ * size, no check in its caller serves another function's array too. */
+static void blame_owner(const struct overrun *overrun)
+{
+    const struct history *history = overrun->history;
+    const struct value *object = value_at(history, overrun->object);
+    struct cause *cause = overrun->finder->cause;
+    unsigned depth = blame_depth(history, overrun->object);
+    if (depth >= cause->depth)
+        return;
+    cause->depth = depth;
+    bool is_private = object->kind == VALUE_LOCAL || (object->kind == VALUE_BLOCK && object->a &&
+                                                      !value_has(history, object->a, IS_VARIABLE) &&
+                                                      !value_has(history, object->b, IS_VARIABLE));
+    AUTO_VEC own_frames_t frames = crash_own_frames(&overrun->finder->run->crash,
+                                                    runner_target(history->runner)->program, depth);
+    for (size_t i = 0; is_private && frames.count && i < cause->fix_count; i++)
+        if (cause->fixes[i].kind == FIX_INTAKE)
+            cause->fixes[i].key = hash_text(cause->fixes[i].key, (*vec_last(&frames))->function);
+}
+
 bool bounds_examine(struct finder *finder, const trail_t *pointer)
 {
     const struct history *history = finder->history;
@@ -468,10 +489,9 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer)
         return false;
     find_object(&overrun);
     (find_culprit(&overrun) ? blame_number : blame_walk)(&overrun);
-    /* A function that owns the array knows its size, whoever gave it the number. */
     if (value_is(history, overrun.object, KIND(BLOCK) | KIND(LOCAL) | KIND(GLOBAL)) &&
         trail_intake(history, pointer) == overrun.object)
-        cause->depth = MIN(cause->depth, blame_depth(history, overrun.object));
+        blame_owner(&overrun);
     blame_size(&overrun);
     chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);
     cause->block_start = overrun.extent.start;
