@@ -218,6 +218,22 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
     }
 }
 
+static bool holds_type(Dwarf_Die *scope, int depth)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); depth && !status;
+         status = dwarf_siblingof(&child, &child))
+        if (dwarf_hasattr_integrate(&child, DW_AT_type) || holds_type(&child, depth - 1))
+            return true;
+    return false;
+}
+
+bool source_has_variables(const struct source_index *index, uint64_t address)
+{
+    const struct unit *unit = image_unit_at(index->image, address);
+    return unit && holds_type((Dwarf_Die *)&unit->die, MAX_INLINE_DEPTH);
+}
+
 static bool is_flag(Dwarf_Die *parameter)
 {
     Dwarf_Attribute attribute;

@@ -26,5 +26,7 @@ void source_frames_free(source_frames_t *frames);
 bool source_is_from_gcc(const struct source_index *index, uint64_t address);
 /* 0 if the address has none. */
 int source_line_number(const struct source_index *index, uint64_t address);
+/* Whether the unit at the address describes variables, and not lines alone. */
+bool source_has_variables(const struct source_index *index, uint64_t address);
 /* Whether the first parameter of the innermost function at the address is a bool. */
 bool source_takes_flag(struct source_index *index, uint64_t address);

@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+enum { BLIND_DEPTH = 5 };
+
 static bool starts_from_null(const struct finder *finder, const trail_t *pointer)
 {
     /* A zero that was computed is garbage that happens to be small. */
@@ -62,8 +64,9 @@ static void examine(struct finder *finder)
         return undefined_examine(finder);
     if (crash->sanitizer == SANITIZER_MEMORY && crash_is(crash, "use-of-uninitialized-value"))
         return uninitialized_examine(finder);
-    /* Any other report that ends in an abort is of the operation that is itself at fault. */
-    if (!crash->signal && WIFSIGNALED(finder->run->status)) {
+    /* But for ASan's, any other report that ends in an abort is of the operation at fault. */
+    if (!crash->signal && crash->sanitizer != SANITIZER_ADDRESS &&
+        WIFSIGNALED(finder->run->status)) {
         cause->flaw = FLAW_CONDITION;
         return;
     }
@@ -90,6 +93,11 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
     ret->depth = 1;
     if (crash_is(crash, KIND_STACK_OVERFLOW))
         return NULL;
+    /* A runtime with no symbols passes for own code: it fills the last steps, and top frames. */
+    if (crash->sanitizer & SANITIZER_ADDRESS & ~runner_target(runner)->sanitizers) {
+        ret->depth = BLIND_DEPTH;
+        return NULL;
+    }
     if (crash_is_thrown(crash))
         TRY(thrown_find(runner, input, crash, ret));
     if (ret->flaw)

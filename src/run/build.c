@@ -84,6 +84,12 @@ void build_add_module(struct target *target, const struct module *module)
                                     uses(module, "___interceptor_dlopen");
 }
 
+bool build_hides_asan(const struct image *image)
+{
+    return !image_mentions(image, "__asan_init") &&
+           image_has_string(image, "ERROR: AddressSanitizer: %s on address");
+}
+
 /* A linker that folds identical functions gives an empty hook the address of others. */
 static bool is_folded(const struct image *image, const struct symbol *symbol)
 {

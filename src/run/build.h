@@ -8,5 +8,7 @@
 void build_recognize(struct target *target);
 /* Adds what one of the target's modules tells. */
 void build_add_module(struct target *target, const struct module *module);
+/* Whether ASan is linked into an executable, with no symbol left to tell it from own code. */
+bool build_hides_asan(const struct image *image);
 /* Finds AGENT_HOOKS in an executable, which need not export them. 0 for one that it lacks. */
 void build_find_hooks(const struct image *image, uint64_t ret[AGENT_HOOK_COUNT]);

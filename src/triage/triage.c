@@ -14,6 +14,7 @@
 #include "triage/explain.h"
 #include "triage/label.h"
 #include "triage/publish.h"
+#include "triage/shortfalls.h"
 
 /* The shares of --budget by which the stages must end. The rest is for writing the results. */
 static const double REPLAY_END = 0.75, GROUPING_END = 0.8, EXPLAINING_END = 0.92;
@@ -149,6 +150,8 @@ static void add_notes(struct triage *triage, const struct findings *findings)
         vec_push(&triage->notes, xformat("crashes are grouped by their stack, or else by their "
                                          "signal, because the target cannot be traced: %s",
                                          untraced));
+    vec_each (build, &triage->builds.all)
+        shortfalls_note((*build)->engine.crew.target, &(*build)->replayed.crashing, &triage->notes);
 }
 
 /* Grouping by crash site costs nothing, and gives `igor report` something to show meanwhile. */
