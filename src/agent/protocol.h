@@ -19,6 +19,7 @@ enum {
     AGENT_MAX_FRAMES = 256,
     AGENT_MAX_THROWS = 256, /* the last so many are remembered */
     AGENT_THROW_FRAMES = 128,
+    AGENT_MAX_FATAL_STACKS = 256,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
@@ -69,6 +70,16 @@ struct agent_crash {
     char asan_kind[48];
     uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
 };
+
+/* The same wherever the modules are loaded, and never 0. */
+static inline uint64_t agent_crash_stack(const struct agent_crash *crash)
+{
+    enum { FRAMES = 32 };
+    uint64_t hash = (uint32_t)crash->signal;
+    for (uint32_t i = 0; i < crash->frame_count && i < FRAMES; i++)
+        hash = (hash + crash->frames[i] % AGENT_PAGE) * 0x9e3779b97f4a7c15U;
+    return hash | 1UL << 63;
+}
 
 /* A C++ exception or a Rust panic, as it begins to unwind. */
 struct agent_throw {
@@ -126,6 +137,7 @@ struct agent_shared {
     uint32_t steps_full[AGENT_LANES]; /* the same for its steps */
     uint32_t loaded_late;             /* the crash has filled `at_crash` */
     uint32_t throw_count;
+    uint64_t handled_stack; /* of the last fatal signal that went to the target's handler */
     struct agent_crash crash;
     char suffix[AGENT_SUFFIX_SIZE]; /* from igor: what this run adds to the input's path */
     struct agent_modules at_start, at_crash;
@@ -136,6 +148,9 @@ struct agent_shared {
     /* From igor: where the executable has these functions, if its runtime is linked in. */
     uint64_t raise_exception, current_exception, hooks[AGENT_HOOK_COUNT];
     uint32_t last_throw; /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
+    /* From igor: the stacks at which the target's handler was seen to let it die. */
+    uint32_t fatal_count;
+    uint64_t fatal_stacks[AGENT_MAX_FATAL_STACKS];
     struct agent_throw throws[AGENT_MAX_THROWS]; /* a ring, by number */
 };
 

@@ -68,6 +68,14 @@ void signals_die(int number)
     SYS(exit_group, EXIT_FAILURE);
 }
 
+static bool is_known_fatal(uint64_t stack)
+{
+    for (uint32_t i = 0; i < shared->fatal_count && i < AGENT_MAX_FATAL_STACKS; i++)
+        if (shared->fatal_stacks[i] == stack)
+            return true;
+    return false;
+}
+
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
@@ -79,8 +87,12 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
     if (wanted[number].sa_handler == SIG_IGN && info->si_code <= 0 && number != SIGABRT)
         return;
     capture_signal(info, context, handled ? AGENT_CRASH_HANDLED : AGENT_CRASH_FATAL);
+    uint64_t stack = agent_crash_stack(&shared->crash);
+    if (is_known_fatal(stack))
+        shared->crash.state = AGENT_CRASH_FATAL;
     if (shared->crash.state == AGENT_CRASH_FATAL)
         signals_die(number);
+    shared->handled_stack = stack;
     call_target(number, info, context);
 }
 

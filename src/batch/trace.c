@@ -2,6 +2,8 @@
 #include "base/progress.h"
 #include "batch/files.h"
 
+#include <unistd.h>
+
 struct tracing {
     struct batch_files *files;
     struct runner *runner;
@@ -31,10 +33,14 @@ static struct error *print_trace(FILE *out, void *context)
     struct tracing *tracing = context;
     tracing->out = out;
     const struct run *run;
-    TRY(runner_run(tracing->runner,
-                   &(struct run_request){&tracing->input, RUN_TRACED, .sink = write_blocks,
-                                         .sink_context = tracing},
-                   &run));
+    struct run_request request = {&tracing->input, RUN_TRACED, .sink = write_blocks,
+                                  .sink_context = tracing};
+    TRY(runner_run(tracing->runner, &request, &run));
+    if (run->ran_handler) {
+        if (fseek(out, 0, SEEK_SET) || ftruncate(fileno(out), 0))
+            return error_os("cannot write a trace");
+        TRY(runner_run(tracing->runner, &request, &run));
+    }
     if (run->outcome == OUTCOME_CRASH || crash_kind_is_size_overflow(run->crash.kind))
         target_note_libraries(runner_target(tracing->runner), run->crash.frames,
                               run->crash.frame_count);

@@ -142,7 +142,10 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret)
 {
-    return record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret);
+    TRY(record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret));
+    return (*run)->ran_handler
+               ? record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret)
+               : NULL;
 }
 
 struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,

@@ -1,5 +1,6 @@
 #include "run/forked.h"
 
+#include "run/handlers.h"
 #include "run/patching.h"
 #include "run/run_limits.h"
 #include "run/sanitizer.h"
@@ -155,6 +156,7 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
     AUTO_VEC sizes_t order = {0};
     lanes_reset(lanes, server);
     patching_write(server, request, &order);
+    handlers_write(server);
     struct error *error = server_send(server, AGENT_RUN) ? supervise(server, lanes, request, run)
                                                          : error_create("the fork server died");
     process_read_errors(&server->process, &run->output);
@@ -162,5 +164,6 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
         run->outcome = crash_outcome(&run->crash);
     lanes_finish(lanes, server, request, run);
     patching_read(server, request, &order);
+    handlers_read(server, run);
     return error;
 }

@@ -54,6 +54,9 @@ struct run {
      * thrown during the handling of another exception, where that one was. Else 0. */
     uint32_t throw_number;
     place_t handled_throw;
+    /* The trace goes on into the target's crash handler, and that of another run would not. Only
+     * requests with a sink get such a run. */
+    bool ran_handler;
     graph_t graph;
     uint64_t length; /* in blocks */
     u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */

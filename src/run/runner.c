@@ -88,7 +88,7 @@ static void begin_run(struct runner *runner)
     run->status = 0;
     run->length = run->output.count = run->graph.count = run->tail.count = 0;
     run->report_start = run->printed.count = 0;
-    run->took_input = false;
+    run->took_input = run->ran_handler = false;
     run->handled_throw = run->throw_number = 0;
     run->block = (struct range){0};
     crash_clear(&run->crash);
@@ -155,6 +155,8 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
     bool forks = request->mode < RUN_PLAIN && !runner->target->untraced_reason;
     TRY(forks ? run_forked(runner, &complete) : run_plain(runner, &complete));
     struct run *run = &runner->run;
+    if (run->ran_handler && !request->sink && !request->step_sink)
+        TRY(run_forked(runner, &complete));
     run->seconds = clock_now() - run->seconds;
     if (outcome_is_limit(run->outcome) && !*run->crash.kind)
         crash_set_limit(&run->crash, run->outcome);

@@ -101,6 +101,7 @@ void target_destroy(struct target *target)
     free(target->folder);
     strings_free(&target->late_libraries);
     strings_free(&target->libraries);
+    map_free(&target->fatal_stacks);
     pthread_mutex_destroy(&target->lock);
     free(target->untraced_reason);
     free(target->path);

@@ -50,9 +50,10 @@ struct target {
     VEC(struct traced_module) traced;
     strings_t late_libraries; /* traced, though the target loads them only as it runs */
     pthread_mutex_t lock;
-    strings_t libraries; /* options.libraries, and those met since */
-    double deadline;     /* by clock_now(): no run goes on past it. 0 for none */
-    uint64_t identity;   /* see identity.h */
+    struct map fatal_stacks; /* see handlers.h */
+    strings_t libraries;     /* options.libraries, and those met since */
+    double deadline;         /* by clock_now(): no run goes on past it. 0 for none */
+    uint64_t identity;       /* see identity.h */
 };
 
 /* Fails as target_create() would if the command names no program. */
