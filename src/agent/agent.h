@@ -62,6 +62,11 @@ uint64_t modules_to_copy(uint64_t address);
 /* Sets the protection of the copies. */
 void modules_protect(int protection);
 
+/* traps.c: finds out which functions of a large module run. Returns 0 or an errno. */
+int traps_install(const struct agent_copy *file, uint64_t bias);
+/* Notes and removes the trap at `address`, and tells whether there was one. */
+bool traps_serve(uint64_t address);
+
 /* patches.c: probes and repairs. */
 void patches_begin_run(void);
 

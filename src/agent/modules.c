@@ -91,13 +91,18 @@ static char *map_copy(const struct agent_copy *copy, long bias)
 
 static int redirect_text(const struct agent_copy *copy, long bias, const char *code)
 {
+    const char *file = (const char *)copy, *bytes = file + copy->text.offset;
+    const struct agent_part *piece = (const struct agent_part *)(file + copy->pieces.offset),
+                            *end = piece + copy->pieces.size / sizeof *piece;
     char *text = (char *)(bias + copy->text_start);
-    long page = (long)text & -AGENT_PAGE, size = (long)text + (long)copy->text.size - page;
+    long page = (long)text & -AGENT_PAGE,
+         size = (long)(text + end[-1].offset + end[-1].size) - page;
     long failure = SYS(mprotect, page, size, WRITABLE_CODE);
     if (failure)
         return (int)-failure;
-    copy_bytes(text, (const char *)copy + copy->text.offset, copy->text.size);
-    fix_up(text, (const char *)copy, copy->text_fixups, (long)code - bias);
+    for (; piece < end; bytes += piece++->size)
+        copy_bytes(text + piece->offset, bytes, piece->size);
+    fix_up(text, file, copy->text_fixups, (long)code - bias);
     SYS(mprotect, page, size, PROT_READ | PROT_EXEC);
     return 0;
 }
@@ -109,6 +114,8 @@ int modules_install(struct agent_module *module, int copy_fd)
     if (file < 0)
         return (int)-file;
     const struct agent_copy *copy = (const struct agent_copy *)file;
+    if (copy->traps.size)
+        return traps_install(copy, module->bias);
     char *code = map_copy(copy, (long)module->bias);
     if (!code) { /* a lack of memory may pass; a lack of addresses near the module will not */
         long anywhere = SYS(mmap, NULL, copy->returns.size + copy->code.size,

@@ -186,9 +186,18 @@ struct agent_copy {
     struct agent_part code;
     struct agent_part returns;     /* uint64_t return addresses, mapped just before the code */
     struct agent_part code_fixups; /* uint32_t offsets of rel32 fields that point to the module */
-    struct agent_part text;        /* replaces the module's bytes from text_start */
+    struct agent_part pieces;      /* struct agent_part, as offsets from text_start */
+    struct agent_part text;        /* replaces the module's bytes in those, one after another */
     struct agent_part text_fixups; /* uint32_t offsets of rel32 fields that point to the copy */
     struct agent_part locations;   /* struct agent_location */
+    struct agent_part traps;       /* struct agent_trap. A file with these has no other parts */
+};
+
+/* Stands at the start of a function, to tell whether that runs. The addresses rise. */
+struct agent_trap {
+    uint32_t address;
+    uint8_t original; /* the byte that it replaces */
+    uint8_t was_hit;  /* from the agent */
 };
 
 enum agent_message_type {

@@ -55,10 +55,10 @@ static bool serve_trap(ucontext_t *context)
     }
     if (throws_serve_trap(context))
         return true;
-    uint64_t copy = modules_to_copy(*ip - 1);
-    if (copy)
-        *ip = (greg_t)copy;
-    return copy;
+    uint64_t resume = traps_serve(*ip - 1) ? (uint64_t)*ip - 1 : modules_to_copy(*ip - 1);
+    if (resume)
+        *ip = (greg_t)resume;
+    return resume;
 }
 
 void signals_die(int number)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/progress.h"
+#include "run/scout.h"
 
 /* Two instances of a fuzzer use the same names, so a later input gets a number after its own. */
 static char *choose_name(const char *path, struct map *own_names, struct map *given)
@@ -67,10 +68,23 @@ bool batch_files_read(const struct batch_files *files, size_t index, bytes_t *re
     return !error;
 }
 
+static struct error *scout_file(void *context, size_t index, struct runner *runner)
+{
+    const struct batch_files *files = context;
+    AUTO_VEC bytes_t input = {0};
+    const struct run *run;
+    /* The stage itself will tell of a file that cannot be read. */
+    error_destroy(file_read(files->findings->inputs.items[index].path, MAX_INPUT_SIZE, &input));
+    return runner_run(runner, &(struct run_request){&input, RUN_TRACED}, &run);
+}
+
 struct error *batch_files_run(struct batch_files *files, const char *stage, crew_task *task,
                               void *context)
 {
-    for (;;) {
+    for (bool has_changed;;) {
+        if (scout_is_needed(files->crew.target))
+            TRY(scout_run(&files->crew, files->findings->inputs.count, scout_file, files,
+                          &has_changed));
         TRY(crew_run(&files->crew, stage, files->findings->inputs.count, task, context));
         if (!target_found_libraries(files->crew.target))
             return NULL;

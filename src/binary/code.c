@@ -140,7 +140,7 @@ static void drop_unsafe_functions(struct code *code, u32s_t *exits)
 
 /* Under -fsanitize=function, Clang 14 starts a C++ function with a jump over a signature and
  * its type, which callers read as data. */
-static struct range skip_signature(const struct image *image, struct range function)
+struct range code_body(const struct image *image, struct range function)
 {
     static const uint8_t signature[] = {0xeb, 0x06, 'v', '2'};
     enum { SIZE = 8 };
@@ -158,7 +158,7 @@ static void decode_functions(struct code *code, const ranges_t *functions)
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     vec_each (function, functions) {
         size_t before = code->instructions.count;
-        struct range body = skip_signature(code->image, *function);
+        struct range body = code_body(code->image, *function);
         if (decode_function(code, &decoder, body))
             vec_push(&code->functions, body);
         else

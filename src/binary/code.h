@@ -62,6 +62,8 @@ struct instruction *code_next(const struct code *code, const struct instruction 
 const char *code_callee_name(const struct code *code, const struct instruction *call);
 /* False for a jump, a return, or a call that is known never to return. */
 bool code_falls_through(const struct code *code, const struct instruction *at);
+/* A function without the data that may stand at its start. */
+struct range code_body(const struct image *image, struct range function);
 /* Decodes in full. `operands` has room for ZYDIS_MAX_OPERAND_COUNT, or is NULL. */
 bool code_decode(const struct image *image, uint64_t address, ZydisDecodedInstruction *decoded,
                  ZydisDecodedOperand *operands);

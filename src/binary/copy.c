@@ -207,27 +207,49 @@ static bool write_part(struct copy *copy, const void *data, size_t size, struct 
 #define WRITE_PART(copy, vec, ret) \
     write_part(copy, (vec)->items, (vec)->count * sizeof *(vec)->items, ret)
 
-static struct error *write_copy(struct copy *copy, const struct builder *builder,
-                                const struct redirect *redirect)
+static struct error *finish_file(struct copy *copy, const struct agent_copy *header, int seals)
 {
-    const struct image *image = builder->code->image;
-    struct agent_copy header = {image->extent.start, image->extent.end, redirect->start};
-    copy->size = AGENT_PAGE;
-    copy->fd = memfd_create("igor-copy", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (copy->fd < 0 || !WRITE_PART(copy, &builder->out.bytes, &header.code) ||
-        !WRITE_PART(copy, &builder->returns, &header.returns) ||
-        !WRITE_PART(copy, &builder->code_fixups, &header.code_fixups) ||
-        !WRITE_PART(copy, &redirect->text, &header.text) ||
-        !WRITE_PART(copy, &redirect->fixups, &header.text_fixups) ||
-        !WRITE_PART(copy, &builder->locations, &header.locations) ||
-        pwrite(copy->fd, &header, sizeof header, 0) != sizeof header ||
-        fcntl(copy->fd, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SHRINK))
+    if (pwrite(copy->fd, header, sizeof *header, 0) != sizeof *header ||
+        fcntl(copy->fd, F_ADD_SEALS, seals | F_SEAL_SHRINK))
         return error_os("cannot store the instrumented copy");
     void *file = mmap(NULL, copy->size, PROT_READ, MAP_SHARED, copy->fd, 0);
     if (file == MAP_FAILED)
         return error_os("cannot map the instrumented copy");
     copy->file = file;
     return NULL;
+}
+
+static struct copy *open_file(void)
+{
+    struct copy *copy = xcalloc(1, sizeof *copy);
+    copy->size = AGENT_PAGE;
+    copy->fd = memfd_create("igor-copy", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return copy;
+}
+
+static struct error *hand_over(struct copy *copy, struct error *error, struct copy **ret)
+{
+    if (error)
+        copy_destroy(copy);
+    else
+        *ret = copy;
+    return error;
+}
+
+static struct error *write_copy(struct copy *copy, const struct builder *builder,
+                                const struct redirect *redirect)
+{
+    const struct image *image = builder->code->image;
+    struct agent_copy header = {image->extent.start, image->extent.end, redirect->start};
+    if (copy->fd < 0 || !WRITE_PART(copy, &builder->out.bytes, &header.code) ||
+        !WRITE_PART(copy, &builder->returns, &header.returns) ||
+        !WRITE_PART(copy, &builder->code_fixups, &header.code_fixups) ||
+        !WRITE_PART(copy, &redirect->pieces, &header.pieces) ||
+        !WRITE_PART(copy, &redirect->text, &header.text) ||
+        !WRITE_PART(copy, &redirect->fixups, &header.text_fixups) ||
+        !WRITE_PART(copy, &builder->locations, &header.locations))
+        return error_os("cannot store the instrumented copy");
+    return finish_file(copy, &header, F_SEAL_FUTURE_WRITE);
 }
 
 struct error *copy_create(const struct code *code, const struct copy_options *options,
@@ -239,8 +261,7 @@ struct error *copy_create(const struct code *code, const struct copy_options *op
     build(&builder, options);
     struct redirect redirect;
     redirect_init(&redirect, code, builder.locations.items);
-    struct copy *copy = xcalloc(1, sizeof *copy);
-    copy->fd = -1;
+    struct copy *copy = open_file();
     struct error *error = builder.out.bytes.count > MAX_COPY_SIZE
                               ? error_create("its copy would exceed %lu MiB", MAX_COPY_SIZE >> 20)
                               : write_copy(copy, &builder, &redirect);
@@ -250,11 +271,23 @@ struct error *copy_create(const struct code *code, const struct copy_options *op
     vec_free(&builder.returns);
     vec_free(&builder.locations);
     vec_free(&builder.links);
-    if (error)
-        copy_destroy(copy);
-    else
-        *ret = copy;
-    return error;
+    return hand_over(copy, error, ret);
+}
+
+struct error *copy_create_traps(const traps_t *traps, struct copy **ret)
+{
+    struct copy *copy = open_file();
+    struct agent_copy header = {0};
+    return hand_over(copy,
+                     copy->fd >= 0 && WRITE_PART(copy, traps, &header.traps)
+                         ? finish_file(copy, &header, 0)
+                         : error_os("cannot store the instrumented copy"),
+                     ret);
+}
+
+bool copy_trap_was_hit(const struct copy *copy, size_t index)
+{
+    return ((const struct agent_trap *)((const char *)copy->file + AGENT_PAGE))[index].was_hit;
 }
 
 void copy_destroy(struct copy *copy)

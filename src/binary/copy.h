@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/protocol.h"
+#include "binary/choice.h"
 #include "binary/code.h"
 
 struct copy_options {
@@ -21,6 +22,9 @@ struct copy {
 
 struct error *copy_create(const struct code *code, const struct copy_options *options,
                           struct copy **ret);
+/* A stand-in for a copy, which leaves the code in place and only sets these traps: one or more. */
+struct error *copy_create_traps(const traps_t *traps, struct copy **ret);
+bool copy_trap_was_hit(const struct copy *copy, size_t index);
 void copy_destroy(struct copy *copy);
 /* The instruction that the copy's byte at `offset` belongs to, or NULL. */
 const struct instruction *copy_instruction_at(const struct copy *copy, const struct code *code,

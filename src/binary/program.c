@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "binary/checks.h"
+#include "binary/choice.h"
 #include "binary/own_code.h"
 
 #include <inttypes.h>
@@ -16,8 +17,9 @@ typedef VEC(struct module *) modules_t;
 struct program {
     pthread_mutex_t lock;
     modules_t modules, decoded;
-    struct map module_by_name; /* by the hash of each path that it was asked for by */
-    struct map sources;        /* a place to its source_frames_t */
+    struct map module_by_name;     /* by the hash of each path that it was asked for by */
+    struct map sources;            /* a place to its source_frames_t */
+    VEC(source_frames_t *) frames; /* owns all that have been handed out */
     uint32_t block_count;
 };
 
@@ -35,6 +37,7 @@ static void module_destroy(struct module *module)
     source_index_destroy(module->source);
     image_destroy(module->image);
     vec_free(&module->own_functions);
+    vec_free(&module->chosen);
     free(module->path);
     free(module);
 }
@@ -45,10 +48,11 @@ void program_destroy(struct program *program)
         return;
     vec_each (module, &program->modules)
         module_destroy(*module);
-    map_each (entry, &program->sources) {
-        source_frames_free((source_frames_t *)entry->value);
-        free((void *)entry->value);
+    vec_each (frames, &program->frames) {
+        source_frames_free(*frames);
+        free(*frames);
     }
+    vec_free(&program->frames);
     vec_free(&program->modules);
     vec_free(&program->decoded);
     map_free(&program->module_by_name);
@@ -61,9 +65,14 @@ void program_destroy(struct program *program)
 static place_t make_tag(const struct module *module)
 {
     uint64_t hash = hash_text(0, path_name(module->path));
+    const struct section *only = NULL; /* a build id spares reading all of the file */
     if (module->image)
         vec_each (section, &module->image->sections)
-            hash = hash_bytes(hash, section->bytes, section->end - section->start);
+            only = strcmp(section->name, ".note.gnu.build-id") != 0 ? only : section;
+    if (module->image)
+        vec_each (section, &module->image->sections)
+            if (!only || section == only)
+                hash = hash_bytes(hash, section->bytes, section->end - section->start);
     return hash << PLACE_ADDRESS_BITS;
 }
 
@@ -81,6 +90,7 @@ static struct module *open_module(struct program *program, const char *path)
         error_destroy(image_open(module->path, &module->image));
     if (module->image) {
         own_code_functions(module->image, &module->own_functions);
+        module->is_large = choice_is_needed(&module->own_functions);
         module->source = source_index_create(module->image);
     }
     module->tag = program->modules.count ? make_tag(module) : 0;
@@ -115,17 +125,60 @@ struct module *program_executable(struct program *program)
     return program_module_at(program, 0);
 }
 
+static struct error *decode(struct module *module)
+{
+    AUTO_VEC ranges_t chosen = {0};
+    struct code *code;
+    choice_list_functions(&module->own_functions, &module->chosen, &chosen);
+    TRY(code_create(module->image, module->is_large ? &chosen : &module->own_functions, &code));
+    code_destroy(module->code);
+    module->code = code;
+    return NULL;
+}
+
+static void number_blocks(struct program *program)
+{
+    program->block_count = 0;
+    vec_each (module, &program->decoded) {
+        (*module)->first_block = program->block_count + 1;
+        program->block_count += (*module)->code->blocks.count;
+    }
+}
+
 struct error *program_decode(struct program *program, struct module *module)
 {
     if (module->code)
         return NULL;
-    struct code *code;
-    TRY(code_create(module->image, &module->own_functions, &code));
-    module->code = code;
-    module->first_block = program->block_count + 1;
-    program->block_count += code->blocks.count;
+    TRY(decode(module));
     vec_push(&program->decoded, module);
+    number_blocks(program);
     return NULL;
+}
+
+/* The line of a sanitizer's report is known better once its function is decoded. */
+static void forget_reports(struct program *program, const struct module *module)
+{
+    map_each (entry, &program->sources) {
+        const struct instruction *at = code_find_over(module->code, entry->key - module->tag);
+        if (at && at->flags & CALLS_REPORT)
+            entry->value = 0;
+    }
+}
+
+struct error *program_decode_again(struct program *program)
+{
+    vec_each (module, &program->decoded)
+        if ((*module)->is_large) {
+            TRY(decode(*module));
+            forget_reports(program, *module);
+        }
+    number_blocks(program);
+    return NULL;
+}
+
+uint32_t program_stable_block(const struct program *program, uint32_t block)
+{
+    return hash_number(0, program_block_place(program, block));
 }
 
 uint32_t program_block_count(const struct program *program)
@@ -164,7 +217,8 @@ static const source_frames_t *define(struct program *program, place_t place,
             is_exact ? (uint64_t)frame->line << 32 | (uint32_t)frame->column : place;
         frame->id = hash_text(hash_text(position, frame->function), frame->file ?: "");
     }
-    *known = (uintptr_t)xmemdup(frames, sizeof *frames);
+    vec_push(&program->frames, xmemdup(frames, sizeof *frames));
+    *known = (uintptr_t)*vec_last(&program->frames);
     *frames = (source_frames_t){0};
     return (const source_frames_t *)*known;
 }

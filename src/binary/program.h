@@ -16,6 +16,8 @@ struct module {
     struct image *image; /* NULL if the file is not readable ELF */
     bool is_runtime;     /* libc, a sanitizer or the like */
     ranges_t own_functions;
+    bool is_large; /* then only the functions in `chosen` are decoded: see choice.h */
+    u64s_t chosen;
     struct source_index *source;
     struct code *code;    /* NULL unless it is traced */
     uint32_t first_block; /* the id of code->blocks[0] */
@@ -35,6 +37,11 @@ struct module *program_module_at(struct program *program, place_t place);
 /* Decodes the module and numbers its blocks after those of the modules before. Not while other
  * threads use the program. */
 struct error *program_decode(struct program *program, struct module *module);
+/* Decodes the large modules again, once more of their functions are chosen. Block ids and
+ * instructions from before mean nothing afterwards. Not while other threads use the program. */
+struct error *program_decode_again(struct program *program);
+/* A number for the block that does not depend on which functions are chosen. */
+uint32_t program_stable_block(const struct program *program, uint32_t block);
 /* Block ids run from 1 to this. */
 uint32_t program_block_count(const struct program *program);
 place_t program_block_place(const struct program *program, uint32_t block);

@@ -43,13 +43,6 @@ static void put_short_jump(struct layout *layout, size_t at, uint32_t copy)
 static void clear_functions(struct layout *layout, const struct code *code)
 {
     struct redirect *redirect = layout->redirect;
-    uint64_t end = redirect->start + redirect->text.count;
-    vec_each (section, &code->image->sections) {
-        uint64_t from = MAX(section->start, redirect->start), to = MIN(section->end, end);
-        if (from < to)
-            memcpy(redirect->text.items + (from - redirect->start),
-                   section->bytes + (from - section->start), to - from);
-    }
     vec_each (function, &code->functions) {
         size_t offset = function->start - redirect->start, size = function->end - function->start;
         memset(redirect->text.items + offset, INT3, size);
@@ -69,6 +62,19 @@ static bool is_kept(const struct code *code, uint64_t address)
 {
     size_t before = vec_count_at_most(&code->kept, address);
     return before && address < code->kept.items[before - 1].end;
+}
+
+/* A large module's functions lie far apart, and what lies between them is never touched. */
+static void pack(struct redirect *redirect, const struct code *code)
+{
+    AUTO_VEC bytes_t whole = redirect->text;
+    redirect->text = (bytes_t){0};
+    vec_each (function, &code->functions) {
+        struct agent_part piece = {function->start - redirect->start,
+                                   function->end - function->start};
+        vec_push(&redirect->pieces, piece);
+        vec_append(&redirect->text, whole.items + piece.offset, piece.size);
+    }
 }
 
 void redirect_init(struct redirect *redirect, const struct code *code,
@@ -101,10 +107,12 @@ void redirect_init(struct redirect *redirect, const struct code *code,
     vec_each (index, &cramped)
         put_short_jump(&layout, locations[*index].original - redirect->start,
                        locations[*index].copy);
+    pack(redirect, code);
 }
 
 void redirect_deinit(struct redirect *redirect)
 {
+    vec_free(&redirect->pieces);
     vec_free(&redirect->text);
     vec_free(&redirect->fixups);
 }

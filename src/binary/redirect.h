@@ -6,9 +6,10 @@
 #include "binary/code.h"
 
 struct redirect {
-    uint64_t start; /* the address of text[0] */
-    bytes_t text;
-    u32s_t fixups; /* offsets of the rel32 fields in `text` */
+    uint64_t start;                /* of the first function */
+    VEC(struct agent_part) pieces; /* the functions, as offsets from there */
+    bytes_t text;                  /* for the pieces, one after another */
+    u32s_t fixups;                 /* the same offsets, of the rel32 fields */
 };
 
 /* `locations` has one item for each of the code's instructions, of which there is at least one. */

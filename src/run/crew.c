@@ -7,8 +7,17 @@
 
 static void dismiss_runners(struct crew *crew)
 {
-    for (unsigned i = 0; i < crew->workers; i++)
+    for (unsigned i = 0; i < crew->workers; i++) {
+        crew->earlier_runs += crew->runners[i] ? runner_run_count(crew->runners[i]) : 0;
         runner_destroy(TAKE(crew->runners[i]));
+    }
+}
+
+void crew_replace_runners(struct crew *crew)
+{
+    dismiss_runners(crew);
+    for (unsigned i = 0; i < crew->workers; i++)
+        crew->runners[i] = runner_create(crew->target, i);
 }
 
 static struct error *start(struct crew *crew)
@@ -18,8 +27,7 @@ static struct error *start(struct crew *crew)
     crew->target = target;
     vec_each (library, &crew->libraries)
         program_module(crew->target->program, *library);
-    for (unsigned i = 0; i < crew->workers; i++)
-        crew->runners[i] = runner_create(crew->target, i);
+    crew_replace_runners(crew);
     return NULL;
 }
 
@@ -123,7 +131,7 @@ struct error *crew_prepare_steps(struct crew *crew, const u64s_t *blocks)
 
 void crew_say_runs(const struct crew *crew, double started)
 {
-    size_t count = 0;
+    size_t count = crew->earlier_runs;
     for (unsigned i = 0; i < crew->workers; i++)
         count += runner_run_count(crew->runners[i]);
     AUTO_FREE char *time = text_duration(clock_now() - started);

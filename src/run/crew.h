@@ -13,6 +13,7 @@ struct crew {
     strings_t libraries; /* own code that crashes have shown to lie outside the executable */
     struct runner *runners[TARGET_MAX_WORKERS];
     unsigned workers;
+    uint64_t earlier_runs; /* by runners that are gone */
 };
 
 /* Zero the crew first, and fill `libraries` if some are known. Call while igor has one thread, and
@@ -31,6 +32,8 @@ typedef struct error *crew_task(void *context, size_t index, struct runner *runn
 /* pool_run() with a runner for each task. */
 struct error *crew_run(struct crew *crew, const char *stage, size_t count, crew_task *task,
                        void *context);
+/* Ends the fork servers, and drops all that the runners know of the copies. */
+void crew_replace_runners(struct crew *crew);
 /* Starts over with a new target, which also traces the libraries that the old one noted. Places
  * and block ids from before mean nothing afterwards. */
 struct error *crew_adopt_libraries(struct crew *crew);

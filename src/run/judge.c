@@ -6,7 +6,6 @@ enum {
     RATE_RUNS = 32,
     PLAIN_TRIES = 3,
     TIMEOUT_MARGIN = 2,
-    /* The first run gets this fraction of the timeout, since a plain run decides if it is slow. */
     FIRST_RUN_HASTE = 4,
     HANG_HASTE = 10,
     TRACING_MARGIN = 10, /* the most that the copy is expected to slow a run down */
@@ -42,6 +41,11 @@ unsigned judge_tries_for(double rate)
 double judge_plain_timeout(const struct target *target)
 {
     return target->options.timeout * TIMEOUT_MARGIN;
+}
+
+double judge_first_timeout(const struct target *target)
+{
+    return target->options.timeout / FIRST_RUN_HASTE;
 }
 
 double judge_hasty_timeout(const struct target *target)
@@ -207,8 +211,8 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
         TRY(judge_untraced(&judging));
     } else {
         const struct run *run;
-        double timeout = options.presumes_hangs ? judge_hasty_timeout(target)
-                                                : target->options.timeout / FIRST_RUN_HASTE;
+        double timeout =
+            options.presumes_hangs ? judge_hasty_timeout(target) : judge_first_timeout(target);
         TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED, timeout}, &run));
         accept_run(&judging, run, RUN_TRACED);
         ret->is_presumed = options.presumes_hangs && run->outcome == OUTCOME_TIMEOUT;

@@ -42,5 +42,7 @@ struct error *judge_until_bug(struct runner *runner, const struct run_request *r
 unsigned judge_tries_for(double rate);
 /* The time that a plain run gets: more than the copy, so that a timeout holds with a margin. */
 double judge_plain_timeout(const struct target *target);
+/* The time that a first run gets. A plain run decides about one that is slower. */
+double judge_first_timeout(const struct target *target);
 /* The time that is enough to see which loop a run is in. */
 double judge_hasty_timeout(const struct target *target);

@@ -108,15 +108,23 @@ void target_destroy(struct target *target)
     free(target);
 }
 
+struct error *target_copy(const struct target *target, struct traced_module *traced,
+                          enum run_mode mode, const u64s_t *blocks)
+{
+    const struct module *module = traced->module;
+    struct copy_options options = {target->thread_offset, module->first_block, blocks,
+                                   mode == RUN_PATCHED};
+    copy_destroy(TAKE(traced->copies[mode]));
+    return module->is_large && !module->code->instructions.count
+               ? NULL
+               : copy_create(module->code, &options, &traced->copies[mode]);
+}
+
 struct error *target_prepare_steps(struct target *target, const u64s_t *blocks)
 {
     vec_each (traced, &target->traced)
-        for (enum run_mode mode = RUN_STEPPED; mode <= RUN_PATCHED; mode++) {
-            struct copy_options options = {target->thread_offset, traced->module->first_block,
-                                           blocks, mode == RUN_PATCHED};
-            copy_destroy(TAKE(traced->copies[mode]));
-            TRY(copy_create(traced->module->code, &options, &traced->copies[mode]));
-        }
+        for (enum run_mode mode = RUN_STEPPED; mode <= RUN_PATCHED; mode++)
+            TRY(target_copy(target, traced, mode, blocks));
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "binary/program.h"
 #include "run/crash.h"
 #include "run/janitor.h"
+#include "run/run.h"
 #include "run/used_files.h"
 
 #include <pthread.h>
@@ -24,7 +25,7 @@ struct target_options {
 
 struct traced_module {
     struct module *module;
-    struct copy *copies[3]; /* by run_mode */
+    struct copy *copies[3]; /* by run_mode; NULL while none of its functions is chosen */
 };
 
 struct target {
@@ -62,6 +63,9 @@ struct error *target_check(char *const *command);
 struct error *target_create(const struct target_options *options, struct target **ret);
 void target_destroy(struct target *target);
 
+/* Replaces one of a module's copies. `blocks` is as below, and NULL for RUN_TRACED. */
+struct error *target_copy(const struct target *target, struct traced_module *traced,
+                          enum run_mode mode, const u64s_t *blocks);
 /* Makes the copies for RUN_STEPPED and RUN_PATCHED, which cover the functions that hold these
  * blocks. */
 struct error *target_prepare_steps(struct target *target, const u64s_t *blocks);

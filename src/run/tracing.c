@@ -5,6 +5,7 @@
 #include "binary/libfuzzer.h"
 #include "run/build.h"
 #include "run/identity.h"
+#include "run/scout.h"
 #include "run/server.h"
 
 #include <sys/mman.h>
@@ -28,12 +29,11 @@ static struct error *trace_module(struct target *target, struct module *module)
 {
     if (module->code || !module->own_functions.count)
         return NULL;
-    struct traced_module traced = {module};
+    if (module->is_large)
+        scout_recall(target, module);
     TRY(program_decode(target->program, module));
-    struct copy_options options = {target->thread_offset, module->first_block};
-    TRY(copy_create(module->code, &options, &traced.copies[RUN_TRACED]));
-    vec_push(&target->traced, traced);
-    return NULL;
+    vec_push(&target->traced, {module});
+    return target_copy(target, vec_last(&target->traced), RUN_TRACED, NULL);
 }
 
 /* The system's libraries count as own code only once a crash's stack passes through them. */

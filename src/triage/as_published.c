@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "graph/kernel.h"
 #include "group/published.h"
+#include "run/scout.h"
 #include "triage/label.h"
 #include "triage/reductions.h"
 #include "triage/sample.h"
@@ -233,6 +234,10 @@ struct error *label_as_published(struct engine *engine, const input_list_t *cras
     struct reductions reductions = {take_reduction, &run, engine->effort};
     struct work work = reductions_work(engine, &reductions);
     AUTO_VEC input_list_t chosen = {0};
+    /* The stored graphs hold block ids, which depend on how much of the program is copied. */
+    TRY(work_scout(engine, crashing));
+    if (scout_is_needed(engine->crew.target))
+        work.kind = hash_number(work.kind, program_block_count(engine_program(engine)));
     TRY(choose_samples(&run, &work, &chosen));
     if (engine->effort)
         TRY(work_run(engine, &work, &chosen));

@@ -37,7 +37,7 @@ struct error *label_by_coverage(struct engine *engine, const input_list_t *crash
 {
     AUTO(coverage_rule_free) struct coverage_rule rule = {0};
     AUTO_FREE struct batch *batch = xcalloc(1, sizeof *batch);
-    struct error *error = NULL;
+    struct error *error = work_scout(engine, crashing);
     for (size_t start = 0; start < crashing->count && !error; start += BATCH_SIZE) {
         size_t count = MIN(BATCH_SIZE, crashing->count - start);
         batch->engine = engine;

@@ -152,6 +152,7 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
         TRY(work_run(engine, &reduce, &leads));
     engine->deadline = deadline_after(end, 0.2);
     TRY(work_select(engine, &explain, &leads, false, &pending));
+    TRY(work_scout(engine, &pending));
     if (pending.count)
         TRY(profile_passing(&explanation));
     engine->deadline = end;

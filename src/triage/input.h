@@ -30,6 +30,7 @@ struct input {
     uint64_t hash, size;
     suffix_t suffix;
     struct engine *engine; /* of the build that these results are from */
+    bool is_scouted;       /* the functions that it runs are copied */
     char *problem;         /* why the target failed to run it, or NULL */
 
     struct replay replay;

@@ -8,6 +8,7 @@
 #include "ledger/same_bug.h"
 #include "ledger/used.h"
 #include "run/judge.h"
+#include "run/scout.h"
 #include "store/results.h"
 #include "triage/hangs.h"
 #include "triage/sample.h"
@@ -81,6 +82,17 @@ static struct error *load_crash(struct replayer *replayer, uint64_t hash,
                : error_create("the store is damaged: a crash is missing. Triage into a new folder");
 }
 
+/* What is stored must still hold when more of a large program is copied. */
+static void make_blocks_stable(struct judgement *judgement, const struct program *program)
+{
+    vec_each (edge, &judgement->graph)
+        edge->key = edge_key(program_stable_block(program, edge_from(edge)),
+                             program_stable_block(program, edge_to(edge)));
+    vec_sort(&judgement->graph, compare_u64);
+    vec_each (block, &judgement->tail)
+        *block = program_stable_block(program, *block);
+}
+
 static void summarize(const struct judgement *judgement, struct replay *replay)
 {
     memset(replay, 0, sizeof *replay);
@@ -132,6 +144,8 @@ static struct error *compute_replay(struct job *job)
         return NULL;
     }
     struct replay replay;
+    if (scout_is_needed(engine->crew.target))
+        make_blocks_stable(&judgement, engine_program(engine));
     summarize(&judgement, &replay);
     /* A loop that fills a block hides who asked for it, so no other input can stand for this one.
      */
@@ -253,8 +267,10 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
         TRY(crew_adopt_libraries(&engine->crew));
         TRY(used_adopt(engine->store, engine->crew.target, &holds));
         replayed_free(ret);
-        vec_each (input, all)
+        vec_each (input, all) {
             forget_replay(*input);
+            (*input)->is_scouted = false;
+        }
     }
 }
 

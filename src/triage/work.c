@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "ledger/used.h"
 #include "run/judge.h"
+#include "run/scout.h"
 #include "store/files.h"
 
 struct batch {
@@ -66,6 +67,41 @@ struct error *work_trace(struct engine *engine, const struct input *input, struc
     return NULL;
 }
 
+static struct error *scout_input(void *context, size_t index, struct runner *runner)
+{
+    struct batch *batch = context;
+    struct input *input = batch->inputs->items[index];
+    AUTO_VEC bytes_t bytes = {0};
+    const struct run *run;
+    if (work_is_late(batch->engine))
+        return NULL;
+    TRY(files_read(batch->engine->store, input->hash, &bytes));
+    runner_set_suffix(runner, input->suffix);
+    /* One that turns out to be slow, and not to hang, is scouted again before it is studied. */
+    bool is_patient = outcome_is_bug(input->replay.outcome);
+    double timeout = is_patient ? 0 : judge_first_timeout(runner_target(runner));
+    TRY(runner_run(runner, &(struct run_request){&bytes, RUN_TRACED, timeout}, &run));
+    input->is_scouted =
+        is_patient || run->outcome != OUTCOME_TIMEOUT || input->replay.outcome == OUTCOME_TIMEOUT;
+    return NULL;
+}
+
+struct error *work_scout(struct engine *engine, const input_list_t *inputs)
+{
+    AUTO_VEC input_list_t pending = {0};
+    if (scout_is_needed(engine->crew.target))
+        vec_each (input, inputs)
+            if (!(*input)->is_scouted)
+                vec_push(&pending, *input);
+    bool has_changed = false;
+    if (pending.count && !work_is_late(engine))
+        TRY(scout_run(&engine->crew, pending.count, scout_input,
+                      &(struct batch){engine, .inputs = &pending}, &has_changed));
+    if (has_changed)
+        engine->stepped = engine->has_all_steps = false;
+    return NULL;
+}
+
 static struct error *collect_blocks(void *context, size_t index, struct runner *runner)
 {
     struct batch *batch = context;
@@ -83,6 +119,7 @@ static struct error *collect_blocks(void *context, size_t index, struct runner *
 
 struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs)
 {
+    TRY(work_scout(engine, inputs));
     uint64_t wanted = hash_bytes(0, inputs->items, inputs->count * sizeof(struct input *));
     if (engine->has_all_steps || !inputs->count || wanted == engine->stepped)
         return NULL;
@@ -165,8 +202,7 @@ struct error *work_run(struct engine *engine, const struct work *work, const inp
     if (!pending.count || work_is_late(engine))
         return NULL;
     engine->did_work = true;
-    if (work->needs_steps)
-        TRY(work_prepare_steps(engine, &pending));
+    TRY((work->needs_steps ? work_prepare_steps : work_scout)(engine, &pending));
     struct error *error = crew_run(&engine->crew, work->stage, pending.count, run_job,
                                    &(struct batch){engine, work, &pending});
     /* Keep what was finished, above all after Ctrl-C. */

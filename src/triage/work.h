@@ -59,6 +59,9 @@ struct error *work_run(struct engine *engine, const struct work *work, const inp
 /* Replaces `ret` with the inputs that the store has no result for; with `done`, the others. */
 struct error *work_select(struct engine *engine, const struct work *work,
                           const input_list_t *inputs, bool done, input_list_t *ret);
+/* Lets RUN_TRACED follow these inputs through a large program. Block ids may change. work_run() and
+ * work_prepare_steps() do this themselves. */
+struct error *work_scout(struct engine *engine, const input_list_t *inputs);
 /* Lets RUN_STEPPED follow these inputs and their reductions. */
 struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs);
 /* For results that are not one input's. `key` covers all that they depend on but the build. */

@@ -1,0 +1,72 @@
+#include "binary/choice.h"
+
+#include "binary/code.h"
+
+enum { LARGE_CODE = 4 << 20, INT3 = 0xcc };
+
+bool choice_is_needed(const ranges_t *own)
+{
+    uint64_t size = 0;
+    vec_each (function, own)
+        size += function->end - function->start;
+    return size > LARGE_CODE;
+}
+
+void choice_list_traps(const struct image *image, const ranges_t *own, const u64s_t *chosen,
+                       traps_t *ret)
+{
+    ret->count = 0;
+    vec_each (function, own) {
+        uint64_t start = code_body(image, *function).start;
+        const uint8_t *first = image_bytes(image, start, 1);
+        if (first && *first != INT3 && !set_contains(chosen, function->start))
+            vec_push(ret, {start, *first});
+    }
+}
+
+static const struct range *function_at(const ranges_t *own, uint64_t address)
+{
+    size_t position = vec_count_at_most(own, address);
+    return position && address < own->items[position - 1].end ? &own->items[position - 1] : NULL;
+}
+
+/* A cold part jumps back into the middle of its function, so the two are copied together. */
+static void list_parts(const struct image *image, const ranges_t *own, struct range function,
+                       u64s_t *ret)
+{
+    ZydisDecodedInstruction decoded;
+    for (uint64_t at = code_body(image, function).start;
+         at < function.end && code_decode(image, at, &decoded, NULL); at += decoded.length) {
+        uint64_t target = at + decoded.length + decoded.raw.imm[0].value.s;
+        if (!decoded.raw.imm[0].is_relative || decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
+            (target >= function.start && target < function.end))
+            continue;
+        const struct range *part = function_at(own, target);
+        if (part && (part->start != target || decoded.mnemonic != ZYDIS_MNEMONIC_JMP))
+            vec_push(ret, target);
+    }
+}
+
+void choice_add(const struct image *image, const ranges_t *own, const u64s_t *addresses,
+                u64s_t *chosen)
+{
+    AUTO_VEC u64s_t pending = {0};
+    AUTO(map_free) struct map added = {0};
+    vec_assign(&pending, addresses->items, addresses->count);
+    while (pending.count) {
+        const struct range *function = function_at(own, pending.items[--pending.count]);
+        if (function && !set_contains(chosen, function->start) && map_add(&added, function->start))
+            list_parts(image, own, *function, &pending);
+    }
+    map_each (entry, &added)
+        vec_push(chosen, entry->key);
+    set_normalize(chosen);
+}
+
+void choice_list_functions(const ranges_t *own, const u64s_t *chosen, ranges_t *ret)
+{
+    ret->count = 0;
+    vec_each (function, own)
+        if (set_contains(chosen, function->start))
+            vec_append(ret, function, 1);
+}
