@@ -86,8 +86,8 @@ static void examine(struct finder *finder)
     cause->helpers = MIN(blame_skip_helpers(history, 1), cause->depth) - 1;
 }
 
-struct error *cause_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
-                         struct cause *ret)
+static struct error *find(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                          struct cause *ret)
 {
     memset(ret, 0, sizeof *ret);
     ret->depth = 1;
@@ -123,6 +123,28 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
         ret->has_gap |= finder.history && finder.history->has_forgotten;
     }
     vec_free(&finder.tests);
+    return NULL;
+}
+
+/* Grouping, reducing and explaining ask for the same causes, and stepping is the dearest work. */
+struct error *cause_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                         struct cause *ret)
+{
+    enum { REMEMBERED = 2048 };
+    struct target *target = runner_target(runner);
+    uint64_t key = hash_bytes(crash_hash(crash), input->items, input->count);
+    pthread_mutex_lock(&target->lock);
+    const struct cause *known = (const struct cause *)map_get(&target->causes, key);
+    pthread_mutex_unlock(&target->lock);
+    if (known) {
+        memcpy(ret, known, sizeof *ret);
+        return NULL;
+    }
+    TRY(find(runner, input, crash, ret));
+    pthread_mutex_lock(&target->lock);
+    if (ret->flaw && target->causes.count < REMEMBERED && !map_find(&target->causes, key))
+        *map_at(&target->causes, key) = (uintptr_t)xmemdup(ret, sizeof *ret);
+    pthread_mutex_unlock(&target->lock);
     return NULL;
 }
 

@@ -102,6 +102,9 @@ void target_destroy(struct target *target)
     strings_free(&target->late_libraries);
     strings_free(&target->libraries);
     map_free(&target->fatal_stacks);
+    map_each (entry, &target->causes)
+        free((void *)entry->value);
+    map_free(&target->causes);
     pthread_mutex_destroy(&target->lock);
     free(target->untraced_reason);
     free(target->path);
