@@ -211,6 +211,19 @@ void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_
                   blame_anchor(history, intake), &repair);
 }
 
+/* Whether the store only copies a byte of the input into a buffer, which is parsed later. */
+static bool buffers_input(const struct history *history, value_id store)
+{
+    AUTO_VEC trail_t pointer = {0};
+    value_id source = value_at(history, store)->a;
+    while (value_is(history, source, KIND(LOAD) | KIND(CAST) | KIND(RETURN)))
+        source = value_at(history, source)->a;
+    trail_follow(history, value_at(history, store)->b, TRAIL_POINTER, &pointer);
+    const struct value *block = value_at(history, trail_find(history, &pointer, KIND(BLOCK)));
+    return value_is(history, source, KIND(FIELD)) && value_at(history, source)->size == 1 &&
+           trail_fills_table(history, store) && value_has(history, block->a, IS_VARIABLE);
+}
+
 void chain_find_producer(struct finder *finder, const trail_t *number)
 {
     const struct history *history = finder->history;
@@ -224,6 +237,6 @@ void chain_find_producer(struct finder *finder, const trail_t *number)
         hash_number(blame_position(history, value_place(history, producer), 1),
                     blame_position(history, owner, 1));
     finder->cause->is_produced_in_bulk =
-        producer == store && !owner &&
+        producer == store && (!owner || buffers_input(history, store)) &&
         (site_of(history, store)->is_spread || site_of(history, store)->callee);
 }
