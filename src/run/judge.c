@@ -66,6 +66,7 @@ static void accept_run(struct judging *judging, const struct run *run, enum run_
     judgement->took_input = run->took_input;
     failure_last_words(run, judgement->problem, sizeof judgement->problem);
     judgement->length = run->length;
+    judgement->seconds = run->seconds;
     vec_assign(&judgement->graph, run->graph.items, run->graph.count);
     vec_assign(&judgement->tail, run->tail.items, run->tail.count);
 }
@@ -88,6 +89,8 @@ static struct error *measure_rate(struct judging *judging, enum run_mode mode, u
         if (run->outcome == OUTCOME_TIMEOUT)
             break;
         crashes += run->outcome == OUTCOME_CRASH;
+        if (run->outcome == OUTCOME_CRASH)
+            judging->judgement->seconds = MIN(judging->judgement->seconds, run->seconds);
     }
     judging->judgement->rate = (double)crashes / runs;
     judging->judgement->outcome = crashes < runs ? OUTCOME_FLAKY : OUTCOME_CRASH;
@@ -124,7 +127,7 @@ static struct error *judge_traced_crash(struct judging *judging, const struct ru
                                         bool has_missed)
 {
     accept_run(judging, run, RUN_TRACED);
-    unsigned trusted = 1 + judging->options.retries / run_cost(run);
+    unsigned trusted = MAX(judging->options.retries / run_cost(run), 1);
     if (has_missed || judging->options.doubts_crash)
         TRY(measure_rate(judging, RUN_TRACED, trusted, has_missed));
     /* A crash with no own frame may well be the copy's doing. */

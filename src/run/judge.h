@@ -15,6 +15,7 @@ struct judge_options {
 struct judgement {
     enum outcome outcome;
     double rate;        /* the share of runs that crashed */
+    double seconds;     /* of the quickest of those */
     enum run_mode mode; /* the kind of run that shows the crash */
     bool disagreed;     /* the copy said otherwise */
     bool is_presumed;   /* a timeout that was not waited for */

@@ -6,9 +6,8 @@
 #include "triage/label.h"
 #include "triage/sample.h"
 
-enum { FIRST_SAMPLES = 8, QUICK_SAMPLES = 2, MAX_SAMPLES = 256 }; /* for one stack */
+enum { MOST_GROWTH = 32 };                      /* of one stack's sample */
 enum { LONG_RUN = 17, DOUBLINGS_TO_HALVE = 2 }; /* binary digits in a run's number of blocks */
-enum { TRIES = 4, QUICK_TRIES = 1 };            /* of one repair, in one guess */
 
 static struct error *compute_cause(struct job *job)
 {
@@ -40,7 +39,7 @@ static size_t count_causes(const struct stratum *stratum, size_t count)
  * Once it is known to hold several, a small stack is simply finished. */
 static size_t next_round_size(const struct engine *engine, const struct stratum *stratum)
 {
-    size_t chosen = stratum->chosen, first = engine->effort ? FIRST_SAMPLES : QUICK_SAMPLES;
+    size_t chosen = stratum->chosen, first = engine->plan.samples;
     if (stratum->candidates.items[0]->replay.outcome == OUTCOME_TIMEOUT)
         return !chosen; /* its stack names its loop */
     uint32_t excess = MAX(stratum->candidates.items[0]->replay.cost, LONG_RUN) - LONG_RUN;
@@ -50,7 +49,7 @@ static size_t next_round_size(const struct engine *engine, const struct stratum 
     size_t causes = count_causes(stratum, chosen);
     bool is_changing =
         causes > count_causes(stratum, chosen / 2) || (causes > 1 && chosen < 4 * first);
-    return is_changing && chosen < MAX_SAMPLES / FIRST_SAMPLES * first ? chosen : 0;
+    return is_changing && chosen < MOST_GROWTH * first ? chosen : 0;
 }
 
 /* A run that is far longer than its stack's shortest is seldom worth following. */
@@ -118,7 +117,7 @@ static struct error *label_samples(struct engine *engine, strata_t *strata, unsi
     root_cause_list_points(&faults, &norms);
     if (!(omissions & WITHOUT_PROBES))
         TRY(experiments_probe(engine, &inputs, &norms));
-    root_cause_plan(&samples, &norms, engine->effort ? TRIES : QUICK_TRIES, &attempts);
+    root_cause_plan(&samples, &norms, engine->plan.repairs, &attempts);
     size_t kept = 0;
     vec_each (attempt, &attempts)
         if (!outcome_is_limit(crash_outcome(samples.items[attempt->sample].crash)))

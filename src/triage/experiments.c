@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 
-enum { QUICK_PASSING = 32 };
-
 struct prober {
     struct engine *engine;
     struct norms *norms;
@@ -31,7 +29,7 @@ static struct error *probe_all(struct prober *prober, const input_list_t *sample
     struct engine *engine = prober->engine;
     struct norms *norms = prober->norms;
     TRY(files_list_passing(engine->store, &prober->passing));
-    size_t count = MIN(prober->passing.count, engine->effort ? SIZE_MAX : QUICK_PASSING),
+    size_t count = MIN(prober->passing.count, engine->plan.probed),
            size = norms->norms.count * sizeof *norms->norms.items;
     if (!count || !size)
         return NULL;

@@ -8,7 +8,7 @@
 #include "triage/guards.h"
 #include "triage/reductions.h"
 
-enum { QUICK_PASSING = 16, PROBE_SHARE = 3 }; /* with --effort 0; the effort is divided by it */
+enum { PROBE_SHARE = 3 }; /* the effort is divided by it */
 
 struct explanation {
     struct engine *engine;
@@ -65,7 +65,7 @@ static struct error *profile_passing(struct explanation *explanation)
     if (engine->crew.target->untraced_reason)
         return NULL;
 
-    size_t count = MIN(explanation->passing.count, engine->effort ? SIZE_MAX : QUICK_PASSING);
+    size_t count = MIN(explanation->passing.count, engine->plan.contrasted);
     return crew_run(&engine->crew, "contrast", count, run_passing, explanation);
 }
 
@@ -102,23 +102,6 @@ static double deadline_after(double end, double share)
     return end ? clock_now() + (end - clock_now()) * share : 0;
 }
 
-/* Many bugs among few inputs share their effort, or the reproducers would cost more than a
- * symbolized replay of every input. */
-static uint64_t effort_for_each_group(const struct engine *engine, const groups_t *groups)
-{
-    enum { INPUTS_PER_EFFORT = 60, FEWEST_EFFORTS = 6, MOST_SHARERS = 4 };
-    size_t crashing = 0;
-    vec_each (group, groups)
-        crashing += group->members.count;
-    uint64_t effort = engine->effort,
-             total = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
-    /* In halves, since a stored reduction holds only for the effort that it had. */
-    uint64_t share = effort;
-    while (share * groups->count > total && share > effort / MOST_SHARERS + 1)
-        share /= 2;
-    return share;
-}
-
 static int compare_slowest_first(const void *a, const void *b)
 {
     const struct input *x = *(struct input *const *)a, *y = *(struct input *const *)b;
@@ -128,7 +111,7 @@ static int compare_slowest_first(const void *a, const void *b)
 struct error *explain_groups(struct engine *engine, groups_t *groups)
 {
     AUTO(explanation_free)
-    struct explanation explanation = {engine, effort_for_each_group(engine, groups)};
+    struct explanation explanation = {engine, plan_share(&engine->plan, groups->count)};
     AUTO_VEC input_list_t leads = {0};
     AUTO_VEC input_list_t pending = {0};
     vec_each (group, groups) {

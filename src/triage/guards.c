@@ -16,6 +16,7 @@ struct trial {
 struct search {
     struct engine *engine;
     contents_t passing;
+    size_t mutants; /* for each group */
     VEC(struct trial) trials;
 };
 
@@ -127,7 +128,7 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     const bytes_t *reproducer =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     runner_set_suffix(runner, group->lead->suffix);
-    for (int i = 0; i < MUTANTS && !work_is_late(search->engine); i++) {
+    for (size_t i = 0; i < search->mutants && !work_is_late(search->engine); i++) {
         AUTO_VEC guard_list_t guards = {0};
         const struct run *run;
         list_viable(trial, &guards);
@@ -200,6 +201,9 @@ static struct error *find_all(struct search *search, groups_t *groups)
     struct engine *engine = search->engine;
     AUTO_VEC input_list_t leads = {0};
     TRY(files_list_passing(engine->store, &search->passing));
+    search->passing.count = MIN(search->passing.count, engine->plan.probed);
+    search->mutants =
+        engine->plan.is_dear ? MIN(plan_share(&engine->plan, groups->count), MUTANTS) : MUTANTS;
     vec_each (group, groups)
         if (group->lead->engine == engine)
             TRY(plan(search, group));

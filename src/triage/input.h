@@ -14,6 +14,7 @@ struct replay {
     uint32_t blocks;    /* distinct ones */
     uint32_t cost;      /* the number of binary digits in the length of its trace */
     double rate;
+    double seconds;              /* of its quickest run that crashed */
     uint64_t crash, graph, tail; /* hashes */
     struct sketch sketch;
 };

@@ -13,8 +13,8 @@
 #include "triage/hangs.h"
 #include "triage/sample.h"
 
-/* Runs spent on doubt, and crashes doubted at each site: in full, and with --effort 0. */
-enum { RETRIES = 12, QUICK_RETRIES = 5, QUICK_CRASH_RETRIES = 1, DOUBTED = 4, QUICK_DOUBTED = 1 };
+/* Runs spent on an input that passes: in full, and with --effort 0. */
+enum { RETRIES = 12, QUICK_RETRIES = 5 };
 /* Once this many inputs have been retried in vain since the last flaky one, the target is taken to
  * be steady, and the next ones get a single retry. */
 enum { STEADY_INPUTS = 200 };
@@ -101,6 +101,7 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
     replay->disagreed = judgement->disagreed;
     replay->is_presumed = judgement->is_presumed;
     replay->rate = judgement->rate;
+    replay->seconds = judgement->seconds;
     replay->crash = outcome_is_finding(judgement->outcome) ? crash_hash(&judgement->crash) : 0;
     replay->graph = graph_hash(&judgement->graph);
     replay->cost = 64 - __builtin_clzl(judgement->length | 1);
@@ -166,9 +167,9 @@ static struct error *apply_replay(struct job *job)
 
 static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs, bool doubts)
 {
-    unsigned quick = doubts ? QUICK_CRASH_RETRIES : QUICK_RETRIES;
-    replayer->options =
-        (struct judge_options){replayer->engine->effort ? RETRIES : quick, doubts, true, !doubts};
+    const struct engine *engine = replayer->engine;
+    unsigned retries = doubts ? engine->plan.retries : engine->effort ? RETRIES : QUICK_RETRIES;
+    replayer->options = (struct judge_options){retries, doubts, true, !doubts};
     replayer->steady = 0;
     const char *stage = doubts ? "confirm" : "replay";
     struct work work = {stage,        hash_text(replayer->options.retries, stage),
@@ -201,8 +202,7 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
             map_add(&unsteady, site_of(*input));
         if (!is_steady_crash(*input))
             continue;
-        bool is_first = ++*map_at(&doubted, site_of(*input)) <=
-                        (replayer->engine->effort ? DOUBTED : QUICK_DOUBTED);
+        bool is_first = ++*map_at(&doubted, site_of(*input)) <= replayer->engine->plan.doubted;
         vec_push(is_first ? &first : &rest, *input);
         if (is_first)
             vec_push(&first_sites, site_of(*input));
@@ -250,6 +250,11 @@ static void order_by_rank(inputs_t *inputs, const u64s_t *ranks, input_list_t *r
         vec_push(ret, &inputs->items[(uint32_t)*item]);
 }
 
+static void make_plan(struct engine *engine, const input_list_t *all)
+{
+    engine->plan = plan_make(engine->effort, all, scout_is_needed(engine->crew.target));
+}
+
 /* Starts over for as long as crashes show own code in libraries that were not traced. */
 static struct error *replay_all(struct replayer *replayer, const input_list_t *all,
                                 struct replayed *ret)
@@ -258,8 +263,10 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
         TRY(judge_all(replayer, all, false));
+        make_plan(engine, all);
         TRY(settle_hangs(replayer, all));
         TRY(doubt_crashes(replayer, all));
+        make_plan(engine, all); /* the quickest of several runs tells more than one */
         engine->crew.target->deadline = 0;
         if (!target_found_libraries(engine->crew.target))
             return NULL;

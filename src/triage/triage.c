@@ -168,6 +168,27 @@ static struct error *publish_provisional(struct triage *triage)
     return publish(triage, true);
 }
 
+/* The rest of the work changes no group, and can take the longest. */
+static void say_groups(const struct triage *triage)
+{
+    static const double NO_WAIT = 2; /* seconds, within which the full result is near too */
+    const groups_t *groups = &triage->groups;
+    if (clock_now() - triage->started < NO_WAIT || !groups->count || triage->options->shard_count ||
+        !groups->items->lead->engine->did_work)
+        return;
+    bytes_t lines = {0};
+    vec_each (group, groups) {
+        const struct input *lead = group->lead;
+        AUTO_JSON json_t *crash = document_crash(&lead->known->crash, input_program(lead));
+        AUTO_JSON json_t *bug = document_bug(crash, lead->replay.outcome, input_cause(lead)->depth);
+        text_append(&lines, "\n  %s %6zu  %s", group->id.text, group->members.count,
+                    document_string(bug, "title"));
+    }
+    AUTO_FREE char *text = text_finish(&lines);
+    progress_say("the inputs fall into %zu group%s; reproducers and diagnoses follow%s",
+                 groups->count, text_plural(groups->count), text);
+}
+
 static struct error *diagnose(struct triage *triage, const rows_t *rows)
 {
     AUTO_VEC bytes_t input = {0};
@@ -282,6 +303,7 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
         TRY(label(options, *build));
     }
     TRY(form_groups(triage, builds_are_partial(builds)));
+    say_groups(triage);
     vec_each (build, &builds->all) {
         set_deadline(triage, build, EXPLAINING_END, false);
         TRY(explain_groups(&(*build)->engine, &triage->groups));

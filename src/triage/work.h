@@ -4,13 +4,14 @@
 
 #include "run/crew.h"
 #include "store/store.h"
-#include "triage/input.h"
+#include "triage/plan.h"
 
 /* What runs the work, and keeps it within the budget. */
 struct engine {
     struct store *store;
     struct crew crew;
     uint64_t effort, seed;
+    struct plan plan;        /* from the replay on */
     double deadline;         /* of the current stage, by clock_now(); 0 for none */
     _Atomic bool is_partial; /* the budget has cut some work short */
     unsigned rank;           /* among the builds: the lowest tells most about a crash */

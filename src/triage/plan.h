@@ -1,0 +1,20 @@
+/* How many runs each stage may spend, by the effort that the user asked for and what a run costs.
+ */
+#pragma once
+
+#include "triage/input.h"
+
+struct plan {
+    unsigned doubted, retries; /* crashes run again at each site, and how often */
+    unsigned samples;          /* whose cause is followed at first, in each stack */
+    unsigned repairs;          /* tries of one repair, in one guess */
+    size_t probed, contrasted; /* passing inputs, at most */
+    uint64_t effort;           /* to reduce one group's reproducer */
+    uint64_t spare_runs;       /* for all reproducers together */
+    bool is_dear;              /* runs cost so much that the plan is cut down */
+};
+
+/* `inputs` are those that have been replayed so far. */
+struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large);
+/* The effort for each of so many groups. */
+uint64_t plan_share(const struct plan *plan, size_t groups);
