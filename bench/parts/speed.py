@@ -47,25 +47,23 @@ def cost(folders: list[Path]) -> None:
         tables.row(folder.name, bare, traced, symbolized, traced / bare, symbolized / traced)
 
 
-def speed(folders: list[Path]) -> None:
-    """Seconds for a triage, and for a symbolized replay (timed on every tenth input)"""
-    tables.header("set", "replay", "`-j 1`", "`-j 1 --effort 0`", "`-j 2`", "replay / default",
-                  "replay / effort 0", "`-j 1` / `-j 2`")
-    for folder in folders:
-        replay = time_set_replay(folder)
-        one, quick, two = (product.triage_set(folder, "asan", *options).run.seconds
-                           for options in (("-j", 1), ("-j", 1, "--effort", 0), ("-j", 2)))
-        tables.row(folder.name, replay, one, quick, two, replay / one, replay / quick,
-                   f"{one / two:.2f}")
-
-
 def replays(folders: list[Path]) -> None:
-    """A default triage on one processor, counted in symbolized replays of its inputs"""
-    tables.header("set", "triage, s", "replay, s", "triage / replay")
+    """A triage on one processor, counted in symbolized replays (timed on every tenth input)"""
+    tables.header("set", "replay, s", "triage, s", "triage / replay", "`--effort 0`, s",
+                  "replay / `--effort 0`")
     for folder in folders:
-        triage = product.triage_set(folder, "asan", "-j", 1).run.seconds
         replay = time_set_replay(folder)
-        tables.row(folder.name, triage, replay, f"{triage / replay:.2f}")
+        full, quick = (product.triage_set(folder, "asan", "-j", 1, *options).run.seconds
+                       for options in ((), ("--effort", 0)))
+        tables.row(folder.name, replay, full, f"{full / replay:.2f}", quick, replay / quick)
+
+
+def workers(folders: list[Path]) -> None:
+    """Seconds for a triage with one worker and with two"""
+    tables.header("set", "`-j 1`", "`-j 2`", "ratio")
+    for folder in folders:
+        one, two = (product.triage_set(folder, "asan", "-j", jobs).run.seconds for jobs in (1, 2))
+        tables.row(folder.name, one, two, f"{one / two:.2f}")
 
 
 def afl_rate(folder: Path, inputs: Path) -> float:
