@@ -1,3 +1,4 @@
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/pool.h"
@@ -147,6 +148,22 @@ static void a_pool_stops_at_an_error(void **state)
     assert_int_equal(tally.runs[6], 0);
 }
 
+static void the_cache_stays_within_its_size(void **state)
+{
+    enum { SIZE = CACHE_SIZE / 5 * 2 };
+    AUTO_FREE char *data = xcalloc(SIZE, 1);
+    AUTO_VEC bytes_t entry = {0};
+    setenv("XDG_CACHE_HOME", *state, true);
+    size_t kept = 0;
+    for (uint64_t key = 0; key < 3; key++)
+        cache_put(key, data, SIZE);
+    for (uint64_t key = 0; key < 3; key++) {
+        cache_get(key, &entry);
+        kept += entry.count;
+    }
+    assert_int_equal(kept, 2 * SIZE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +177,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_fifo_is_refused_without_blocking, create_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(removal_does_not_follow_links, create_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(the_cache_stays_within_its_size, create_folder,
                                         remove_folder),
         cmocka_unit_test(a_pool_runs_each_task_once),
         cmocka_unit_test(a_pool_stops_at_an_error),

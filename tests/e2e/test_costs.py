@@ -1,0 +1,56 @@
+"""igor pays only for the code that runs, and finds the same bugs."""
+
+from pathlib import Path
+
+import pytest
+from harness import (ASAN, QUICK, by_name, igor, partition, start_igor, triage, write_causes,
+                     write_files)
+
+
+@pytest.fixture
+def large(build):
+    return "--", build(f"clang {ASAN} grouping/causes.c grouping/filler.S")
+
+
+def diagnoses(result):
+    return {group["id"]: group["diagnosis"]["text"] for group in result["groups"]}
+
+
+def test_a_large_program_is_understood_as_a_small_one_is(large, causes):
+    write_causes("in", range(1, 4), range(2), [0])
+    small = triage("--effort", 0, "in", "--", causes, folder="small")
+    assert diagnoses(triage("--effort", 0, "in", *large)) == diagnoses(small)
+    igor("trace", "-o", "traces", "in", *large)
+    assert all(path.stat().st_size for path in Path("traces").iterdir())
+
+
+def test_new_functions_leave_old_results_standing(large):
+    old = write_causes("in", [1, 2], range(2), [0])
+    triage(*QUICK, "in", *large)
+    new = write_causes("in", [3], range(2), [0])
+    assert "replay    2/2" in igor("triage", *QUICK, "in", *large).stderr
+    assert partition(by_name(triage(*QUICK, "in", *large), "group")) == partition(old | new)
+
+
+def test_the_cache_may_be_shared_damaged_or_missing(large, monkeypatch):
+    write_causes("in", [1, 2], [0], [0])
+    words = ("--effort", 0, "in", *large)
+    both = [start_igor("triage", "-o", name, *words) for name in ("a", "b")]
+    assert [each.wait() for each in both] == [0, 0]
+    expected = diagnoses(triage(*words, folder="a"))
+    [entry] = Path("cache/igor").iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(whole[8:] + whole[:8])
+    assert diagnoses(triage(*words, folder="damaged")) == expected
+    assert entry.read_bytes() == whole
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    assert diagnoses(triage(*words, folder="missing")) == expected
+
+
+def test_a_crash_handler_runs_only_where_it_may_recover(build):
+    inputs = write_files("in", {f"c{i}": f"c{i}" for i in range(40)} | {"probe": "p"})
+    result = triage("--effort", 0, inputs, "--", build("gcc -g kinds/handler.c"))
+    assert by_name(result, "outcome")["probe"] == "passed"
+    [group] = result["groups"]
+    assert group["input_count"] == 40 and "`table` is NULL" in group["diagnosis"]["text"]
+    assert len(Path("handled").read_text()) < 10
