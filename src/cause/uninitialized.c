@@ -109,7 +109,8 @@ static value_id trace_poison(struct history *history, value_id a, value_id b)
         if (!id || !map_add(&seen, id))
             continue;
         if (value->kind == VALUE_LOAD && moves_shadow(history, id)) {
-            if (!loads_poison(history, id))
+            /* What a failed check tests alone is poison, though no register may have shown it. */
+            if ((id != a || b) && !loads_poison(history, id))
                 continue;
             found = id;
             pending.count = 0;
@@ -218,21 +219,28 @@ static value_id find_block_writer(struct history *history, const struct gap *gap
     return (is_enclosed ? 0 : find_constructor(history, block->bits, size)) ?: before ?: after;
 }
 
-/* The call that a variable had been handed to when it was loaded. A later call may seem to be given
- * it too, if its address is left in a register. */
-static value_id find_borrower(const struct history *history, value_id shadow_load)
+static bool was_lent(const struct history *history, value_id id)
 {
+    return value_is(history, id, KIND(UNSET)) && site_of(history, id)->kind != INSTRUCTION_PLAIN;
+}
+
+/* The call that a variable had been handed to when it was loaded. A later call may seem to be given
+ * it too, if its address is left in a register. Since Clang 16, an argument is checked before it is
+ * loaded, so that there may be no load. */
+static value_id find_borrower(struct history *history, const struct gap *gap)
+{
+    value_id shadow_load = gap->load;
     for (int step = 1; shadow_load && step < 2 * NEARBY; step++) {
         size_t id = (size_t)shadow_load + (step % 2 ? -(step + 1) / 2 : step / 2);
         value_id unset =
             id < history->values.count && value_is(history, id, KIND(CAST) | KIND(LOAD))
                 ? value_at(history, id)->a
                 : 0;
-        if (value_is(history, unset, KIND(UNSET)) &&
-            site_of(history, unset)->kind != INSTRUCTION_PLAIN)
+        if (was_lent(history, unset))
             return unset;
     }
-    return 0;
+    value_id held = shadow_get(&history->memory, gap->address);
+    return held < shadow_load && was_lent(history, held) ? held : 0;
 }
 
 /* A variable is the job of whoever wrote the start of it, or of the call that it was handed to. */
@@ -245,7 +253,7 @@ static value_id find_variable_writer(struct history *history, const struct gap *
                                     start < gap->address ? gap->address - start : 0, false);
     if (write > gap->poison)
         return write;
-    value_id lent = find_borrower(history, gap->load);
+    value_id lent = find_borrower(history, gap);
     if (!lent || lent < gap->poison || site_of(history, lent)->callee)
         return 0;
     vec_each (frame, &history->thread->frames)

@@ -216,7 +216,8 @@ static void take_arithmetic(struct history *history, const uint64_t *after)
             with_bits(history, add_value(history, VALUE_COMPUTED, a, b), after[REGISTER_REMAINDER],
                       target.size);
     set_target(history, id);
-    if (effect->sets_flags) {
+    /* On the way to a report, the check's own operands are still wanted. */
+    if (effect->sets_flags && !(last_site(history)->flags & IS_CHECK)) {
         thread->compared[0] = id;
         thread->compared[1] = 0;
     }

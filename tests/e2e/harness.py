@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 IGOR = os.path.abspath(os.environ.get("IGOR", ROOT / "build" / "igor"))
 ASAN = "-O1 -g -w -fno-omit-frame-pointer -fsanitize=address"
 QUICK = ("--effort", 40)
+needs_clang_19 = pytest.mark.skipif(not shutil.which("clang-19"), reason="no clang-19 is installed")
 
 
 def igor(*words, status=0, **options):

@@ -1,7 +1,7 @@
 """What UBSan, MSan and TSan find is grouped by its cause."""
 
 import pytest
-from harness import by_name, partition, triage, write_files
+from harness import by_name, needs_clang_19, partition, triage, write_files
 
 UNDEFINED = {
     "depth": [b"D\x28m\0", b"D\x30s\0", b"D\x1fp\0", b"G\x01D\x63p\0"],
@@ -47,9 +47,11 @@ def test_undefined_operations_go_by_their_field(build, compiler):
     assert "read at undefined.c:51" in groups["gain"]["diagnosis"]["text"]
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O1 -fsanitize-memory-track-origins=2"])
-def test_unwritten_memory_goes_by_allocation_and_writer(build, flags):
-    groups = groups_of(build(f"clang {flags} -g -fsanitize=memory kinds/unwritten.c"), UNWRITTEN)
+@pytest.mark.parametrize("compiler", [
+    "clang -O0", "clang -O1 -fsanitize-memory-track-origins=2",
+    pytest.param("clang-19 -O1 -fsanitize-memory-track-origins=2", marks=needs_clang_19)])
+def test_unwritten_memory_goes_by_allocation_and_writer(build, compiler):
+    groups = groups_of(build(f"{compiler} -g -fsanitize=memory kinds/unwritten.c"), UNWRITTEN)
     assert "offset 8 of a block of 16 bytes" in groups["pencil"]["diagnosis"]["text"]
     assert "in fill_flat writes other parts" in groups["flat"]["diagnosis"]["text"]
 

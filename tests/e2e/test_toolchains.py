@@ -1,9 +1,7 @@
 """Builds by newer compilers, and builds that leave igor less to go on."""
 
-import shutil
-
 import pytest
-from harness import ROOT, by_name, igor, partition, triage, write_files
+from harness import ROOT, by_name, igor, needs_clang_19, partition, triage, write_files
 
 HIDDEN = "gcc -g -fsanitize=address -static-libasan toolchains/owners.c"
 
@@ -34,11 +32,12 @@ def test_a_stripped_sanitizer_is_noted(build):
     ("gcc -O1 -g1", "only line tables"), ("gcc -O1 -g -flto", None)])
 def test_a_lack_of_debug_information_is_noted(build, command, words):
     write_files("in", {"null": "z"})
-    notes = triage("--effort", 0, "in", "--", build(f"{command} toolchains/owners.c"), "@@")["notes"]
+    target = build(f"{command} toolchains/owners.c")
+    notes = triage("--effort", 0, "in", "--", target, "@@")["notes"]
     assert [words in note for note in notes] == ([True] if words else [])
 
 
-@pytest.mark.skipif(not shutil.which("clang-19"), reason="clang-19 is not installed")
+@needs_clang_19
 @pytest.mark.parametrize("flags", ["-g", "-g -flto", "-gline-tables-only"])
 def test_the_example_keeps_its_groups_under_clang_19(build, example, flags):
     labels = dict(list(example.labels.items())[::6])
