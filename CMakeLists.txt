@@ -18,8 +18,9 @@ include_directories(src)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson lapacke openblas libxxhash
-                  libpcre2-8)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson openblas libxxhash libpcre2-8)
+# Debian has LAPACKE apart, and conda-forge inside OpenBLAS.
+pkg_check_modules(LAPACKE lapacke)
 find_library(ZYDIS Zydis REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 
@@ -45,7 +46,9 @@ file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(agent/[^/]*|cli/main.c)$")
 add_library(core STATIC ${CORE_SOURCES})
 add_dependencies(core agent)
-target_link_libraries(core PUBLIC PkgConfig::LIBS ${ZYDIS} ${IBERTY} Threads::Threads m)
+target_link_libraries(core PUBLIC ${LAPACKE_LINK_LIBRARIES} PkgConfig::LIBS ${ZYDIS} ${IBERTY}
+                                  Threads::Threads m)
+target_include_directories(core SYSTEM PUBLIC ${LAPACKE_INCLUDE_DIRS})
 if(IGOR_SANITIZE)
     target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_link_options(core PUBLIC -fsanitize=address,undefined)

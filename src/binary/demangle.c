@@ -1,8 +1,9 @@
-/* Apart from its caller, since libiberty's header declares allocators named like ours. */
 #include "binary/demangle.h"
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+/* From libiberty. conda-forge's gcc has that library without its header. */
+enum { DMGL_NO_OPTS = 0, DMGL_ANSI = 1 << 1 };
+char *rust_demangle(const char *mangled, int options);
+char *cplus_demangle_v3(const char *mangled, int options);
 
 char *demangle(const char *name)
 {
