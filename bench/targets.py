@@ -27,6 +27,14 @@ KINDS = {
 }
 
 
+def add_kind(cc: str, flags: str) -> str:
+    """Names a kind of build by another compiler, whose C++ driver lies beside it."""
+    kind = "other-" + hashlib.sha256(repr((cc, flags)).encode()).hexdigest()[:8]
+    cxx = Path(cc).with_name(Path(cc).name.replace("clang", "clang++").replace("gcc", "g++"))
+    KINDS[kind] = (cc, str(cxx), flags, False)
+    return kind
+
+
 def run(command: str, **options: Any) -> None:
     done = subprocess.run(command, shell=True, text=True, errors="replace", stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, **options)
