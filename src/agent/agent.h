@@ -102,7 +102,15 @@ bool capture_set_trap(uint64_t address);
 /* suffix.c: adds the run's suffix to `path`, and to each mention of it in the arguments. */
 void suffix_apply(char *path, char **argv);
 
-/* server.c: returns only in a forked child, which is to run the target once. */
+/* resident.c: see resident.h. resident_begin() returns at the start of each run. */
+void resident_begin(void);
+bool resident_is_running(void);
+/* Takes a wait status. Returns only if this is no resident. */
+void resident_end_run(int status);
+/* Serves the SIGSYS for a system call, and tells whether it was that. */
+bool resident_serve_call(const siginfo_t *info, ucontext_t *context);
+
+/* server.c: returns only in a child, which is to run the target. */
 void server_serve(void);
 void server_send(enum agent_message_type type, uint64_t a, uint64_t b);
 /* Exits if igor has gone. Returns the descriptor that came with the message, or -1. */

@@ -66,7 +66,7 @@ void lanes_prepare(bool with_steps)
 /* A fork inherits no page tables for shared memory, and one call saves many faults. */
 static void map_ahead(char *start, uint64_t size, uint64_t most)
 {
-    if (size > AGENT_PAGE)
+    if (size > AGENT_PAGE && !resident_is_running())
         SYS(madvise, start, size < most ? size : most, MADV_POPULATE_READ);
 }
 
@@ -94,9 +94,15 @@ static void wait_for_drain(uint32_t *futexes)
         return;
     uint32_t *full = &futexes[lane_index];
     __atomic_store_n(full, 1, __ATOMIC_SEQ_CST);
-    SYS(kill, server, SIGURG);
-    while (__atomic_load_n(full, __ATOMIC_SEQ_CST) == 1)
-        SYS(futex, full, FUTEX_WAIT, 1, NULL);
+    if (resident_is_running())
+        server_send(AGENT_DRAIN, 0, 0);
+    else
+        SYS(kill, server, SIGURG);
+    for (uint32_t seen; (seen = __atomic_load_n(full, __ATOMIC_SEQ_CST));) {
+        if (seen == AGENT_LANE_STOP)
+            resident_end_run(SIGKILL);
+        SYS(futex, full, FUTEX_WAIT, seen, NULL);
+    }
 }
 
 /* Only the bytes tell a mark that has no lane from the target's own store through NULL: before the

@@ -1,8 +1,9 @@
 /* What igor and its agent in the target agree on.
  *
  * The agent greets igor over a socket, receives an instrumented copy of each module, and then forks
- * once for every AGENT_RUN. The forked child writes its trace and its crash to shared memory. That
- * memory is within reach of a crashing program, so igor checks whatever it reads there. */
+ * once for every AGENT_RUN, unless that goes to a resident. The child writes its trace and its
+ * crash to shared memory. That memory is within reach of a crashing program, so igor checks
+ * whatever it reads there. */
 #pragma once
 
 #include <stdint.h>
@@ -28,6 +29,7 @@ enum {
     AGENT_STUBS_SIZE = 1 << 15, /* free bytes at the start of a copy that has slots */
 
     AGENT_MODULE_PATH_SIZE = 1000,
+    AGENT_RESIDENT_MEMORY = 256 << 20, /* the most that it holds beyond what a fork would */
 };
 
 /* The low bits of the address at which the agent hands the input's path to the target. igor's file
@@ -215,7 +217,15 @@ enum agent_message_type {
     AGENT_START,   /* a: whether input goes to standard input; b: whether steps are recorded */
     AGENT_RUN,
     AGENT_KILL,
+    AGENT_KEEP, /* a: a role; carries the child's socket. AGENT_READY has its pid in b */
+    AGENT_DROP, /* a: the role of the child to end. AGENT_ENDED follows */
 };
+
+/* The children that outlast a run. */
+enum agent_role { AGENT_RESIDENT, AGENT_ROLE_COUNT };
+
+/* In `lane_full`, from igor: the run has had its blocks. */
+enum { AGENT_LANE_STOP = 2 };
 
 struct agent_message {
     uint64_t type, a, b;

@@ -1,7 +1,7 @@
 /* The fork server. It owns each child's process group, and ends it when the run ends, when igor
  * asks, or when igor has gone. */
-#include "agent/agent.h"
 #include "agent/orphans.h"
+#include "agent/resident.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 
 enum { SLOW_RUN_MS = 20, MESSAGE_HEAD = offsetof(struct agent_message, path) };
 
-static long child;
+static long child, kept[AGENT_ROLE_COUNT];
 
 static void end_child_group(void)
 {
@@ -33,7 +33,7 @@ static void leave(void)
 void server_send(enum agent_message_type type, uint64_t a, uint64_t b)
 {
     uint64_t head[] = {type, a, b};
-    if (SYS(sendto, AGENT_SOCKET_FD, head, sizeof head, MSG_NOSIGNAL) < 0)
+    if (OWN(sendto, AGENT_SOCKET_FD, head, sizeof head, MSG_NOSIGNAL) < 0)
         leave();
 }
 
@@ -88,15 +88,51 @@ static void watch_child(int signals)
     }
 }
 
+static bool is_kept(long pid)
+{
+    for (int role = 0; role < AGENT_ROLE_COUNT; role++)
+        if (kept[role] == pid)
+            return true;
+    return false;
+}
+
 static void finish_run(void)
 {
     static struct rusage usage;
     int status = 0;
     end_child_group();
-    SYS(wait4, child, &status, 0, &usage);
+    if (child > 0)
+        SYS(wait4, child, &status, 0, &usage);
     child = 0;
-    end_children();
+    end_children_but(is_kept);
     server_send(AGENT_ENDED, status, usage.ru_maxrss);
+}
+
+/* Returns true in the child. */
+static bool follow(const struct agent_message *message, int signals)
+{
+    if (message->type == AGENT_KILL) /* it came after its run had ended */
+        return false;
+    if (message->type == AGENT_DROP) {
+        child = kept[message->a];
+        kept[message->a] = 0;
+        finish_run();
+        return false;
+    }
+    child = fork();
+    if (!child)
+        return true;
+    if (child < 0) {
+        server_send(AGENT_NO_FORK, errno, 0);
+    } else if (message->type == AGENT_KEEP) {
+        kept[message->a] = child;
+        child = 0;
+        server_send(AGENT_READY, 0, kept[message->a]);
+    } else {
+        watch_child(signals);
+        finish_run();
+    }
+    return false;
 }
 
 void server_serve(void)
@@ -104,25 +140,19 @@ void server_serve(void)
     static struct agent_message message;
     uint64_t watched = 1UL << (SIGCHLD - 1) | 1UL << (SIGURG - 1), target_mask;
     SYS(rt_sigprocmask, SIG_BLOCK, &watched, &target_mask, sizeof watched);
-    int signals = (int)SYS(signalfd4, -1, &watched, sizeof watched, SFD_NONBLOCK);
+    int signals = (int)SYS(signalfd4, -1, &watched, sizeof watched, SFD_NONBLOCK), socket;
     SYS(prctl, PR_SET_CHILD_SUBREAPER, 1);
-    for (;;) {
-        server_receive(&message);
-        if (message.type != AGENT_RUN) /* a kill that came after its run had ended */
-            continue;
-        child = fork();
-        if (!child)
-            break;
-        if (child < 0) {
-            server_send(AGENT_NO_FORK, errno, 0);
-            continue;
-        }
-        watch_child(signals);
-        finish_run();
-    }
+    while (socket = server_receive(&message), !follow(&message, signals))
+        if (socket >= 0)
+            SYS(close, socket);
     SYS(setpgid, 0, 0);
     SYS(prctl, PR_SET_PDEATHSIG, SIGKILL);
     SYS(close, signals);
     SYS(close, AGENT_SOCKET_FD);
     SYS(rt_sigprocmask, SIG_SETMASK, &target_mask, NULL, sizeof target_mask);
+    if (message.type != AGENT_KEEP)
+        return;
+    SYS(dup2, socket, AGENT_SOCKET_FD);
+    SYS(close, socket);
+    resident_begin();
 }

@@ -63,6 +63,7 @@ static bool serve_trap(ucontext_t *context)
 
 void signals_die(int number)
 {
+    resident_end_run(number);
     __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     SYS(tkill, SYS(gettid), number);
     SYS(exit_group, EXIT_FAILURE);
@@ -78,6 +79,8 @@ static bool is_known_fatal(uint64_t stack)
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
+    if (number == SIGSYS && resident_serve_call(info, context))
+        return;
     if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
         return;
     if (number == SIGSEGV && info->si_code > 0 &&

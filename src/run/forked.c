@@ -13,52 +13,98 @@
 
 enum { KILL_SECONDS = 10 };
 
-/* Waits for the child's end. A broken limit is left in run->outcome. */
-static struct error *supervise(struct server *server, struct lanes *lanes,
-                               const struct run_request *request, struct run *run)
+/* A run under way. */
+struct watch {
+    struct server *server;
+    struct origin *origin;
+    struct lanes *lanes;
+    const struct run_request *request;
+    struct run *run;
+    bool in_resident;
+    bool is_void; /* it tells nothing, and a fork must repeat it */
+    pid_t child;  /* known once the run takes a while */
+    struct limits limits;
+    double halfway;
+};
+
+static uint64_t memory_limit(const struct server *server)
 {
-    struct limits limits =
-        limits_begin(request->timeout, server->spec.target->options.memory_limit);
-    limits.memory +=
-        server->spec.mode == RUN_STEPPED ? server->shared_size : 0; /* not the target's doing */
-    pid_t child = 0;
-    double halfway = limits.deadline - request->timeout / 2;
-    for (;;) {
+    uint64_t steps = server->spec.mode == RUN_STEPPED ? server->shared_size : 0;
+    return (server->spec.target->options.memory_limit << 20) + steps; /* not the target's doing */
+}
+
+static struct error *take_end(struct watch *watch, struct agent_message *end)
+{
+    watch->run->status = (int)end->a;
+    if (end->b << 10 <= memory_limit(watch->server))
+        return NULL;
+    /* A resident's peak holds its own memory too, and never falls again. */
+    watch->is_void |= watch->in_resident && end->b << 10 <= watch->limits.memory;
+    watch->run->outcome = OUTCOME_OOM;
+    return watch->in_resident && watch->origin->resident.pid
+               ? origin_drop_resident(watch->origin, end)
+               : NULL;
+}
+
+static struct error *end_resident(struct watch *watch)
+{
+    struct agent_message end;
+    TRY(origin_drop_resident(watch->origin, &end));
+    return take_end(watch, &end);
+}
+
+/* Tells whether the run has just broken a limit and must be killed. A resident that has had its
+ * blocks stops by itself. */
+static bool breaks_limit(struct watch *watch)
+{
+    struct run *run = watch->run;
+    if (watch->halfway && clock_now() > watch->halfway) {
+        if (clock_now() < watch->limits.deadline)
+            lanes_note_halfway(watch->lanes, watch->server);
+        watch->halfway = 0;
+    }
+    if (run->outcome != OUTCOME_PASSED)
+        return watch->in_resident && clock_now() > watch->limits.deadline;
+    bool too_long = watch->request->block_limit && run->length > watch->request->block_limit;
+    run->outcome = too_long ? OUTCOME_TIMEOUT : limits_check(&watch->limits, watch->child);
+    return too_long ? !watch->in_resident : run->outcome != OUTCOME_PASSED;
+}
+
+/* Starts the run and waits for its end. A broken limit is left in run->outcome. */
+static struct error *supervise(struct watch *watch)
+{
+    const struct origin *origin = watch->origin;
+    int socket = watch->in_resident ? origin->resident.socket : origin->socket;
+    channel_send(socket, AGENT_RUN, 0); /* a failure shows below */
+    for (double slow = clock_now() + LIMITS_POLL_MS / 1e3;;) {
         /* Output is fetched now and then: waking for each line would double the cost of a run. */
-        struct pollfd wait = {server->socket, POLLIN};
-        poll(&wait, 1, child ? PROCESS_OUTPUT_MS : LIMITS_POLL_MS);
+        struct pollfd wait = {socket, POLLIN};
+        poll(&wait, 1, watch->child ? PROCESS_OUTPUT_MS : LIMITS_POLL_MS);
         struct agent_message message;
         message.type = AGENT_READY;
-        if (wait.revents && !server_receive(server, &message))
-            return error_create("the fork server died");
-        if (child)
-            process_read_errors(&server->process, &run->output);
+        if (wait.revents && !channel_receive(socket, &message)) {
+            watch->is_void = watch->in_resident;
+            return watch->in_resident ? end_resident(watch) : error_create("the fork server died");
+        }
         if (message.type == AGENT_NO_FORK) {
             errno = (int)message.a;
             return error_os("cannot fork the target");
         }
-        if (message.type == AGENT_ENDED) {
-            run->status = (int)message.a;
-            if (message.b << 10 > limits.memory)
-                run->outcome = OUTCOME_OOM;
-            return NULL;
-        }
-        child = message.type == AGENT_SLOW ? (pid_t)message.a : child;
+        if (message.type == AGENT_ENDED)
+            return take_end(watch, &message);
+        if (message.type == AGENT_SLOW || (watch->in_resident && clock_now() > slow))
+            watch->child = watch->in_resident ? origin->resident.pid : (pid_t)message.a;
+        if (watch->child)
+            process_read_errors(&watch->server->process, &watch->run->output);
         if (message.type == AGENT_DRAIN)
-            lanes_drain(lanes, server, request, run);
-        if (halfway && clock_now() > halfway) {
-            if (clock_now() < limits.deadline)
-                lanes_note_halfway(lanes, server);
-            halfway = 0;
+            lanes_drain(watch->lanes, watch->server, watch->request, watch->run);
+        if (breaks_limit(watch)) {
+            if (watch->in_resident)
+                return end_resident(watch);
+            channel_send(socket, AGENT_KILL, 0);
         }
-        if (run->outcome == OUTCOME_PASSED) {
-            bool too_long = request->block_limit && run->length > request->block_limit;
-            run->outcome = too_long ? OUTCOME_TIMEOUT : limits_check(&limits, child);
-            if (run->outcome != OUTCOME_PASSED)
-                server_send(server, AGENT_KILL);
-        } else if (clock_now() > limits.deadline + KILL_SECONDS) {
+        if (clock_now() > watch->limits.deadline + KILL_SECONDS)
             return error_create("the fork server stopped answering");
-        }
     }
 }
 
@@ -151,16 +197,25 @@ static bool read_crash(const struct server *server, struct run *run)
 }
 
 struct error *forked_run(struct server *server, struct lanes *lanes,
-                         const struct run_request *request, struct run *run)
+                         const struct run_request *request, struct run *run, bool *is_void)
 {
     AUTO_VEC sizes_t order = {0};
+    struct watch watch = {server, &server->origin, lanes, request, run};
+    /* What a sink has been given cannot be taken back. */
+    if (!*is_void && !request->sink && !request->step_sink && !getenv("IGOR_ALWAYS_FORK")) {
+        TRY(origin_plan(watch.origin));
+        watch.in_resident = run->was_restored = watch.origin->resident.pid;
+    }
+    watch.limits = limits_begin(request->timeout, 0);
+    watch.limits.memory = memory_limit(server) + (watch.in_resident ? AGENT_RESIDENT_MEMORY : 0);
+    watch.halfway = watch.limits.deadline - request->timeout / 2;
     lanes_reset(lanes, server);
     patching_write(server, request, &order);
     handlers_write(server);
-    struct error *error = server_send(server, AGENT_RUN) ? supervise(server, lanes, request, run)
-                                                         : error_create("the fork server died");
+    struct error *error = supervise(&watch);
     process_read_errors(&server->process, &run->output);
-    if (!error && run->outcome == OUTCOME_PASSED && read_crash(server, run))
+    *is_void = watch.is_void;
+    if (!error && !*is_void && run->outcome == OUTCOME_PASSED && read_crash(server, run))
         run->outcome = crash_outcome(&run->crash);
     lanes_finish(lanes, server, request, run);
     patching_read(server, request, &order);

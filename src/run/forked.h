@@ -3,6 +3,8 @@
 
 #include "run/lanes.h"
 
-/* The input must be in its file already. Fails if the server does; it must then be stopped. */
+/* The input must be in its file already. Fails if the server does; it must then be stopped.
+ * Sets `is_void` if a resident could not finish the run. Then write the input and call again with
+ * it still set, which makes a fork. */
 struct error *forked_run(struct server *server, struct lanes *lanes,
-                         const struct run_request *request, struct run *run);
+                         const struct run_request *request, struct run *run, bool *is_void);

@@ -97,9 +97,9 @@ static void take_all_steps(struct lanes *lanes, struct server *server, size_t la
         take_steps(lanes, server, last, request);
 }
 
-static void wake(uint32_t *futex)
+static void wake(uint32_t *futex, uint32_t value)
 {
-    __atomic_store_n(futex, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(futex, value, __ATOMIC_SEQ_CST);
     syscall(SYS_futex, futex, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
@@ -108,19 +108,18 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
 {
     struct agent_shared *shared = server->shared;
     for (size_t lane = 0; lane < AGENT_LANES; lane++) {
-        if (__atomic_load_n(&shared->lane_full[lane], __ATOMIC_SEQ_CST)) {
+        uint32_t state = __atomic_load_n(&shared->lane_full[lane], __ATOMIC_SEQ_CST);
+        if (state && state != AGENT_LANE_STOP) {
             empty_lane(lanes, server, lane, request, run, true);
             /* A run that has had its blocks stays where it is, the same place on any machine. */
-            if (!request->block_limit || run->length <= request->block_limit)
-                wake(&shared->lane_full[lane]);
-            else
-                shared->lane_full[lane] = 0;
+            bool goes_on = !request->block_limit || run->length <= request->block_limit;
+            wake(&shared->lane_full[lane], goes_on ? 0 : AGENT_LANE_STOP);
             loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
         }
         if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
             take_all_steps(lanes, server, lane, request);
             lanes->steps_read[lane] = 0;
-            wake(&shared->steps_full[lane]);
+            wake(&shared->steps_full[lane], 0);
         }
     }
 }

@@ -86,6 +86,7 @@ static void begin_run(struct runner *runner)
     struct run *run = &runner->run;
     run->outcome = OUTCOME_PASSED;
     run->status = 0;
+    run->was_restored = false;
     run->length = run->output.count = run->graph.count = run->tail.count = 0;
     run->report_start = run->printed.count = 0;
     run->took_input = run->ran_handler = false;
@@ -125,12 +126,17 @@ static struct error *run_forked(struct runner *runner, const struct run_request 
     struct server *server = &runner->servers[request->mode];
     if (!server->shared)
         TRY(start_server(runner, request));
-    TRY(input_file_write(&runner->input, request->input));
     memcpy(server->shared->suffix, runner->input.suffix, AGENT_SUFFIX_SIZE);
     server->shared->last_throw = runner->last_throw;
-    begin_run(runner);
-    struct error *error = forked_run(server, &runner->lanes, request, &runner->run);
-    runner->run.took_input = input_file_was_taken(&runner->input);
+    struct error *error;
+    bool is_void = false;
+    do {
+        TRY(input_file_write(&runner->input, request->input));
+        runner->run_count -= is_void;
+        begin_run(runner);
+        error = forked_run(server, &runner->lanes, request, &runner->run, &is_void);
+        runner->run.took_input = input_file_was_taken(&runner->input);
+    } while (is_void && !error);
     if (!error)
         return NULL;
     server_stop(server);

@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 enum {
-    MESSAGE_HEAD = offsetof(struct agent_message, path),
     START_TRIES = 8, /* older sanitizers die now and then at start-up under high ASLR entropy */
     START_SECONDS = 20,
     STOP_MS = 2000,
@@ -25,17 +24,7 @@ enum {
 
 static bool send_message(struct server *server, const struct agent_message *message, int fd)
 {
-    struct iovec vector = {(void *)message, MESSAGE_HEAD + strlen(message->path) + 1};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
-    struct msghdr header = {.msg_iov = &vector, .msg_iovlen = 1};
-    if (fd >= 0) {
-        header.msg_control = control;
-        header.msg_controllen = sizeof control;
-        struct cmsghdr *rights = (struct cmsghdr *)control;
-        *rights = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-        memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-    }
-    return sendmsg(server->socket, &header, MSG_NOSIGNAL) > 0;
+    return channel_send_all(server->origin.socket, message, fd);
 }
 
 static void send_path(struct server *server, struct agent_message message, const char *path)
@@ -44,29 +33,18 @@ static void send_path(struct server *server, struct agent_message message, const
     send_message(server, &message, -1);
 }
 
-bool server_send(struct server *server, enum agent_message_type type)
-{
-    uint64_t head[] = {type, 0, 0};
-    return send(server->socket, head, sizeof head, MSG_NOSIGNAL) > 0;
-}
-
-bool server_receive(struct server *server, struct agent_message *ret)
-{
-    return recv(server->socket, ret, MESSAGE_HEAD, 0) == MESSAGE_HEAD;
-}
-
 static struct error *await_answer(struct server *server, struct agent_message *ret)
 {
     AUTO_VEC bytes_t output = {0};
     for (double deadline = clock_now() + START_SECONDS + server->spec.target->options.timeout;
          clock_now() < deadline;) {
-        struct pollfd waits[] = {{server->socket, POLLIN}, {server->process.errors, POLLIN}};
+        struct pollfd waits[] = {{server->origin.socket, POLLIN}, {server->process.errors, POLLIN}};
         poll(waits, 2, POLL_MS);
         TRY(interrupt_check());
         process_read_errors(&server->process, &output);
         if (!waits[0].revents)
             continue;
-        if (server_receive(server, ret))
+        if (channel_receive(server->origin.socket, ret))
             return NULL;
         AUTO_FREE char *status = process_describe_status(process_end(&server->process, NULL));
         return error_create("it ended with %s before igor's agent could take over", status);
@@ -98,7 +76,7 @@ static struct error *launch(struct server *server)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return error_os("cannot create a socket pair");
-    server->socket = ends[0];
+    server->origin.socket = ends[0];
     AUTO_CLOSE int agent_end = ends[1];
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
@@ -121,7 +99,8 @@ struct error *server_greet(struct server *server, const struct server_spec *spec
 {
     struct agent_message hello = {0};
     for (int tries = 1;; tries++) {
-        *server = (struct server){*spec, .process.errors = -1, .process.printed = -1, .socket = -1};
+        *server = (struct server){*spec, .process.errors = -1, .process.printed = -1,
+                                  .origin.socket = -1};
         TRY(launch(server));
         struct error *error = await_answer(server, &hello);
         if (!error)
@@ -209,10 +188,10 @@ void server_stop(struct server *server)
     if (!server->shared)
         return;
     bool is_serving = server->process.pid && !*server->spec.watched;
-    shutdown(server->socket, SHUT_WR);
+    shutdown(server->origin.socket, SHUT_WR);
     if (is_serving)
-        poll(&(struct pollfd){server->socket, 0}, 1, STOP_MS);
-    file_close(&server->socket);
+        poll(&(struct pollfd){server->origin.socket, 0}, 1, STOP_MS);
+    origin_close(&server->origin);
     process_end(&server->process, NULL);
     munmap(server->shared, server->shared_size);
     vec_free(&server->modules);

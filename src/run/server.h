@@ -1,6 +1,7 @@
 /* igor's end of a fork server: starting it, and talking to it. */
 #pragma once
 
+#include "run/origin.h"
 #include "run/process.h"
 #include "run/run.h"
 #include "run/target.h"
@@ -26,7 +27,7 @@ typedef VEC(struct loaded_module) loaded_modules_t; /* without the runtimes */
 struct server {
     struct server_spec spec;
     struct process process;
-    int socket;
+    struct origin origin;
     struct agent_shared *shared; /* NULL if it is stopped */
     size_t shared_size;
     loaded_modules_t modules;
@@ -39,10 +40,6 @@ struct error *server_greet(struct server *server, const struct server_spec *spec
 /* Then gives the agent the copies. After this it takes AGENT_RUN. */
 struct error *server_install(struct server *server);
 void server_stop(struct server *server);
-
-/* Both fail only if the server has died. server_receive() blocks. */
-bool server_send(struct server *server, enum agent_message_type type);
-bool server_receive(struct server *server, struct agent_message *ret);
 
 /* Replaces `ret` with the own modules in one of the agent's lists. */
 void server_read_modules(const struct server *server, const struct agent_modules *list,
