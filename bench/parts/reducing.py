@@ -2,6 +2,8 @@
 
 import functools
 import os
+import re
+import shlex
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -26,15 +28,58 @@ def measure(folder: Path, inputs: Path) -> dict[str, list[int]]:
     return {Path(row[-1]).name: [int(cell) for cell in row[0:9:3]] for row in rows}
 
 
+def build_with_fixes(folder: Path) -> Path:
+    """A natural set's target, which turns on the fixes that $FIX names."""
+    out = targets.CACHE / folder.name / "fixes" / "target"
+    if not out.exists():
+        cc, cxx, flags, _ = targets.KINDS["asan"]
+        targets.run(shlex.join([str(folder / "build"), str(out.parent)]),
+                    env=os.environ | {"CC": cc, "CXX": cxx, "CFLAGS": flags, "FIXES": "1"})
+    return out
+
+
+def ending(target: Path, path: Path, fix: str) -> str | None:
+    """The kind and place of the run's crash, or "timeout"; None if it passes."""
+    options = "symbolize=0:detect_leaks=0:handle_abort=1:exitcode=77"
+    done = subprocess.run(["timeout", "5", target, path], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, errors="replace",
+                          env=os.environ | {"FIX": fix, "ASAN_OPTIONS": options})
+    summary = re.search(r"SUMMARY: \w+: (stack-overflow|.*)", done.stderr)
+    return summary[1] if summary else "timeout" if done.returncode == 124 else None
+
+
+def judge_by_fixes(folder: Path, reduced: Path) -> tuple[list[str], list[str]]:
+    """As sets.judge_reduced(). A result keeps its bug if it crashes, and the bug's fix alone cures
+    it, or moves its crash to where it moves the original's."""
+    target, labels = build_with_fixes(folder), sets.labels(folder)
+    judged, lost = [], []
+    for name in sorted(path.name for path in reduced.iterdir()):
+        original, bug = sets.crashes(folder) / name, labels[name]
+        fixed = ending(target, original, bug)
+        if ending(target, original, "") in (None, fixed):
+            continue
+        judged.append(name)
+        if (ending(target, reduced / name, "") in (None, "timeout", fixed)
+                or ending(target, reduced / name, bug) not in (None, fixed)):
+            lost.append(name)
+    return judged, lost
+
+
+def count_kept(folder: Path, reduced: Path) -> str:
+    if targets.is_natural(folder) and not (folder / "fixes.patch").exists():
+        return "-"
+    judge = judge_by_fixes if targets.is_natural(folder) else sets.judge_reduced
+    judged, lost = judge(folder, reduced)
+    return f"{len(judged) - len(lost)} of {len(judged)}"
+
+
 def print_row(title: str, folder: Path, inputs: Path, reduced: Path, seconds: float) -> None:
     """A share is the mean of each input's own, except for the last."""
-    judged, lost = sets.judge_reduced(folder, reduced)
     before, after = measure(folder, inputs), measure(folder, reduced)
     shares = [mean(100 - 100 * after[name][i] / before[name][i]
                    for name in after if before[name][i]) for i in range(3)]
     in_all = sum(after[name][1] for name in after) / sum(before[name][1] for name in after)
-    tables.row(title, f"{len(judged) - len(lost)} of {len(judged)}", *shares, 100 - 100 * in_all,
-               round(seconds))
+    tables.row(title, count_kept(folder, reduced), *shares, 100 - 100 * in_all, round(seconds))
 
 
 @functools.cache
@@ -47,10 +92,11 @@ def reduce_first(folder: Path, count: int) -> tuple[Path, Path, float]:
 
 
 def reduce(folders: list[Path]) -> None:
-    """`igor reduce` on the first 12 inputs of each bug"""
+    """`igor reduce` on the first 12 inputs of each bug, or 2 in a natural set"""
     tables.header("set", *COLUMNS)
     for folder in folders:
-        print_row(folder.name, folder, *reduce_first(folder, 12))
+        count = 2 if targets.is_natural(folder) else 12
+        print_row(folder.name, folder, *reduce_first(folder, count))
 
 
 def splits(folders: list[Path]) -> None:

@@ -92,7 +92,8 @@ static struct error *reduce_file(void *context, size_t index, struct runner *run
                                       0,
                                       result->mode,
                                       keep_side_finding,
-                                      batch};
+                                      batch,
+                                      .goal = GOAL_BOTH};
     AUTO(reduction_free) struct reduction reduction = {0};
     TRY(reduce_input(runner, &input, &settings, &reduction));
     measure(&input, &reduction.original_graph, result->before);

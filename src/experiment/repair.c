@@ -7,17 +7,17 @@ static double time_for(const struct cause *cause)
     return LEAST + (double)cause->steps * PER_STEP;
 }
 
-struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
+struct error *repair_run(struct runner *runner, const bytes_t *input, const struct crash *crash,
                          const struct cause *cause, const struct patch *repair,
-                         enum repair_result *ret)
+                         enum repair_result *ret, const struct run **ran)
 {
     const struct patch patches[] = {*repair, {{cause->arrival, .size = 8}, PATCH_PROBE}};
     struct patch_result results[COUNT_OF(patches)];
-    const struct run *run;
     TRY(runner_run(runner,
                    &(struct run_request){input, RUN_PATCHED, time_for(cause), .patches = patches,
                                          .results = results, .patch_count = COUNT_OF(patches)},
-                   &run));
+                   ran));
+    const struct run *run = *ran;
     const struct patch_result *arrival = &results[1];
     bool crashes_there = run->outcome == OUTCOME_CRASH && run->crash.frame_count &&
                          crash->frame_count && run->crash.frames[0] == crash->frames[0];
@@ -28,4 +28,12 @@ struct error *repair_try(struct runner *runner, const bytes_t *input, const stru
     else
         *ret = arrival->hits_since_repair ? REPAIR_CURED : REPAIR_AVOIDED;
     return NULL;
+}
+
+struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                         const struct cause *cause, const struct patch *repair,
+                         enum repair_result *ret)
+{
+    const struct run *run;
+    return repair_run(runner, input, crash, cause, repair, ret, &run);
 }

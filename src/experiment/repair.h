@@ -15,3 +15,7 @@ enum repair_result {
 struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
                          const struct cause *cause, const struct patch *repair,
                          enum repair_result *ret);
+/* The same, and *ran is its run. */
+struct error *repair_run(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                         const struct cause *cause, const struct patch *repair,
+                         enum repair_result *ret, const struct run **ran);

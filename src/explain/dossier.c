@@ -222,8 +222,10 @@ static struct error *compile(struct compiler *compiler)
     else if (request->probing.mode == RUN_LEAKS)
         TRY(cause_find(compiler->runner, compiler->reproducer, &compiler->crash, &compiler->cause));
     AUTO(probe_free) struct probe probe = {0};
-    if (request->probing.effort)
-        TRY(probe_input(compiler->runner, compiler->reproducer, &request->probing, &probe));
+    struct reduce_options probing = request->probing;
+    probing.cause = &compiler->cause;
+    if (probing.effort)
+        TRY(probe_input(compiler->runner, compiler->reproducer, &probing, &probe));
     describe(compiler, &probe);
     return NULL;
 }

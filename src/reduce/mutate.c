@@ -8,19 +8,33 @@ void mutate_delete(bytes_t *bytes, size_t at, size_t size)
     bytes->count -= size;
 }
 
-bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size)
+void mutate_delete_ranges(bytes_t *bytes, const struct range *ranges, size_t count)
+{
+    size_t kept = count ? ranges[0].start : bytes->count;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = (i + 1 < count ? ranges[i + 1].start : bytes->count) - ranges[i].end;
+        memmove(bytes->items + kept, bytes->items + ranges[i].end, size);
+        kept += size;
+    }
+    bytes->count = kept;
+}
+
+bool mutate_delete_with_offsets(bytes_t *bytes, size_t at, size_t size, enum offsets offsets)
 {
     bool found = false;
-    for (size_t field = 0; field + sizeof(uint32_t) <= bytes->count; field += sizeof(uint32_t)) {
+    for (size_t field = 0; field + sizeof(uint32_t) <= bytes->count;) {
         uint32_t little, big;
         memcpy(&little, bytes->items + field, sizeof little);
         big = __builtin_bswap32(little);
-        uint32_t offset = MIN(little, big);
-        if (offset < at + size || offset > bytes->count)
-            continue;
-        offset = little < big ? offset - size : __builtin_bswap32(offset - size);
-        memcpy(bytes->items + field, &offset, sizeof offset);
-        found = true;
+        bool is_big = offsets == OFFSETS_ALIGNED ? big <= little : offsets == OFFSETS_BIG_ENDIAN;
+        uint32_t offset = is_big ? big : little;
+        bool is_offset = offset >= at + size && offset <= bytes->count;
+        if (is_offset) {
+            offset = is_big ? __builtin_bswap32(offset - size) : offset - size;
+            memcpy(bytes->items + field, &offset, sizeof offset);
+            found = true;
+        }
+        field += is_offset || offsets == OFFSETS_ALIGNED ? sizeof offset : 1;
     }
     mutate_delete(bytes, at, size);
     return found;

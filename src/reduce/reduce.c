@@ -5,12 +5,16 @@
 #include "reduce/shrink.h"
 
 enum {
-    FILE_PERCENT = 45, /* of the effort, for the first shrinking of the file */
-    TRIM_PERCENT = 10, /* for the last, which deletes what the fuzzing has left idle */
+    TRIM_PERCENT = 10, /* of the effort, for deleting what the rest has left idle */
     TURN_RUNS = 12,    /* a queue entry's turn at energy 1 */
     UNFAVOURED_ODDS = 16,
-    STALE_PERCENT = 40, /* fuzzing stops once this much of the effort has brought no progress */
 };
+
+/* In percent of the effort. */
+static const struct {
+    uint64_t file;  /* for the first shrinking of the file */
+    uint64_t stale; /* fuzzing stops once this much has brought no progress */
+} SHARES[] = {[GOAL_SIZE] = {90, 0}, [GOAL_BOTH] = {80, 10}, [GOAL_COVERAGE] = {45, 40}};
 
 /* Returns the number of mutants made. The turn ends early when there is a better entry to go on
  * from. */
@@ -27,10 +31,10 @@ static size_t take_turn(struct trial *trial, struct queue *queue, size_t index)
             continue;
         struct specimen *entry = &queue->entries.items[index].specimen;
         if (queue_judge(queue, &trial->run->graph)) {
-            if (trial_confirm(trial))
-                queue_add(queue, &trial->last);
+            if (trial_confirm(trial, PATH_KNOWN))
+                queue_add(queue, &trial->confirmed);
         } else if (graph_hash(&trial->run->graph) == graph_hash(&entry->graph) &&
-                   mutate_is_simpler(&mutant, parent) && trial_confirm(trial)) {
+                   mutate_is_simpler(&mutant, parent) && trial_confirm(trial, PATH_KNOWN)) {
             vec_assign(&entry->bytes, mutant.items, mutant.count);
         }
     }
@@ -50,51 +54,47 @@ static size_t next_entry(struct trial *trial, struct queue *queue, size_t turn, 
     return *position;
 }
 
-static void shrink_coverage(struct trial *trial)
+static bool is_equal(const bytes_t *a, const bytes_t *b)
+{
+    return a->count == b->count && (!a->count || !memcmp(a->items, b->items, a->count));
+}
+
+/* Returns false if it stopped because the best entry had drifted. */
+static bool fuzz(struct trial *trial, uint64_t patience)
 {
     AUTO(queue_free) struct queue queue = {0};
     queue_add(&queue, &trial->last);
-    uint64_t patience = trial->options->effort / 100 * STALE_PERCENT + TURN_RUNS;
     for (size_t turn = 0, position = 0, stale = 0; stale < patience && trial_can_go_on(trial);
          turn++) {
-        size_t edges = queue.entries.items[queue.best].specimen.graph.count;
         stale += take_turn(trial, &queue, next_entry(trial, &queue, turn, &position));
-        if (queue.entries.items[queue.best].specimen.graph.count < edges)
-            stale = 0;
+        const struct specimen *best = &queue.entries.items[queue.best].specimen;
+        stale = best->graph.count < trial->last.graph.count ? 0 : stale;
+        if (!is_equal(&best->bytes, &trial->last.bytes) &&
+            !(trial_adopt(trial, best) && trial_audit_if_due(trial)))
+            return false;
     }
-    specimen_copy(&trial->last, &queue.entries.items[queue.best].specimen);
+    return true;
 }
 
-static void run_phases(struct trial *trial, uint64_t effort)
+static void run_phases(struct trial *trial)
 {
-    bool is_traced = trial->last.graph.count;
-    uint64_t start = trial->runs;
-    trial->limit = start + effort * (is_traced ? FILE_PERCENT : 100) / 100;
+    uint64_t start = trial->runs, effort = trial->options->effort - start;
+    enum reduce_goal goal = trial->last.graph.count ? trial->options->goal : GOAL_SIZE;
+    trial->limit = start + effort * SHARES[goal].file / 100;
     shrink_file(trial);
     trial->limit = start + effort * (100 - TRIM_PERCENT) / 100;
-    if (is_traced)
-        shrink_coverage(trial);
+    while (goal != GOAL_SIZE && !fuzz(trial, effort * SHARES[goal].stale / 100 + TURN_RUNS))
+        ;
     trial->limit = start + effort;
     shrink_size(trial);
 }
 
-/* Tracing the cause of every mutant would double the time, and it rarely changes unless the way to
- * the crash does. So only the result's is traced; if that has drifted, the work is done again. */
+/* After a fall back, the effort that is left goes on from there. */
 static void reduce(struct trial *trial)
 {
-    AUTO(specimen_free) struct specimen original = {0};
-    specimen_copy(&original, &trial->last);
-    run_phases(trial, trial->options->effort);
-    bool is_same = false;
-    trial->error =
-        trial->error
-            ?: same_crash_recheck(&trial->same, trial->runner, &trial->last.bytes, &is_same);
-    if (is_same)
-        return;
-    specimen_copy(&trial->last, &original);
-    map_free(&trial->tried);
-    trial->same.is_careful = true;
-    run_phases(trial, trial->options->effort);
+    do
+        run_phases(trial);
+    while (!trial_audit(trial) && trial_can_go_on(trial));
 }
 
 struct error *reduce_input(struct runner *runner, const bytes_t *input,
@@ -122,7 +122,10 @@ struct error *reduce_grow(struct runner *runner, const bytes_t *input,
 {
     struct trial trial;
     bool crashed = false;
-    trial.error = trial_init(&trial, runner, input, options, &crashed);
+    struct reduce_options settings = *options;
+    settings.goal = GOAL_COVERAGE;
+    settings.cause = NULL; /* the input may have been reduced since */
+    trial.error = trial_init(&trial, runner, input, &settings, &crashed);
     AUTO(map_free) struct map graphs = {0};
     AUTO_VEC bytes_t mutant = {0};
     map_add(&graphs, graph_hash(&trial.last.graph));
@@ -132,11 +135,11 @@ struct error *reduce_grow(struct runner *runner, const bytes_t *input,
         vec_assign(&mutant, input->items, input->count);
         mutate_randomly(&mutant, &trial.random);
         if (!trial_run(&trial, &mutant) || map_find(&graphs, graph_hash(&trial.run->graph)) ||
-            !trial_confirm(&trial))
+            !trial_confirm(&trial, PATH_KNOWN))
             continue;
-        map_add(&graphs, graph_hash(&trial.last.graph));
+        map_add(&graphs, graph_hash(&trial.confirmed.graph));
         vec_push(ret, {{0}});
-        specimen_copy(vec_last(ret), &trial.last);
+        specimen_copy(vec_last(ret), &trial.confirmed);
     }
     return trial_deinit(&trial);
 }

@@ -1,25 +1,35 @@
 /* Shrinks an input's bytes and coverage, keeping its bug. */
 #pragma once
 
-#include "run/runner.h"
+#include "cause/cause.h"
 
 /* Gets each mutant that crashed at another site, on the reducer's thread. */
 typedef struct error *side_finding_sink(void *context, const bytes_t *input,
                                         const struct crash *crash);
 
+enum reduce_goal {
+    GOAL_SIZE,
+    GOAL_BOTH,     /* the size first, and then the coverage */
+    GOAL_COVERAGE, /* as in the paper: no cut may add to it */
+};
+
 struct reduce_options {
-    uint64_t effort; /* the most mutants to run; twice that if the first result has drifted */
+    uint64_t effort; /* the most mutants to run */
     uint64_t seed;
     double deadline;         /* by clock_now(); 0 for none */
     enum run_mode mode;      /* the kind of run that shows the crash */
     side_finding_sink *side; /* or NULL */
     void *side_context;
-    const struct crash *hang; /* the loop to keep to, for an input that times out; or NULL */
+    const struct crash *hang;  /* the loop to keep to, for an input that times out; or NULL */
+    const struct cause *cause; /* the input's, which saves tracing it; or NULL */
+    enum reduce_goal goal;
 };
 
 struct specimen {
     bytes_t bytes;
     graph_t graph;
+    uint64_t length; /* of its run, in blocks */
+    uint64_t ending; /* see same_crash_ending() */
 };
 
 struct reduction {

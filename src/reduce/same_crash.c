@@ -2,10 +2,11 @@
 
 #include "base/hash.h"
 
-static uint64_t hash_tail(const struct run *run)
+uint64_t same_crash_ending(const struct run *run)
 {
-    return hash_bytes(crash_hash(&run->crash), run->tail.items,
-                      run->tail.count * sizeof *run->tail.items);
+    enum { LOW_ADDRESS = 1 << 16 }; /* a small number that was taken for a pointer */
+    return hash_bytes(hash_number(crash_hash(&run->crash), MIN(run->crash.address, LOW_ADDRESS)),
+                      run->tail.items, run->tail.count * sizeof *run->tail.items);
 }
 
 /* Those from the crash site down to the one that took the bad value in. */
@@ -18,15 +19,18 @@ static void list_functions_at_fault(struct same_crash *same, struct program *pro
 }
 
 struct error *same_crash_init(struct same_crash *same, struct runner *runner,
-                              const struct run_request *request, const struct run *run)
+                              const struct run_request *request, const struct run *run,
+                              const struct cause *cause)
 {
     *same = (struct same_crash){run->crash, .cause.depth = 1};
-    vec_each (edge, &run->graph)
-        vec_push(&same->edges, edge->key);
-    graph_blocks(&run->graph, &same->blocks);
-    *map_at(&same->endings, hash_tail(run)) = true;
+    same_crash_allow_path(same, &run->graph);
+    *map_at(&same->endings, same_crash_ending(run)) = true;
     /* A hang's stack is its cause. */
-    if ((same->edges.count && run->outcome != OUTCOME_TIMEOUT) || run->outcome == OUTCOME_LEAK)
+    bool has_cause =
+        (same->edges.count && run->outcome != OUTCOME_TIMEOUT) || run->outcome == OUTCOME_LEAK;
+    if (has_cause && cause)
+        same->cause = *cause;
+    else if (has_cause)
         TRY(cause_find(runner, request->input, &same->crash, &same->cause));
     list_functions_at_fault(same, runner_target(runner)->program);
     return NULL;
@@ -68,8 +72,8 @@ bool same_crash_site(const struct same_crash *same, struct program *program, con
 
 /* New code may be a failure that another bug lets pass, and then the mutant needs both bugs. But
  * when the bug is itself a failure let pass, any way to fail will do, and most are far shorter. */
-static bool takes_new_path(const struct same_crash *same, struct program *program,
-                           const graph_t *graph)
+bool same_crash_takes_new_path(const struct same_crash *same, struct program *program,
+                               const graph_t *graph)
 {
     bool may_detour = same->cause.flaw == FLAW_NULL && same->cause.link_count &&
                       same->cause.links[0].kind == LINK_RETURNED;
@@ -86,29 +90,29 @@ static bool takes_new_path(const struct same_crash *same, struct program *progra
     return false;
 }
 
-struct error *same_crash_recheck(const struct same_crash *same, struct runner *runner,
-                                 const bytes_t *input, bool *ret)
+void same_crash_allow_path(struct same_crash *same, const graph_t *graph)
 {
-    struct cause cause = same->cause;
-    if (same->cause.flaw)
-        TRY(cause_find(runner, input, &same->crash, &cause));
-    *ret = cause_signature(&cause) == cause_signature(&same->cause);
-    return NULL;
+    size_t known = same->edges.count;
+    vec_each (edge, graph)
+        if (!set_contains(&(u64s_t){same->edges.items, known}, edge->key)) {
+            vec_push(&same->edges, edge->key);
+            vec_push(&same->blocks, edge_to(edge));
+        }
+    if (same->edges.count > known) {
+        set_normalize(&same->edges);
+        set_normalize(&same->blocks);
+    }
 }
 
-struct error *same_crash_check(struct same_crash *same, struct runner *runner,
-                               const struct run_request *request, const struct run *run, bool *ret)
+struct error *same_crash_check_cause(struct same_crash *same, struct runner *runner,
+                                     const bytes_t *input, const struct run *run, bool *ret)
 {
-    struct program *program = runner_target(runner)->program;
-    *ret = same_crash_site(same, program, run) && !takes_new_path(same, program, &run->graph);
-    if (!*ret)
-        return NULL;
-    uint64_t ending = hash_tail(run);
-    if (map_find(&same->endings, ending) && !same->is_careful) {
-        *ret = map_get(&same->endings, ending);
-        return NULL;
+    uint64_t ending = same_crash_ending(run);
+    if (same->cause.flaw && !map_find(&same->endings, ending)) {
+        struct cause cause;
+        TRY(cause_find(runner, input, &same->crash, &cause));
+        *map_at(&same->endings, ending) = cause_signature(&cause) == cause_signature(&same->cause);
     }
-    TRY(same_crash_recheck(same, runner, request->input, ret));
-    *map_at(&same->endings, ending) = *ret;
+    *ret = !same->cause.flaw || map_get(&same->endings, ending);
     return NULL;
 }

@@ -3,9 +3,11 @@
 
 #include "reduce/trial.h"
 
-/* Each improves trial->last, until it can do no more or the trial's limit is reached. */
+/* Each improves trial->last, until it gains no more or the trial's limit is reached. */
 
-/* Cuts off the end, then deletes and blanks ever smaller pieces. */
+/* A text goes to shrink_text(). Any other file loses its end and whole records,
+ * and then ever smaller pieces are deleted and blanked. */
 void shrink_file(struct trial *trial);
-/* Only deletes. */
+/* Only deletes, and knows no structure. */
 void shrink_size(struct trial *trial);
+void shrink_text(struct trial *trial);

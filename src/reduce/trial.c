@@ -13,6 +13,8 @@ enum {
     /* What a run counts against the effort, by what it costs. */
     PLAIN_RUN_COST = 4,
     LIMIT_COST = 50,
+    STEPPED_RUN_COST = 3,
+    STEPPED_BLOCKS_PER_COST = 8000,
 };
 
 static const double TIME_SLACK = 0.5;
@@ -21,6 +23,8 @@ void specimen_copy(struct specimen *to, const struct specimen *from)
 {
     vec_assign(&to->bytes, from->bytes.items, from->bytes.count);
     vec_assign(&to->graph, from->graph.items, from->graph.count);
+    to->length = from->length;
+    to->ending = from->ending;
 }
 
 void specimen_free(struct specimen *specimen)
@@ -51,7 +55,7 @@ static struct error *init_hang(struct trial *trial, bool *hangs)
             crash_stack_hash(trial->options->hang, target->program, 1)) {
             *hangs = true;
             trial->surcharge = HANG_COST;
-            return same_crash_init(&trial->same, trial->runner, request, run);
+            return same_crash_init(&trial->same, trial->runner, request, run, NULL);
         }
     }
     return NULL;
@@ -71,15 +75,16 @@ struct error *trial_init(struct trial *trial, struct runner *runner, const bytes
         return init_hang(trial, crashed);
     const struct run *run;
     TRY(runner_run(runner, &trial->request, &run));
-    specimen_copy(&trial->last, &(struct specimen){*input, run->graph});
+    specimen_copy(&trial->last,
+                  &(struct specimen){*input, run->graph, run->length, same_crash_ending(run)});
     /* A size that the allocator turns down costs no more than a crash. Filling the memory does. */
     *crashed = outcome_is_bug(run->outcome) ||
                (run->outcome == OUTCOME_OOM && (run->crash.sanitizer || run->crash.signal));
     trial->request.timeout =
         MIN(run->seconds * TIME_FACTOR + TIME_SLACK, runner_target(runner)->options.timeout);
-    trial->request.block_limit = run->length * LENGTH_FACTOR + LENGTH_SLACK;
-    return *crashed && options->effort ? same_crash_init(&trial->same, runner, &trial->request, run)
-                                       : NULL;
+    return *crashed && options->effort
+               ? same_crash_init(&trial->same, runner, &trial->request, run, options->cause)
+               : NULL;
 }
 
 struct error *trial_deinit(struct trial *trial)
@@ -87,6 +92,10 @@ struct error *trial_deinit(struct trial *trial)
     same_crash_deinit(&trial->same);
     map_free(&trial->tried);
     specimen_free(&trial->last);
+    specimen_free(&trial->confirmed);
+    specimens_free(&trial->audit.lineage);
+    map_free(&trial->audit.verdicts);
+    remedies_free(&trial->audit.remedies);
     return trial->error;
 }
 
@@ -116,6 +125,8 @@ bool trial_run(struct trial *trial, const bytes_t *mutant)
         !map_add(&trial->tried, hash_bytes(0, mutant->items, mutant->count)))
         return false;
     trial->request.input = mutant;
+    if (!trial->options->hang)
+        trial->request.block_limit = trial->last.length * LENGTH_FACTOR + LENGTH_SLACK;
     const struct run *run;
     if ((trial->error = runner_run(trial->runner, &trial->request, &run)))
         return false;
@@ -132,14 +143,36 @@ bool trial_run(struct trial *trial, const bytes_t *mutant)
     return false;
 }
 
-bool trial_confirm(struct trial *trial)
+uint64_t trial_step_cost(const struct trial *trial)
 {
-    AUTO_VEC graph_t graph = {0};
-    vec_assign(&graph, trial->run->graph.items, trial->run->graph.count);
-    bool is_same = false;
-    trial->error =
-        same_crash_check(&trial->same, trial->runner, &trial->request, TAKE(trial->run), &is_same);
-    if (is_same && !trial->error)
-        specimen_copy(&trial->last, &(struct specimen){*trial->request.input, graph});
+    return STEPPED_RUN_COST + trial->last.length / STEPPED_BLOCKS_PER_COST;
+}
+
+/* Where coverage is the goal there are many specimens, and an audit sees only the best. */
+bool trial_confirm(struct trial *trial, enum path_rule rule)
+{
+    const struct run *run = TAKE(trial->run);
+    const bytes_t *mutant = trial->request.input;
+    if (rule == PATH_KNOWN &&
+        same_crash_takes_new_path(&trial->same, runner_target(trial->runner)->program, &run->graph))
+        return false;
+    specimen_copy(&trial->confirmed,
+                  &(struct specimen){*mutant, run->graph, run->length, same_crash_ending(run)});
+    bool is_same = true;
+    if (trial->options->goal == GOAL_COVERAGE)
+        trial->error = same_crash_check_cause(&trial->same, trial->runner, mutant, run, &is_same);
     return is_same && !trial->error;
+}
+
+bool trial_try(struct trial *trial, const bytes_t *mutant, enum path_rule rule)
+{
+    size_t edges = trial->last.graph.count;
+    rule = trial->options->goal == GOAL_COVERAGE ? PATH_KNOWN : rule;
+    if (!trial_run(trial, mutant) ||
+        (rule == PATH_KNOWN && trial->run->graph.count > edges + edges / 64 + 2) ||
+        !trial_confirm(trial, rule) || !trial_adopt(trial, &trial->confirmed))
+        return false;
+    if (rule == PATH_ANY)
+        same_crash_allow_path(&trial->same, &trial->last.graph);
+    return true;
 }

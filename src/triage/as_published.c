@@ -231,7 +231,7 @@ struct error *label_as_published(struct engine *engine, const input_list_t *cras
                                  uint64_t shard_count, bool is_merge)
 {
     AUTO(method_run_free) struct method_run run = {engine, crashing, shard_count, is_merge};
-    struct reductions reductions = {take_reduction, &run, engine->effort};
+    struct reductions reductions = {take_reduction, &run, engine->effort, GOAL_COVERAGE};
     struct work work = reductions_work(engine, &reductions);
     AUTO_VEC input_list_t chosen = {0};
     /* The stored graphs hold block ids, which depend on how much of the program is copied. */

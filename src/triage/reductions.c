@@ -59,6 +59,8 @@ static struct error *compute_reduction(struct job *job)
 {
     const struct reductions *reductions = job->context;
     struct reduce_options options = reductions_options(job, reductions->effort);
+    options.goal = reductions->goal;
+    options.cause = job->input->cause;
     AUTO(reduction_free) struct reduction reduction = {0};
     TRY(reduce_input(job->runner, job->bytes, &options, &reduction));
     const struct specimen *best = &reduction.best;
@@ -86,11 +88,9 @@ static struct error *apply_reduction(struct job *job)
 
 struct work reductions_work(const struct engine *engine, struct reductions *reductions)
 {
-
-    return (struct work){
-        "reduce",           hash_text(hash_number(engine->seed, reductions->effort), "reduce"),
-        engine->effort > 0, compute_reduction,
-        apply_reduction,    reductions};
+    uint64_t kind = hash_number(hash_number(engine->seed, reductions->effort), reductions->goal);
+    return (struct work){"reduce",          hash_text(kind, "reduce"), engine->effort > 0,
+                         compute_reduction, apply_reduction,           reductions};
 }
 
 struct error *reductions_publish_side(struct engine *engine, const inputs_t *inputs,

@@ -12,6 +12,7 @@ struct reductions {
     reduction_sink *sink;
     void *context;
     uint64_t effort; /* at most the triage's */
+    enum reduce_goal goal;
 };
 
 /* For work_run() and work_select(). A flaky input is passed on as it is. */
