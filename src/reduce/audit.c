@@ -42,12 +42,14 @@ static enum drift test(struct trial *trial, const struct specimen *specimen, boo
     return result.drift;
 }
 
-/* The first of the lineage is known to be sound, and the last to have drifted. */
+/* The first of the lineage is known to be sound, and the last to have drifted. Where tests
+ * are costly, the search settles for an earlier specimen. */
 static size_t find_last_sound(struct trial *trial)
 {
     const specimens_t *lineage = &trial->audit.lineage;
     size_t sound = 0;
-    for (size_t drifted = lineage->count - 1; sound + 1 < drifted;) {
+    uint64_t limit = trial->runs + trial->options->effort;
+    for (size_t drifted = lineage->count - 1; sound + 1 < drifted && trial->runs < limit;) {
         size_t middle = (sound + drifted) / 2;
         if (test(trial, &lineage->items[middle], trial->audit.worst == DRIFT_CAUSE))
             drifted = middle;

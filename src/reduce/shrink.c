@@ -115,9 +115,10 @@ static void find_records(struct trial *trial, struct records *ret)
     const struct specimen *best = &trial->last;
     uint64_t allowance = trial->options->effort / STEPPING_SHARE, cost = trial_step_cost(trial);
     bool is_large = best->bytes.count >= LARGE_FILE;
+    bool is_cheap = trial->options->goal != GOAL_SIZE && cost <= allowance;
     *ret = (struct records){0};
     if (!trial->options->hang && best->length && best->length <= LONGEST_STEPPED &&
-        (is_large || cost <= allowance)) {
+        (is_large || is_cheap)) {
         trial->runs += MIN(cost, allowance);
         trial->error = records_trace(trial->runner, &best->bytes, ret);
     }
@@ -135,7 +136,7 @@ static void delete_records(struct shrinker *shrinker)
         struct records records;
         find_records(trial, &records);
         shrinker->count_at = records.count_at;
-        gallop(&records.ranges, 2 * PATIENCE, cut_records, shrinker);
+        gallop(&records.ranges, 2UL * PATIENCE, cut_records, shrinker);
         vec_free(&records.ranges);
         audit(shrinker);
     }

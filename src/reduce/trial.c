@@ -14,7 +14,7 @@ enum {
     PLAIN_RUN_COST = 4,
     LIMIT_COST = 50,
     STEPPED_RUN_COST = 3,
-    STEPPED_BLOCKS_PER_COST = 8000,
+    STEPPED_BLOCKS_PER_COST = 4000,
 };
 
 static const double TIME_SLACK = 0.5;
