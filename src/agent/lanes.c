@@ -53,10 +53,15 @@ static void forget_lane(void)
     thread.step_cursor = NULL;
 }
 
+void lanes_become_server(void)
+{
+    server = SYS(getpid);
+}
+
 void lanes_prepare(bool with_steps)
 {
     has_steps = with_steps;
-    server = SYS(getpid);
+    lanes_become_server();
     use_lane(0);
     stack_t stack = create_signal_stack();
     SYS(sigaltstack, &stack, NULL);
@@ -70,7 +75,7 @@ static void map_ahead(char *start, uint64_t size, uint64_t most)
         SYS(madvise, start, size < most ? size : most, MADV_POPULATE_READ);
 }
 
-void lanes_begin_run(void)
+void lanes_map_ahead(void)
 {
     enum { STEPS_PER_BLOCK = 6 };
     uint64_t blocks = shared->expected_blocks;
@@ -78,6 +83,11 @@ void lanes_begin_run(void)
     if (has_steps)
         map_ahead(lane + AGENT_STEPS_OFFSET, blocks * STEPS_PER_BLOCK * sizeof(struct agent_step),
                   AGENT_STEPS_SIZE);
+}
+
+void lanes_begin_run(void)
+{
+    lanes_map_ahead();
     /* The target's fork handlers may have left marks already. */
     thread.block_cursor = (uint32_t *)lane;
     thread.step_cursor = has_steps ? steps_start() : NULL;
@@ -94,7 +104,7 @@ static void wait_for_drain(uint32_t *futexes)
         return;
     uint32_t *full = &futexes[lane_index];
     __atomic_store_n(full, 1, __ATOMIC_SEQ_CST);
-    if (resident_is_running())
+    if (resident_is_running() || startup_is_running())
         server_send(AGENT_DRAIN, 0, 0);
     else
         SYS(kill, server, SIGURG);

@@ -222,7 +222,13 @@ enum agent_message_type {
 };
 
 /* The children that outlast a run. */
-enum agent_role { AGENT_RESIDENT, AGENT_ROLE_COUNT };
+enum agent_role {
+    AGENT_RESIDENT,
+    /* Takes one AGENT_RUN as far as the input, and sends AGENT_ENDED with the number of files that
+     * it tried to open. Then it is a fork server. */
+    AGENT_STARTER,
+    AGENT_ROLE_COUNT
+};
 
 /* In `lane_full`, from igor: the run has had its blocks. */
 enum { AGENT_LANE_STOP = 2 };

@@ -109,7 +109,7 @@ static void finish_run(void)
 }
 
 /* Returns true in the child. */
-static bool follow(const struct agent_message *message, int signals)
+static bool follow(const struct agent_message *message, int signals, bool is_under_way)
 {
     if (message->type == AGENT_KILL) /* it came after its run had ended */
         return false;
@@ -119,11 +119,12 @@ static bool follow(const struct agent_message *message, int signals)
         finish_run();
         return false;
     }
-    child = fork();
+    /* libc's fork() takes locks that the interrupted code may hold. */
+    child = is_under_way ? SYS(fork) : fork();
     if (!child)
         return true;
     if (child < 0) {
-        server_send(AGENT_NO_FORK, errno, 0);
+        server_send(AGENT_NO_FORK, is_under_way ? -child : errno, 0);
     } else if (message->type == AGENT_KEEP) {
         kept[message->a] = child;
         child = 0;
@@ -135,14 +136,14 @@ static bool follow(const struct agent_message *message, int signals)
     return false;
 }
 
-void server_serve(void)
+bool server_serve(bool is_under_way)
 {
     static struct agent_message message;
     uint64_t watched = 1UL << (SIGCHLD - 1) | 1UL << (SIGURG - 1), target_mask;
     SYS(rt_sigprocmask, SIG_BLOCK, &watched, &target_mask, sizeof watched);
     int signals = (int)SYS(signalfd4, -1, &watched, sizeof watched, SFD_NONBLOCK), socket;
     SYS(prctl, PR_SET_CHILD_SUBREAPER, 1);
-    while (socket = server_receive(&message), !follow(&message, signals))
+    while (socket = server_receive(&message), !follow(&message, signals, is_under_way))
         if (socket >= 0)
             SYS(close, socket);
     SYS(setpgid, 0, 0);
@@ -151,8 +152,15 @@ void server_serve(void)
     SYS(close, AGENT_SOCKET_FD);
     SYS(rt_sigprocmask, SIG_SETMASK, &target_mask, NULL, sizeof target_mask);
     if (message.type != AGENT_KEEP)
-        return;
+        return false;
     SYS(dup2, socket, AGENT_SOCKET_FD);
     SYS(close, socket);
-    resident_begin();
+    if (message.a == AGENT_RESIDENT) {
+        resident_begin();
+        return false;
+    }
+    for (int role = 0; role < AGENT_ROLE_COUNT; role++)
+        kept[role] = 0;
+    server_receive(&message);
+    return true;
 }

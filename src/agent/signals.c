@@ -79,7 +79,8 @@ static bool is_known_fatal(uint64_t stack)
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
-    if (number == SIGSYS && resident_serve_call(info, context))
+    if (number == SIGSYS &&
+        (resident_serve_call(info, context) || startup_serve_call(info, context)))
         return;
     if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
         return;

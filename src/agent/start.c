@@ -119,7 +119,7 @@ static int run_fuzz_entry(void)
 
 /* Works far down the stack, so that the target's uninitialized variables hold what they would in a
  * plain run, and not what the server's earlier runs happened to leave. */
-static __attribute__((noinline)) void serve(int *argc, char ***argv)
+static __attribute__((noinline)) bool serve(int *argc, char ***argv)
 {
     char untouched[128 << 10];
     __asm__ volatile("" : : "r"(untouched));
@@ -129,19 +129,27 @@ static __attribute__((noinline)) void serve(int *argc, char ***argv)
     server_send(AGENT_HELLO, (char *)&thread - (char *)__builtin_thread_pointer(),
                 (uint64_t)target_main);
     follow_setup(argc, argv);
-    server_serve();
+    return server_serve(false);
 }
 
-static int agent_main(int argc, char **argv, char **environment)
+void start_open_stdin(void)
 {
-    serve(&argc, &argv);
-    suffix_apply(input_path, argv);
     if (input_on_stdin) {
         SYS(close, STDIN_FILENO);
         SYS(open, input_path, O_RDONLY);
     }
+}
+
+static int agent_main(int argc, char **argv, char **environment)
+{
+    bool is_starter = serve(&argc, &argv);
+    suffix_apply(input_path, argv);
+    start_open_stdin();
     lanes_begin_run();
-    patches_begin_run();
+    if (is_starter)
+        startup_watch(input_path, input_on_stdin);
+    else
+        patches_begin_run();
     return fuzz_entry ? run_fuzz_entry() : target_main(argc, argv, environ);
 }
 

@@ -196,13 +196,52 @@ static bool read_crash(const struct server *server, struct run *run)
     return true;
 }
 
+bool forked_always(void)
+{
+    return getenv("IGOR_ALWAYS_FORK");
+}
+
+static void note_lost_steps(void *context, size_t thread, const struct agent_step *steps,
+                            size_t count)
+{
+    ((struct lane_state *)context)->lost_steps = true;
+}
+
+bool forked_start_up(struct server *server, struct lanes *lanes, uint64_t *file_count)
+{
+    struct startup *startup = &server->startup;
+    const struct target *target = server->spec.target;
+    struct run_request request = {.step_sink = note_lost_steps, .sink_context = &startup->lane};
+    struct run run = {.outcome = OUTCOME_PASSED};
+    struct limits limits = limits_begin(target->options.timeout, 0);
+    limits.memory = memory_limit(server);
+    limits.deadline = MIN(limits.deadline, target->deadline ?: limits.deadline);
+    lanes_reset(lanes, server);
+    struct agent_message message = {AGENT_READY};
+    bool lives = channel_send(startup->origin.socket, AGENT_RUN, 0);
+    while (lives && message.type != AGENT_ENDED && !startup->lane.lost_steps) {
+        struct pollfd wait = {startup->origin.socket, POLLIN};
+        poll(&wait, 1, PROCESS_OUTPUT_MS);
+        lives = (!wait.revents || channel_receive(wait.fd, &message)) &&
+                limits_check(&limits, startup->pid) == OUTCOME_PASSED;
+        process_read_errors(&server->process, &startup->output);
+        if (wait.revents && message.type == AGENT_DRAIN)
+            lanes_drain(lanes, server, &request, &run);
+    }
+    *file_count = message.a;
+    lanes_suspend(lanes, server, &run, &startup->lane);
+    return lives;
+}
+
 struct error *forked_run(struct server *server, struct lanes *lanes,
                          const struct run_request *request, struct run *run, bool *is_void)
 {
     AUTO_VEC sizes_t order = {0};
-    struct watch watch = {server, &server->origin, lanes, request, run};
+    struct startup *startup = startup_serves(server, request) ? &server->startup : NULL;
+    struct watch watch = {server, startup ? &startup->origin : &server->origin, lanes, request,
+                          run};
     /* What a sink has been given cannot be taken back. */
-    if (!*is_void && !request->sink && !request->step_sink && !getenv("IGOR_ALWAYS_FORK")) {
+    if (!*is_void && !request->sink && !request->step_sink && !forked_always()) {
         TRY(origin_plan(watch.origin));
         watch.in_resident = run->was_restored = watch.origin->resident.pid;
     }
@@ -210,6 +249,11 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
     watch.limits.memory = memory_limit(server) + (watch.in_resident ? AGENT_RESIDENT_MEMORY : 0);
     watch.halfway = watch.limits.deadline - request->timeout / 2;
     lanes_reset(lanes, server);
+    if (startup) {
+        lanes_resume(lanes, server, &startup->lane, run);
+        vec_assign(&run->output, startup->output.items, startup->output.count);
+        run->skipped_seconds = startup->seconds;
+    }
     patching_write(server, request, &order);
     handlers_write(server);
     struct error *error = supervise(&watch);

@@ -9,6 +9,7 @@
 struct lanes {
     struct graph_builder builder;
     uint64_t last_length;
+    const graph_t *resumed; /* the part of the run's graph that the builder lacks, or NULL */
     u32s_t chunk;
     u32s_t tails[AGENT_LANES];
     size_t steps_read[AGENT_LANES];
@@ -19,7 +20,13 @@ struct lanes {
 void lanes_free(struct lanes *lanes);
 /* Before a run: forgets the last one. */
 void lanes_reset(struct lanes *lanes, struct server *server);
-/* During it: empties the full lanes, and lets their threads go on. */
+/* In place of lanes_finish(), for a start-up: moves the first lane's state to `ret`. */
+void lanes_suspend(struct lanes *lanes, struct server *server, const struct run *run,
+                   struct lane_state *ret);
+/* After lanes_reset(), for a run that goes on from there. `state` must outlast the run. */
+void lanes_resume(struct lanes *lanes, struct server *server, const struct lane_state *state,
+                  struct run *run);
+/* During a run: empties the full lanes, and lets their threads go on. */
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run);
 /* Once half of its time is up: notes how far each thread has come. */

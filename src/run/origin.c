@@ -65,14 +65,10 @@ struct error *origin_keep(struct origin *origin, enum agent_role role, struct ke
     return NULL;
 }
 
-struct error *origin_drop(struct origin *origin, enum agent_role role, struct kept_child *child,
-                          struct agent_message *ret)
+struct error *origin_drop(struct origin *origin, enum agent_role role, struct agent_message *ret)
 {
     channel_send(origin->socket, AGENT_DROP, role);
-    struct error *error = await_answer(origin, ret);
-    file_close(&child->socket);
-    child->pid = 0;
-    return error;
+    return await_answer(origin, ret);
 }
 
 struct error *origin_plan(struct origin *origin)
@@ -91,7 +87,10 @@ struct error *origin_drop_resident(struct origin *origin, struct agent_message *
     origin->forks_due = origin->resident_runs >= RESIDENT_COST
                             ? 1
                             : MIN(2 * origin->forks_due + RESIDENT_COST, MOST_FORKS_DUE);
-    return origin_drop(origin, AGENT_RESIDENT, &origin->resident, ret);
+    struct error *error = origin_drop(origin, AGENT_RESIDENT, ret);
+    file_close(&origin->resident.socket);
+    origin->resident.pid = 0;
+    return error;
 }
 
 void origin_close(struct origin *origin)

@@ -28,9 +28,8 @@ bool channel_receive(int socket, struct agent_message *ret);
 bool channel_send_all(int socket, const struct agent_message *message, int fd);
 
 struct error *origin_keep(struct origin *origin, enum agent_role role, struct kept_child *ret);
-/* Ends the child. `ret` is the AGENT_ENDED for it. */
-struct error *origin_drop(struct origin *origin, enum agent_role role, struct kept_child *child,
-                          struct agent_message *ret);
+/* Ends the child, but leaves its socket open. `ret` is the AGENT_ENDED for it. */
+struct error *origin_drop(struct origin *origin, enum agent_role role, struct agent_message *ret);
 
 /* Call before each run that could use a resident. Starts one, if that is likely to pay. */
 struct error *origin_plan(struct origin *origin);

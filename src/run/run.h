@@ -42,7 +42,8 @@ struct run {
     enum outcome outcome; /* never flaky; an error if the fork server died of it */
     int status;           /* as from wait() */
     double seconds;
-    bool was_restored; /* it ran in a resident, and not in a fork */
+    double skipped_seconds; /* the part of those for a start-up that it did not have to repeat */
+    bool was_restored;      /* it ran in a resident, and not in a fork */
     struct crash crash;
     bool took_input;     /* it opened the input file, or read standard input */
     bytes_t output;      /* the end of standard error, then any report */

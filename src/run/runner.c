@@ -87,6 +87,7 @@ static void begin_run(struct runner *runner)
     run->outcome = OUTCOME_PASSED;
     run->status = 0;
     run->was_restored = false;
+    run->skipped_seconds = 0;
     run->length = run->output.count = run->graph.count = run->tail.count = 0;
     run->report_start = run->printed.count = 0;
     run->took_input = run->ran_handler = false;
@@ -121,13 +122,28 @@ static struct error *start_server(struct runner *runner, const struct run_reques
     return error_wrap(error, "cannot start %s again", runner->target->path);
 }
 
-static struct error *run_forked(struct runner *runner, const struct run_request *request)
+static struct error *prepare_server(struct runner *runner, const struct run_request *request)
 {
     struct server *server = &runner->servers[request->mode];
     if (!server->shared)
         TRY(start_server(runner, request));
     memcpy(server->shared->suffix, runner->input.suffix, AGENT_SUFFIX_SIZE);
     server->shared->last_throw = runner->last_throw;
+    if (!startup_is_due(server))
+        return NULL;
+    if (request->mode != RUN_TRACED)
+        TRY(prepare_server(runner, &(struct run_request){request->input, RUN_TRACED}));
+    TRY(input_file_write(&runner->input, request->input));
+    struct error *error = startup_run(server, &runner->lanes, &runner->servers[RUN_TRACED].startup);
+    if (error)
+        server_stop(server);
+    return error_wrap(error, "cannot start %s again", runner->target->path);
+}
+
+static struct error *run_forked(struct runner *runner, const struct run_request *request)
+{
+    struct server *server = &runner->servers[request->mode];
+    TRY(prepare_server(runner, request));
     struct error *error;
     bool is_void = false;
     do {
@@ -163,7 +179,7 @@ struct error *runner_run(struct runner *runner, const struct run_request *reques
     struct run *run = &runner->run;
     if (run->ran_handler && !request->sink && !request->step_sink)
         TRY(run_forked(runner, &complete));
-    run->seconds = clock_now() - run->seconds;
+    run->seconds = clock_now() - run->seconds + run->skipped_seconds;
     if (outcome_is_limit(run->outcome) && !*run->crash.kind)
         crash_set_limit(&run->crash, run->outcome);
     *ret = run;

@@ -191,6 +191,7 @@ void server_stop(struct server *server)
     shutdown(server->origin.socket, SHUT_WR);
     if (is_serving)
         poll(&(struct pollfd){server->origin.socket, 0}, 1, STOP_MS);
+    startup_free(&server->startup);
     origin_close(&server->origin);
     process_end(&server->process, NULL);
     munmap(server->shared, server->shared_size);

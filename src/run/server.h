@@ -1,9 +1,9 @@
 /* igor's end of a fork server: starting it, and talking to it. */
 #pragma once
 
-#include "run/origin.h"
 #include "run/process.h"
 #include "run/run.h"
+#include "run/startup.h"
 #include "run/target.h"
 
 struct server_spec {
@@ -28,6 +28,7 @@ struct server {
     struct server_spec spec;
     struct process process;
     struct origin origin;
+    struct startup startup;
     struct agent_shared *shared; /* NULL if it is stopped */
     size_t shared_size;
     loaded_modules_t modules;
