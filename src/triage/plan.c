@@ -31,7 +31,7 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
             quickest = MIN((*input)->replay.seconds, quickest ?: (*input)->replay.seconds);
     }
     uint64_t cost = MAX(cost_of(quickest), is_large ? DEAR : 1);
-    struct plan quick = {1, 1, 2, 1, 32, 16}, full = {4, 12, 8, 4, SIZE_MAX, SIZE_MAX, effort};
+    struct plan quick = {1, 1, 2, 1, 32, 16}, full = {2, 8, 8, 4, SIZE_MAX, SIZE_MAX, effort};
     if (!effort)
         return quick;
     full.spare_runs = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);

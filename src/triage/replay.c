@@ -165,13 +165,22 @@ static struct error *apply_replay(struct job *job)
                                : NULL;
 }
 
-static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs, bool doubts)
+enum pass {
+    PASS_FIRST, /* does not wait for what looks like a hang */
+    PASS_WAIT,
+    PASS_DOUBT,
+};
+
+static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs,
+                               enum pass pass)
 {
+    static const char *const stages[] = {"replay", "wait", "confirm"};
     const struct engine *engine = replayer->engine;
+    bool doubts = pass == PASS_DOUBT;
     unsigned retries = doubts ? engine->plan.retries : engine->effort ? RETRIES : QUICK_RETRIES;
-    replayer->options = (struct judge_options){retries, doubts, true, !doubts};
+    replayer->options = (struct judge_options){retries, doubts, true, pass == PASS_FIRST};
     replayer->steady = 0;
-    const char *stage = doubts ? "confirm" : "replay";
+    const char *stage = stages[pass];
     struct work work = {stage,        hash_text(replayer->options.retries, stage),
                         false,        compute_replay,
                         apply_replay, replayer};
@@ -207,7 +216,7 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
         if (is_first)
             vec_push(&first_sites, site_of(*input));
     }
-    TRY(judge_all(replayer, &first, true));
+    TRY(judge_all(replayer, &first, PASS_DOUBT));
     vec_each (site, &first_sites)
         if (!is_steady_crash(first.items[site - first_sites.items]))
             map_add(&unsteady, *site);
@@ -215,12 +224,12 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
     vec_each (input, &rest)
         if (map_find(&unsteady, site_of(*input)))
             vec_push(&first, *input);
-    return judge_all(replayer, &first, true);
+    return judge_all(replayer, &first, PASS_DOUBT);
 }
 
 static struct error *judge_in_full(void *replayer, const input_list_t *inputs)
 {
-    return judge_all(replayer, inputs, true);
+    return judge_all(replayer, inputs, PASS_WAIT);
 }
 
 static struct error *settle_hangs(struct replayer *replayer, const input_list_t *all)
@@ -262,7 +271,7 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
     struct engine *engine = replayer->engine;
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
-        TRY(judge_all(replayer, all, false));
+        TRY(judge_all(replayer, all, PASS_FIRST));
         make_plan(engine, all);
         TRY(settle_hangs(replayer, all));
         TRY(doubt_crashes(replayer, all));

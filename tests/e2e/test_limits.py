@@ -3,7 +3,6 @@
 import struct
 from pathlib import Path
 
-import pytest
 from harness import ASAN, by_name, igor, partition, triage, write_files
 
 LOOPS = {"f1": "fields", "f5": "fields", "F2": "fields", "w1": "ring", "w2": "ring", "w3": "ring",
