@@ -6,7 +6,10 @@
 #include "explain/guard_text.h"
 #include "reduce/mutate.h"
 
-enum { MAX_INPUTS = 64, FEW_RUNS = 8, MUTANTS = 64 };
+enum { MAX_INPUTS = 64, FEW_RUNS = 8, MUTANTS = 64, HANGING_MUTANTS = 3 };
+
+/* A mutant that takes far longer than the crash tells nothing. */
+static const double MUTANT_SLACK = 0.2, MUTANT_FACTOR = 10;
 
 struct trial {
     struct group *group;
@@ -128,7 +131,9 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     const bytes_t *reproducer =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     runner_set_suffix(runner, group->lead->suffix);
-    for (size_t i = 0; i < search->mutants && !work_is_late(search->engine); i++) {
+    double patience = MUTANT_SLACK + MUTANT_FACTOR * group->lead->replay.seconds;
+    for (size_t i = 0, hung = 0;
+         i < search->mutants && hung < HANGING_MUTANTS && !work_is_late(search->engine); i++) {
         AUTO_VEC guard_list_t guards = {0};
         const struct run *run;
         list_viable(trial, &guards);
@@ -136,7 +141,11 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
             break;
         vec_assign(&mutant, reproducer->items, reproducer->count);
         mutate_reproducer(json_object_get(group->dossier, "deciding"), &random, &mutant);
-        TRY(guards_watch(runner, &guards, &mutant, &seen, &run));
+        runner_set_cap(runner, (struct run_cap){.seconds = patience});
+        struct error *error = guards_watch(runner, &guards, &mutant, &seen, &run);
+        runner_set_cap(runner, (struct run_cap){0});
+        TRY(error);
+        hung += outcome_is_limit(run->outcome);
         for (size_t j = 0; j < seen.count; j++)
             if (run->outcome == OUTCOME_PASSED)
                 guard_count_passing(guards.items[j], &seen.items[j]);
