@@ -39,10 +39,9 @@ void input_file_set_suffix(struct input_file *file, const char *suffix)
 
 /* Writing over the last input is much quicker than making a new file, unless the target has
  * replaced that file, linked it or changed its mode. */
-static bool is_reusable(const char *path)
+static bool is_reusable(const char *path, struct stat *ret)
 {
-    struct stat status;
-    return !lstat(path, &status) && status.st_mode == (S_IFREG | MODE) && status.st_nlink == 1;
+    return !lstat(path, ret) && ret->st_mode == (S_IFREG | MODE) && ret->st_nlink == 1;
 }
 
 static struct error *empty_folder(const char *folder, const char *kept)
@@ -67,13 +66,16 @@ static struct error *empty_folder(const char *folder, const char *kept)
 
 static struct error *store(const struct input_file *file, const bytes_t *input)
 {
-    if (!is_reusable(file->path) && unlink(file->path) && !file->target->options.input_file)
+    struct stat old;
+    bool is_reused = is_reusable(file->path, &old);
+    bool may_be_longer = !is_reused || (size_t)old.st_size > input->count;
+    if (!is_reused && unlink(file->path) && !file->target->options.input_file)
         folder_remove(file->path);
     AUTO_CLOSE int fd =
         open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, MODE);
     const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
     if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
-        ftruncate(fd, (off_t)input->count) ||
+        (may_be_longer && ftruncate(fd, (off_t)input->count)) ||
         (target_reads_stdin(file->target) && futimens(fd, never_read)))
         return error_os("cannot write %s", file->path);
     return NULL;

@@ -8,6 +8,7 @@ void lanes_free(struct lanes *lanes)
 {
     graph_builder_free(&lanes->builder);
     vec_free(&lanes->chunk);
+    vec_free(&lanes->backlog);
     for (size_t i = 0; i < AGENT_LANES; i++) {
         vec_free(&lanes->tails[i]);
         loops_free(&lanes->loops[i]);
@@ -24,6 +25,7 @@ void lanes_reset(struct lanes *lanes, struct server *server)
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
     lanes->resumed = NULL;
+    lanes->backlog.count = 0;
     for (size_t i = 0; i < AGENT_LANES; i++) {
         lanes->tails[i].count = lanes->steps_read[i] = lanes->halfway[i] = 0;
         loops_reset(&lanes->loops[i]);
@@ -98,6 +100,25 @@ static void take_all_steps(struct lanes *lanes, struct server *server, size_t la
         take_steps(lanes, server, last, request);
 }
 
+static void follow_backlog(struct lanes *lanes, const struct server *server)
+{
+    if (lanes->backlog.count)
+        loops_add(&lanes->loops[0], server->spec.target->program, &lanes->backlog);
+    lanes->backlog.count = 0;
+}
+
+/* Following calls costs more than running them, and only a run that is stopped needs it. */
+static void follow_later(struct lanes *lanes, const struct server *server, size_t lane)
+{
+    enum { MOST_BACKLOG = 1 << 20 };
+    if (lane)
+        loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
+    else
+        vec_append(&lanes->backlog, lanes->chunk.items, lanes->chunk.count);
+    if (lanes->backlog.count > MOST_BACKLOG)
+        follow_backlog(lanes, server);
+}
+
 static void keep_steps(void *context, size_t thread, const struct agent_step *steps, size_t count)
 {
     vec_append(&((struct lane_state *)context)->steps, steps, count);
@@ -109,6 +130,7 @@ void lanes_suspend(struct lanes *lanes, struct server *server, const struct run 
     ret->length = run->length;
     graph_builder_finish(&lanes->builder, &ret->graph);
     vec_assign(&ret->tail, lanes->tails[0].items, lanes->tails[0].count);
+    follow_backlog(lanes, server);
     loops_resume(&ret->loops, &lanes->loops[0]);
     take_blocks((uint32_t *)((char *)server->shared + lane_offset(server, 0)),
                 program_block_count(server->spec.target->program), &ret->blocks);
@@ -165,7 +187,7 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
             /* A run that has had its blocks stays where it is, the same place on any machine. */
             bool goes_on = !request->block_limit || run->length <= request->block_limit;
             wake(&shared->lane_full[lane], goes_on ? 0 : AGENT_LANE_STOP);
-            loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
+            follow_later(lanes, server, lane);
         }
         if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
             take_all_steps(lanes, server, lane, request);
@@ -183,7 +205,8 @@ void lanes_note_halfway(struct lanes *lanes, const struct server *server)
         size_t count = 0;
         while (count < AGENT_LANE_BLOCKS && blocks[count])
             count++;
-        lanes->halfway[lane] = loops_length(&lanes->loops[lane]) + count;
+        lanes->halfway[lane] =
+            loops_length(&lanes->loops[lane]) + (lane ? 0 : lanes->backlog.count) + count;
     }
 }
 
@@ -213,6 +236,8 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
         request->always_graph || run->outcome == OUTCOME_CRASH || outcome_is_limit(run->outcome);
     bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
+    if (was_stopped)
+        follow_backlog(lanes, server);
     for (size_t lane = 0; lane <= MIN(claimed, AGENT_LANES - 1); lane++) {
         empty_lane(lanes, server, lane, request, run, wanted);
         if (was_stopped)

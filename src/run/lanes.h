@@ -11,6 +11,7 @@ struct lanes {
     uint64_t last_length;
     const graph_t *resumed; /* the part of the run's graph that the builder lacks, or NULL */
     u32s_t chunk;
+    u32s_t backlog; /* of the first lane: drained blocks that its loops have not had yet */
     u32s_t tails[AGENT_LANES];
     size_t steps_read[AGENT_LANES];
     struct loops loops[AGENT_LANES];
