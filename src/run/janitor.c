@@ -2,6 +2,7 @@
 
 #include "agent/orphans.h"
 #include "base/file.h"
+#include "run/process.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -87,6 +88,7 @@ struct error *janitor_create(const char *borrowed, struct janitor **ret)
 {
     /* Targets inherit this; thousands of core files would fill the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    process_raise_file_limit();
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct janitor *janitor = xcalloc(1, sizeof *janitor);

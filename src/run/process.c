@@ -8,11 +8,21 @@
 #include <signal.h>
 #include <sys/personality.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { KEPT_OUTPUT = 128 << 10, READ_SIZE = 64 << 10, PIPE_SIZE = 256 << 10, AGENT_FD_COUNT = 3 };
+
+static struct rlimit users_file_limit;
+
+void process_raise_file_limit(void)
+{
+    if (!users_file_limit.rlim_max && !getrlimit(RLIMIT_NOFILE, &users_file_limit))
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){users_file_limit.rlim_max, users_file_limit.rlim_max});
+}
 
 /* The sources may themselves lie where the agent's descriptors go. */
 static bool place_agent_fds(const int *fds)
@@ -50,6 +60,8 @@ static void become_target(const struct process_spec *spec, int errors, int print
         syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0);
     if (watch)
         file_watch_enter(watch);
+    if (users_file_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &users_file_limit);
     execve(spec->path, spec->arguments, spec->environment);
 }
 

@@ -43,3 +43,7 @@ uint64_t process_memory(pid_t pid);
 uint64_t process_tree_memory(pid_t pid);
 /* "exit status 1" or "signal SIGSEGV". The caller frees it. */
 char *process_describe_status(int status);
+
+/* Each worker holds some twenty descriptors. Targets keep the limit that the user set. Call while
+ * igor has one thread. */
+void process_raise_file_limit(void);

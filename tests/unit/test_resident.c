@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "support/rig.h"
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #define LEFTOVERS " -g -O0 -w -D_GNU_SOURCE main.c leftovers.c -lm -o \"$OUT\""
@@ -141,14 +142,28 @@ static void residents_that_do_not_pay_grow_rare(void **state)
     await_resident();
 }
 
+static void only_igor_gets_more_descriptors(void **state)
+{
+    rig_start(&(struct rig_spec){PLAIN});
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    assert_int_equal(limit.rlim_cur, limit.rlim_max);
+    assert_true(run_printed(rig_run(RUN_TRACED, "tells_file_limit"), "[500]"));
+    assert_true(run_printed(rig_run(RUN_PLAIN, "tells_file_limit"), "[500]"));
+}
+
 int main(void)
 {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){500, limit.rlim_max});
     const struct CMUnitTest tests[] = {
         rig_test(nothing_is_left_over),
         rig_test(what_cannot_be_undone_runs_in_a_fork),
         rig_test(one_resident_serves_runs_of_all_kinds),
         rig_test(a_stopped_run_leaves_nothing),
         rig_test(residents_that_do_not_pay_grow_rare),
+        rig_test(only_igor_gets_more_descriptors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -190,6 +190,11 @@ KEPT void hangs(void)
     pause();
 }
 
+KEPT void tells_file_limit(void)
+{
+    fprintf(stderr, "[%d]", getdtablesize());
+}
+
 KEPT void crash(void)
 {
     *nowhere = 1;
@@ -216,6 +221,7 @@ void run_input(const uint8_t *data, size_t size)
     CASE(closes_all);
     CASE(loops);
     CASE(hangs);
+    CASE(tells_file_limit);
     if (crashes)
         crash();
 }
