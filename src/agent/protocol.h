@@ -224,8 +224,9 @@ enum agent_message_type {
 /* The children that outlast a run. */
 enum agent_role {
     AGENT_RESIDENT,
-    /* Takes one AGENT_RUN as far as the input, and sends AGENT_ENDED with the number of files that
-     * it tried to open. Then it is a fork server. */
+    /* Takes one AGENT_RUN as far as the input, and is a fork server from there. Its AGENT_ENDED has
+     * in a the number of files that it tried to open, and in b whether it made a call that a
+     * resident cannot undo. */
     AGENT_STARTER,
     AGENT_ROLE_COUNT
 };

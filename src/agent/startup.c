@@ -15,7 +15,7 @@ enum { BY_DISPATCH = 2 /* an si_code */, SYSCALL_SIZE = 2 };
 
 static __attribute__((used)) volatile char selector;
 static __attribute__((used)) greg_t call_return;
-static bool is_watching, reads_stdin;
+static bool is_watching, reads_stdin, bars_resident;
 static struct stat input;
 static uint64_t open_count;
 
@@ -35,7 +35,7 @@ static bool is_other_fd(long fd)
 /* Devices, and the files of /proc, which have no size, may read differently each time. */
 static bool is_other_file(long folder, long path, long flags, bool is_read)
 {
-    struct stat status;
+    static struct stat status;
     if (SYS(newfstatat, folder, path, &status, flags & AT_EMPTY_PATH))
         return true;
     return (status.st_dev != input.st_dev || status.st_ino != input.st_ino) &&
@@ -89,13 +89,16 @@ static bool belongs_to_startup(const struct call *call)
         return (int)a[0] == CLOCK_MONOTONIC;
     case SYS_sendto:
         return a[0] == AGENT_SOCKET_FD;
+    case SYS_prlimit64:
+    case SYS_sigaltstack:
+        bars_resident |= a[call->number == SYS_prlimit64 ? 2 : 0] != 0;
+        return true;
     case SYS_brk:
     case SYS_munmap:
     case SYS_mremap:
     case SYS_mprotect:
     case SYS_rt_sigreturn:
     case SYS_rt_sigprocmask:
-    case SYS_sigaltstack:
     case SYS_futex:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
@@ -105,7 +108,6 @@ static bool belongs_to_startup(const struct call *call)
     case SYS_uname:
     case SYS_sysinfo:
     case SYS_sched_getaffinity:
-    case SYS_prlimit64:
     case SYS_getuid:
     case SYS_geteuid:
     case SYS_getgid:
@@ -125,7 +127,7 @@ static void serve_runs(void)
         if ((offsets[fd] = SYS(lseek, fd, 0, SEEK_CUR)) >= 0)
             end = fd + 1;
     lanes_become_server();
-    server_send(AGENT_ENDED, open_count, 0);
+    server_send(AGENT_ENDED, open_count, bars_resident);
     server_serve(true);
     for (int fd = STDERR_FILENO + 1; fd < end; fd++)
         if (offsets[fd] >= 0)

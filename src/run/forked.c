@@ -207,7 +207,7 @@ static void note_lost_steps(void *context, size_t thread, const struct agent_ste
     ((struct lane_state *)context)->lost_steps = true;
 }
 
-bool forked_start_up(struct server *server, struct lanes *lanes, uint64_t *file_count)
+bool forked_start_up(struct server *server, struct lanes *lanes, struct agent_message *end)
 {
     struct startup *startup = &server->startup;
     const struct target *target = server->spec.target;
@@ -228,7 +228,7 @@ bool forked_start_up(struct server *server, struct lanes *lanes, uint64_t *file_
         if (wait.revents && message.type == AGENT_DRAIN)
             lanes_drain(lanes, server, &request, &run);
     }
-    *file_count = message.a;
+    *end = message;
     lanes_suspend(lanes, server, &run, &startup->lane);
     return lives;
 }
@@ -237,19 +237,20 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
                          const struct run_request *request, struct run *run, bool *is_void)
 {
     AUTO_VEC sizes_t order = {0};
-    struct startup *startup = startup_serves(server, request) ? &server->startup : NULL;
-    struct watch watch = {server, startup ? &startup->origin : &server->origin, lanes, request,
-                          run};
+    struct startup *startup = &server->startup;
+    bool skips = startup_serves(server, request);
+    struct origin *origin = skips ? &startup->origin : &server->origin;
+    struct watch watch = {server, origin, lanes, request, run};
     /* What a sink has been given cannot be taken back. */
     if (!*is_void && !request->sink && !request->step_sink && !forked_always()) {
-        TRY(origin_plan(watch.origin));
-        watch.in_resident = run->was_restored = watch.origin->resident.pid;
+        TRY(origin_plan(origin));
+        watch.in_resident = run->was_restored = origin->resident.pid;
     }
     watch.limits = limits_begin(request->timeout, 0);
     watch.limits.memory = memory_limit(server) + (watch.in_resident ? AGENT_RESIDENT_MEMORY : 0);
     watch.halfway = watch.limits.deadline - request->timeout / 2;
     lanes_reset(lanes, server);
-    if (startup) {
+    if (skips) {
         lanes_resume(lanes, server, &startup->lane, run);
         vec_assign(&run->output, startup->output.items, startup->output.count);
         run->skipped_seconds = startup->seconds;

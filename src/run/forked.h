@@ -8,7 +8,8 @@
  * it still set, which makes a fork. */
 struct error *forked_run(struct server *server, struct lanes *lanes,
                          const struct run_request *request, struct run *run, bool *is_void);
-/* Lets the server's starter run, and keeps its trace and output. Tells whether it still lives. */
-bool forked_start_up(struct server *server, struct lanes *lanes, uint64_t *file_count);
+/* Lets the server's starter run, and keeps its trace and output. Tells whether it still lives.
+ * `end` gets its last message. */
+bool forked_start_up(struct server *server, struct lanes *lanes, struct agent_message *end);
 /* Whether the user wants every run to be a fork from main(). */
 bool forked_always(void);

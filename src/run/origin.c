@@ -56,13 +56,15 @@ struct error *origin_keep(struct origin *origin, enum agent_role role, struct ke
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return error_os("cannot create a socket pair");
-    AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+    AUTO_CLOSE int theirs = ends[1];
     struct agent_message message = {AGENT_KEEP, role};
     channel_send_all(origin->socket, &message, theirs);
-    TRY(await_answer(origin, &message));
-    *ret = (struct kept_child){(pid_t)message.b, ours};
-    ours = -1;
-    return NULL;
+    struct error *error = await_answer(origin, &message);
+    if (error)
+        file_close(&ends[0]);
+    else
+        *ret = (struct kept_child){(pid_t)message.b, ends[0]};
+    return error;
 }
 
 struct error *origin_drop(struct origin *origin, enum agent_role role, struct agent_message *ret)

@@ -95,14 +95,14 @@ struct error *startup_run(struct server *server, struct lanes *lanes, const stru
     startup->origin.socket = child.socket;
     memcpy(startup->suffix, server->shared->suffix, AGENT_SUFFIX_SIZE);
     double start = clock_now();
-    uint64_t file_count;
-    bool has_ended = forked_start_up(server, lanes, &file_count);
+    struct agent_message end;
+    bool has_ended = forked_start_up(server, lanes, &end);
     startup->seconds = clock_now() - start;
     const struct agent_shared *shared = server->shared;
-    bool is_long = server->spec.mode != RUN_TRACED || file_count >= LONG_IN_FILES ||
-                   startup->lane.length + startup->lane.blocks.count >= LONG_IN_BLOCKS ||
-                   startup->seconds * 1000 >= LONG_IN_MS;
-    if (!has_ended || !is_long || startup->lane.lost_steps || shared->crash.state ||
+    bool is_worth_it = server->spec.mode != RUN_TRACED || end.a >= LONG_IN_FILES || end.b ||
+                       startup->lane.length + startup->lane.blocks.count >= LONG_IN_BLOCKS ||
+                       startup->seconds * 1000 >= LONG_IN_MS;
+    if (!has_ended || !is_worth_it || startup->lane.lost_steps || shared->crash.state ||
         shared->throw_count)
         return forget(server, lanes);
     if (server->spec.mode == RUN_TRACED)

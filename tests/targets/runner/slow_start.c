@@ -7,6 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef ROUNDS
+#define ROUNDS 10
+#endif
+
 static volatile int sink, *nowhere;
 static int own_file;
 
