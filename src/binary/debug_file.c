@@ -18,13 +18,28 @@ __attribute__((constructor)) static void hide_servers(void)
     unsetenv(DEBUGINFOD_VARIABLE);
 }
 
+/* libdw would do without a client, and say nothing. conda-forge's is a dummy that makes none. */
+static struct error *check_client(void)
+{
+    void *library = dlopen(CLIENT_LIBRARY, RTLD_LAZY);
+    if (!library)
+        return error_create("--debuginfod needs elfutils' " CLIENT_LIBRARY ": %s", dlerror());
+    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+    void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void *client = begin && end ? begin() : NULL;
+    if (!client)
+        return error_create(
+            "--debuginfod cannot work: this " CLIENT_LIBRARY
+            " makes no client. It may have been built without support for the network");
+    end(client);
+    return NULL;
+}
+
 struct error *debug_file_allow_servers(void)
 {
     if (!servers)
         return error_usage("--debuginfod needs the servers' addresses in " DEBUGINFOD_VARIABLE);
-    /* libdw would do without it, and say nothing. */
-    if (!dlopen(CLIENT_LIBRARY, RTLD_LAZY))
-        return error_create("--debuginfod needs elfutils' " CLIENT_LIBRARY ": %s", dlerror());
+    TRY(check_client());
     if (setenv(DEBUGINFOD_VARIABLE, servers, true))
         return error_os("cannot set " DEBUGINFOD_VARIABLE);
     asks_servers = true;

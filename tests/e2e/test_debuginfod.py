@@ -73,6 +73,13 @@ def test_slurm_shards_get_the_option_and_the_servers(server):
     assert words[0] == server.env["DEBUGINFOD_URLS"] and "--debuginfod" in words
 
 
+def test_a_dummy_client_is_refused(server, build):
+    os.symlink(build("gcc -shared -x c /dev/null"), "libdebuginfod.so.1")
+    done = igor("triage", "--debuginfod", "in", "--", "./stripped", status=1,
+                env=server.env | {"LD_LIBRARY_PATH": os.getcwd()})
+    assert "makes no client" in done.stderr
+
+
 def test_the_option_needs_a_server():
     write_files("in", {"a": "a"})
     done = igor("triage", "--debuginfod", "in", "--", "/bin/true", status=2,
