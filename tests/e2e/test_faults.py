@@ -121,7 +121,7 @@ def test_an_ordinary_user_with_an_unreadable_input(causes):
     try:
         write_causes(home / "in", [3, 7], [0], [0, 1])
         os.chmod(home / "in" / "3-0-1", 0)
-        shutil.copy(IGOR, home)
+        shutil.copy(IGOR, home / "igor")
         shutil.copy(causes, home)
         os.chown(home, 65534, 65534)
         subprocess.run(["./igor", "triage", "--effort", "10", "in", "--", "./target"], cwd=home,

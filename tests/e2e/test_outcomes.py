@@ -27,7 +27,8 @@ def test_each_failure_is_its_own_group(bugs):
                 "divide": "division-by-zero", "assertion": "assertion-failure", "aborts": "abort",
                 "leak": "memory-leak"}
     result = run_cases(bugs, *expected, "nothing", "huge_allocation")
-    assert titles(result) == {name: (kind, name) for name, kind in expected.items()}
+    assert titles(result) == {name: (kind, name) for name, kind in expected.items()} | {
+        "huge_allocation": ("out-of-memory", "huge_allocation")}
     assert by_name(result, "outcome") == dict.fromkeys(expected, "crash") | {
         "leak": "leak", "nothing": "passed", "huge_allocation": "oom"}
 

@@ -139,7 +139,7 @@ static void a_value_is_followed_back_to_the_input(void **state)
         const bytes_t first = values_input("r..A."), second = values_input("r..z"),
                       passing = values_input("n1");
         check_address(record(&first), &first);
-        assert_null(record(&passing));
+        assert_non_null(record(&passing));
         check_address(record(&second), &second);
     }
 }
