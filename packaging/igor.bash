@@ -13,7 +13,7 @@ _igor_groups() {
         folder=${COMP_WORDS[i + 1]}
         [[ $folder == = ]] && folder=${COMP_WORDS[i + 2]}
     done
-    "$igor" report -o "${folder/#\~/$HOME}" 2>/dev/null | sed -nE 's/^([0-9a-f]{6,}) .*/\1/p'
+    "$igor" report -o "${folder/#\~/$HOME}" 2>/dev/null | sed -nE 's/^([0-9a-f]{6,}) .*/\1/p' | sort -u
 }
 
 _igor_group_operand() {
@@ -41,12 +41,14 @@ _igor() {
     *,--format,*) _igor_offer text tsv json ;;
     cluster,--method,*) _igor_offer igor coverage site ;;
     *,--method,*) _igor_offer root-cause igor site coverage stack:full ;;
+    verify,--group,*) _igor_offer "$(_igor_groups)" ;;
+    debug,--debugger,*) _igor_offer gdb lldb ;;
     *,-o,* | *,--output,*) ;;
     *,*,-*)
         _igor_offer "$("$igor" "$command" --help 2>/dev/null |
             sed -nE 's/^  (-., |    )(--[a-z_-]+) .*/\2/p')"
         ;;
-    show,*) _igor_offer "$(_igor_groups)" ;;
+    show,* | debug,*) _igor_offer "$(_igor_groups)" ;;
     group,*) _igor_group_operand ;;
     esac
 }

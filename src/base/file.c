@@ -87,6 +87,14 @@ struct error *file_write(const char *path, const void *data, size_t size)
     return file_print(path, print_bytes, &(bytes_t){.items = (uint8_t *)data, .count = size});
 }
 
+double file_time(const char *path)
+{
+    struct stat status;
+    return stat(path, &status)
+               ? 0
+               : MAX((double)status.st_mtim.tv_sec, 1) + (double)status.st_mtim.tv_nsec / 1e9;
+}
+
 struct error *folder_create(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -23,6 +23,8 @@ struct error *file_write(const char *path, const void *data, size_t size);
 /* The same for content that `print` writes. */
 struct error *file_print(const char *path, struct error *(*print)(FILE *out, void *context),
                          void *context);
+/* When it was last written, in seconds since 1970; 0 if it is missing. */
+double file_time(const char *path);
 
 /* Creates a folder and its parents. */
 struct error *folder_create(const char *path);

@@ -20,6 +20,13 @@ struct progress {
     pthread_mutex_t lock;
 };
 
+static bool is_hidden;
+
+void progress_hide(void)
+{
+    is_hidden = true;
+}
+
 static bool can_redraw(void)
 {
     const char *term = getenv("TERM");
@@ -36,6 +43,8 @@ static void show(const struct progress *progress, double seconds, const char *su
 
 struct progress *progress_begin(const char *stage, size_t total)
 {
+    if (is_hidden)
+        return NULL;
     struct progress *progress = xcalloc(1, sizeof *progress);
     *progress = (struct progress){.stage = stage, .total = total, .terminal = can_redraw()};
     progress->started = progress->shown = clock_now();

@@ -13,5 +13,8 @@ struct progress *progress_begin(const char *stage, size_t total);
 void progress_step(struct progress *progress);
 void progress_end(struct progress *progress);
 
+/* From now on no stage shows its progress. */
+void progress_hide(void);
+
 /* Prints "igor: " and a message, escaped, clear of the progress line. */
 PRINTF_LIKE(1) void progress_say(const char *format, ...);

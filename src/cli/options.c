@@ -85,7 +85,7 @@ static void print_help(const struct usage *usage, const specs_t *specs)
             continue;
         AUTO_FREE char *letter = spec->letter ? xformat("-%c,", spec->letter) : xstrdup("");
         AUTO_FREE char *form = xformat("--%s %s", spec->name, spec->placeholder ?: "");
-        printf("  %-3s %-18s %s\n", letter, form, spec->help);
+        printf("  %-3s %-20s %s\n", letter, form, spec->help);
     }
     printf("\nExamples:\n%s\n", usage->examples);
 }

@@ -23,6 +23,16 @@ struct option_spec {
     uint64_t minimum, maximum;
 };
 
+#define FOLDER_OPTION(folder) \
+    { \
+        'o', "output", OPTION_TEXT, folder, "DIR", "the triage's folder (default: igor-out)" \
+    }
+#define SOURCE_MAP_OPTION(values) \
+    { \
+        0, "source-map", OPTION_LIST, values, "OLD=NEW", \
+            "sources built in OLD are in NEW; may be repeated" \
+    }
+
 struct usage {
     const char *synopsis;                             /* "igor score LABELS GROUPS" */
     const char *description;                          /* lines of at most 80 columns */

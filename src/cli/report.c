@@ -2,12 +2,14 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "explain/sources.h"
 
 struct error *command_report(int argc, char **argv, enum exit_status *status)
 {
     const char *folder = NULL, *format_name = "text";
+    AUTO_VEC words_t source_map = {0};
     const struct usage usage = {
-        "igor report [DIR] [--format F]",
+        "igor report [OPTION...] [DIR]",
         "Prints the result of the triage in DIR (default: igor-out). While a triage is\n"
         "still running, this prints its groups so far.",
         "  igor report\n"
@@ -16,6 +18,7 @@ struct error *command_report(int argc, char **argv, enum exit_status *status)
         (const struct option_spec[]){
             {'o', "output", OPTION_TEXT, &folder, "DIR", "another way to give DIR"},
             {0, "format", OPTION_TEXT, &format_name, "F", REPORT_FORMAT_NAMES " (default: text)"},
+            SOURCE_MAP_OPTION(&source_map),
             {0},
         }};
     struct arguments arguments;
@@ -29,10 +32,9 @@ struct error *command_report(int argc, char **argv, enum exit_status *status)
     report_format *print;
     TRY(report_format_named(format_name, &print));
 
-    AUTO(store_close) struct store *store = NULL;
     AUTO(report_deinit) struct report report = {0};
-    TRY(store_open_folder(folder, STORE_READ, &store));
-    TRY(report_load(store, folder, &report));
+    TRY(sources_set_map(&source_map));
+    TRY(report_open(folder, &report));
     print(stdout, &report);
     return NULL;
 }

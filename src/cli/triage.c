@@ -2,6 +2,7 @@
 #include "cli/triaging.h"
 #include "shard/slurm.h"
 #include "store/store.h"
+#include "watch/watch.h"
 
 #include <ctype.h>
 #include <unistd.h>
@@ -42,15 +43,31 @@ static struct error *run_on_slurm(struct triaging *triaging, const struct argume
     return NULL;
 }
 
+static struct error *watch(const struct triaging *triaging, const struct arguments *arguments,
+                           const char *passing, const char *notify, enum exit_status *status)
+{
+    struct watch_options options = {triaging->triage, arguments->operands, arguments->operand_count,
+                                    passing, notify};
+    options.triage.target = triaging->running.target;
+    options.triage.workers = triaging->running.workers;
+    struct triage_news news = {0};
+    TRY(watch_run(&options, &news));
+    return triaging_gate(triaging, news, status);
+}
+
 struct error *command_triage(int argc, char **argv, enum exit_status *status)
 {
     AUTO(triaging_free) struct triaging triaging;
     triaging_init(&triaging);
-    const char *passing = NULL, *shard = NULL;
+    const char *passing = NULL, *shard = NULL, *notify = NULL;
+    bool watches = false;
     uint64_t slurm = 0;
     const struct option_spec options[] = {
         {0, "passing", OPTION_TEXT, &passing, "DIR",
          "inputs that do not crash, beside a fuzzer's queue/"},
+        {0, "watch", OPTION_FLAG, &watches, NULL, "follow a running fuzzer, until Ctrl-C"},
+        {0, "notify", OPTION_TEXT, &notify, "COMMAND",
+         "with --watch: run for each new bug, with its JSON as input"},
         {0, "shard", OPTION_TEXT, &shard, "I/N",
          "work on one part of the inputs, for 'igor merge'"},
         {0, "slurm", OPTION_NUMBER, &slurm, "N",
@@ -64,6 +81,7 @@ struct error *command_triage(int argc, char **argv, enum exit_status *status)
         "for the input's path; without it the input goes to standard input, and a\n"
         "libFuzzer binary needs neither. Run again, it resumes and adds what is new.",
         "  igor triage findings/ -- ./target @@\n"
+        "  igor triage --watch --notify 'jq -r .title >> bugs' findings/ -- ./target @@\n"
         "  igor triage -o nightly --fail-on-new --budget 10m artifacts/ -- ./fuzzer",
         triaging.options,
         options,
@@ -75,12 +93,18 @@ struct error *command_triage(int argc, char **argv, enum exit_status *status)
     TRY(triaging_check(&triaging));
     if (shard && slurm)
         return error_usage("--slurm makes its own shards, so it cannot go with --shard");
+    if (watches && (shard || slurm))
+        return error_usage("--watch cannot go with --shard or --slurm");
+    if (notify && !watches)
+        return error_usage("--notify goes with --watch");
     if (shard)
         TRY(parse_shard(shard, &triaging.triage));
     AUTO(findings_free) struct findings findings = {0};
     TRY(running_find_inputs(&triaging.running, &arguments, &findings));
     if (passing)
         TRY(findings_add_passing(&findings, passing));
+    if (watches)
+        return watch(&triaging, &arguments, passing, notify, status);
     triaging.triage.expects_quiet =
         !findings.inputs.count && (triaging.fails_on_new || has_store(triaging.triage.folder));
     if (!findings.inputs.count && !triaging.triage.expects_quiet)

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "explain/sources.h"
 #include "run/crew.h"
 
 void triaging_init(struct triaging *triaging)
@@ -26,6 +27,7 @@ void triaging_init(struct triaging *triaging)
                  "exit with 3 for a new or returned bug, 1 if an input was never run"},
                 {0, "count-limits", OPTION_FLAG, &triage->counts_limits, NULL, COUNT_LIMITS_HELP},
                 {0, "build", OPTION_LIST, &triage->builds, "NAME=PATH", BUILD_HELP},
+                SOURCE_MAP_OPTION(&triaging->source_map),
                 /* Released abbreviations of --budget, which --build would make ambiguous. */
                 {0, "b", OPTION_TIME, &triage->budget},
                 {0, "bu", OPTION_TIME, &triage->budget},
@@ -39,11 +41,13 @@ void triaging_init(struct triaging *triaging)
 void triaging_free(struct triaging *triaging)
 {
     vec_free(&triaging->triage.builds);
+    vec_free(&triaging->source_map);
 }
 
 struct error *triaging_check(struct triaging *triaging)
 {
     TRY(crew_check_builds(&triaging->triage.builds));
+    TRY(sources_set_map(&triaging->source_map));
     return method_parse(triaging->method, &triaging->triage.method);
 }
 
@@ -54,6 +58,12 @@ struct error *triaging_run(struct triaging *triaging, const struct findings *fin
     triaging->triage.workers = triaging->running.workers;
     struct triage_news news = {0};
     TRY(triage_run(&triaging->triage, findings, &news));
+    return triaging_gate(triaging, news, status);
+}
+
+struct error *triaging_gate(const struct triaging *triaging, struct triage_news news,
+                            enum exit_status *status)
+{
     if (!triaging->fails_on_new)
         return NULL;
     if (news.new_bugs)

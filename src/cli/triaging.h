@@ -5,11 +5,12 @@
 #include "cli/running.h"
 #include "triage/triage.h"
 
-enum { TRIAGING_OPTION_COUNT = 10 + COUNT_OF(((struct running *)0)->options) };
+enum { TRIAGING_OPTION_COUNT = 11 + COUNT_OF(((struct running *)0)->options) };
 
 struct triaging {
     struct running running;
     struct triage_options triage;
+    words_t source_map;
     const char *method;
     bool fails_on_new;
     struct option_spec
@@ -22,3 +23,6 @@ void triaging_free(struct triaging *triaging);
 struct error *triaging_check(struct triaging *triaging);
 struct error *triaging_run(struct triaging *triaging, const struct findings *findings,
                            enum exit_status *status);
+/* What --fail-on-new makes of the news. triaging_run() ends with this. */
+struct error *triaging_gate(const struct triaging *triaging, struct triage_news news,
+                            enum exit_status *status);

@@ -1,8 +1,30 @@
 #include "ledger/verify.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/plain_format.h"
 #include "cli/running.h"
 #include "run/crew.h"
+
+static void print(const struct verification *verification, enum plain_format format)
+{
+    if (format == PLAIN_JSON)
+        plain_format_print_json(verification_json(verification));
+    else if (format == PLAIN_TSV)
+        verification_print_tsv(stdout, verification);
+    else
+        verification_print_text(stdout, verification);
+}
+
+/* Takes `error`, which is about the build. */
+static struct error *skip_build(struct error *error, enum exit_status *status)
+{
+    if (error->kind != ERROR_FAILED)
+        return error;
+    progress_say("%s", error->message);
+    error_destroy(error);
+    *status = EXIT_SKIP;
+    return NULL;
+}
 
 struct error *command_verify(int argc, char **argv, enum exit_status *status)
 {
@@ -10,10 +32,13 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     running_init(&running);
     const char *folder = DEFAULT_FOLDER, *format_name = "text";
     AUTO_VEC words_t builds = {0};
-    bool counts_limits = false;
+    AUTO_VEC words_t groups = {0};
+    bool counts_limits = false, bisects = false;
     const struct option_spec options[] = {
         {'o', "output", OPTION_TEXT, &folder, "DIR", "the same as giving DIR"},
         {0, "format", OPTION_TEXT, &format_name, "F", PLAIN_FORMAT_HELP},
+        {0, "group", OPTION_LIST, &groups, "ID", "check only this group; may be repeated"},
+        {0, "bisect", OPTION_FLAG, &bisects, NULL, "exit with 125 if the build cannot be judged"},
         {0, "build", OPTION_LIST, &builds, "NAME=PATH", BUILD_HELP},
         {0, "count-limits", OPTION_FLAG, &counts_limits, NULL, COUNT_LIMITS_HELP},
         {0},
@@ -25,7 +50,9 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
         "each group: fixed, partly fixed, still crashing or crashing differently. Exits\n"
         "with 3 unless all are fixed or ignored. Nothing in DIR is changed.",
         "  igor verify -- ./patched @@\n"
-        "  igor verify nightly --format tsv -- ./patched @@",
+        "  igor verify --group 3fa9c1 -- ./patched @@\n"
+        "  git bisect run sh -c 'make || exit 125; igor verify --bisect --group 3fa9c1 -- ./target "
+        "@@'",
         options,
         running.options,
         true};
@@ -35,8 +62,10 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
         return NULL;
     enum plain_format format;
     TRY(plain_format_parse(format_name, &format));
-    TRY(running_set_target(&running, &arguments, NULL));
-    TRY(crew_check_builds(&builds));
+    struct error *error =
+        running_set_target(&running, &arguments, NULL) ?: crew_check_builds(&builds);
+    if (error)
+        return bisects ? skip_build(error, status) : error;
     if (arguments.operand_count > 1)
         return error_usage("verify takes one folder");
     folder = arguments.operand_count ? arguments.operands[0] : folder;
@@ -45,14 +74,15 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     AUTO(verification_free) struct verification verification = {.counts_limits = counts_limits};
     TRY(store_open_folder(folder, STORE_READ, &store));
     TRY(report_load(store, folder, &verification.report));
+    vec_each (group, &groups)
+        TRY(verification_choose(&verification, *group));
     running_inherit(&running, verification.report.summary);
-    TRY(verify_run(&(struct verify_options){running.target, running.workers, builds}, store,
-                   &verification));
-    if (format == PLAIN_JSON)
-        plain_format_print_json(verification_json(&verification));
-    else
-        (format == PLAIN_TSV ? verification_print_tsv : verification_print_text)(stdout,
-                                                                                 &verification);
-    *status = verification_has_failures(&verification) ? EXIT_GATE : EXIT_DONE;
+    error = verify_run(&(struct verify_options){running.target, running.workers, builds}, store,
+                       &verification);
+    if (error)
+        return bisects ? skip_build(error, status) : error;
+    print(&verification, format);
+    if (verification_has_failures(&verification))
+        *status = bisects && !verification_has_seen_failure(&verification) ? EXIT_SKIP : EXIT_GATE;
     return NULL;
 }

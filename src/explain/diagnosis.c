@@ -8,6 +8,7 @@
 #include "explain/leak_text.h"
 #include "explain/limits_text.h"
 #include "explain/sanitizer_text.h"
+#include "explain/sources.h"
 #include "explain/thrown_text.h"
 #include "history/history.h"
 #include "store/store.h"
@@ -155,7 +156,7 @@ static void put_frame(struct writer *writer, const char *before, place_t place, 
                    *function ? " in " : "", function);
     put(writer, "%s%s:%lld", before, path_name(document_string(frame, "file")), line);
     if (quotes)
-        document_add_sources(frame);
+        sources_quote(frame);
     const char *source = document_string(frame, "source");
     if (*source && strlen(source) <= QUOTED_SIZE && writer->quoted != hash_text(line, source)) {
         put(writer, " (`%s`)", source);

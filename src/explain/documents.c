@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_SOURCE_SIZE = 32 << 20, MAX_LINE_SIZE = 200, SHOWN_FRAMES = 64 };
+enum { SHOWN_FRAMES = 64 };
 
 json_t *document_text(const char *text)
 {
@@ -152,66 +152,4 @@ bool document_is_limit(const json_t *bug)
     return !strcmp(outcome, outcome_name(OUTCOME_TIMEOUT)) ||
            (!strcmp(outcome, outcome_name(OUTCOME_OOM)) &&
             !crash_kind_is_size_overflow(document_string(bug, "kind")));
-}
-
-struct source_file {
-    char *path;
-    bytes_t text;
-    sizes_t lines; /* where each starts, and where the text ends */
-};
-
-typedef VEC(struct source_file) source_files_t;
-
-static const struct source_file *open_source(source_files_t *files, const char *path)
-{
-    vec_each (file, files)
-        if (!strcmp(file->path, path))
-            return file;
-    struct source_file file = {xstrdup(path)};
-    error_destroy(file_read(path, MAX_SOURCE_SIZE, &file.text));
-    for (size_t at = 0; at <= file.text.count; at++)
-        if (!at || at == file.text.count || file.text.items[at - 1] == '\n')
-            vec_push(&file.lines, at);
-    vec_push(files, file);
-    return vec_last(files);
-}
-
-static json_t *source_line(source_files_t *files, const char *path, size_t line)
-{
-    const struct source_file *file = open_source(files, path);
-    if (line >= file->lines.count)
-        return json_null();
-    size_t start = file->lines.items[line - 1];
-    AUTO_FREE char *text =
-        xmemdup(file->text.items + start, MIN(file->lines.items[line] - start, MAX_LINE_SIZE));
-    text[strcspn(text, "\r\n")] = '\0';
-    for (char *tab = text; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
-    return document_text(text + strspn(text, " "));
-}
-
-static void add_sources(json_t *value, source_files_t *files)
-{
-    const char *name;
-    size_t index;
-    json_t *member;
-    json_array_foreach (value, index, member)
-        add_sources(member, files);
-    json_object_foreach (value, name, member)
-        add_sources(member, files);
-    if (*document_string(value, "file") && number(value, "line") > 0)
-        json_object_set_new(
-            value, "source",
-            source_line(files, document_string(value, "file"), number(value, "line")));
-}
-
-void document_add_sources(json_t *document)
-{
-    AUTO_VEC source_files_t files = {0};
-    add_sources(document, &files);
-    vec_each (file, &files) {
-        free(file->path);
-        vec_free(&file->text);
-        vec_free(&file->lines);
-    }
 }

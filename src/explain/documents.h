@@ -28,5 +28,3 @@ json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth);
 void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place);
 /* Whether a bug only runs into the limit on time or memory. Gates pass over those unless asked. */
 bool document_is_limit(const json_t *bug);
-/* Gives every frame in a document its line of source, where the file can be read. */
-void document_add_sources(json_t *document);

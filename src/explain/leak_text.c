@@ -5,6 +5,7 @@
 #include "cause/leak.h"
 #include "explain/diagnosis.h"
 #include "explain/documents.h"
+#include "explain/sources.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -22,7 +23,7 @@ static void put_place(bytes_t *text, struct program *program, place_t place, boo
                            function);
     text_append(text, "%s:%lld", path_name(document_string(frame, "file")), line);
     if (quotes)
-        document_add_sources(frame);
+        sources_quote(frame);
     const char *source = document_string(frame, "source");
     if (*source && strlen(source) <= QUOTED_SIZE)
         text_append(text, " (`%s`)", source);

@@ -114,6 +114,8 @@ static struct error *add_entries(struct walk *walk, enum role role, const char *
 {
     AUTO_FREE char *location = realpath(folder, NULL) ?: xstrdup(folder);
     bool is_instance = role == ROLE_INPUT && is_afl_instance(folder);
+    if (role == ROLE_INPUT)
+        vec_push(&walk->findings->folders, xstrdup(folder));
     if (is_instance)
         vec_push(&walk->findings->instances, xstrdup(folder));
     vec_each (name, names) {
@@ -202,6 +204,7 @@ void findings_free(struct findings *findings)
     vec_free(&findings->inputs);
     strings_free(&findings->passing);
     strings_free(&findings->instances);
+    strings_free(&findings->folders);
 }
 
 char *findings_location(const char *path)

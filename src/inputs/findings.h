@@ -19,6 +19,7 @@ struct findings {
     VEC(struct finding) inputs; /* sorted by location, each once */
     strings_t passing;          /* the paths of a fuzzer's queue or corpus */
     strings_t instances;        /* AFL's output folders */
+    strings_t folders;          /* those that a new input would be written to */
     size_t hang_count;          /* files in their hangs/, which are left out */
 };
 

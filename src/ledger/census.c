@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "explain/documents.h"
+#include "explain/sources.h"
 #include "ledger/ids.h"
 
 enum { SHOWN_SITES = 20 };
@@ -116,7 +117,7 @@ struct error *census_store_bugs(struct store *store, json_t *bugs)
         map_free(&tally->crashes);
     }
     TRY(error);
-    document_add_sources(bugs);
+    sources_quote(bugs);
     vec_sort(&tallies, compare_tallies);
     vec_each (tally, &tallies)
         if (tally->contents)

@@ -7,6 +7,7 @@
 #include "ledger/used.h"
 #include "run/judge.h"
 #include "run/process.h"
+#include "run/scout.h"
 #include "store/files.h"
 
 enum { TRIED = 4, CONTROL_CANDIDATES = 16 }; /* inputs of each kind; passing inputs */
@@ -42,6 +43,9 @@ static struct error *find_ending(struct runner *runner, const bytes_t *input, st
     *ret = (struct ending){run->outcome == OUTCOME_PASSED ? run->status : -1,
                            hash_bytes(0, blocks.items, blocks.count * sizeof *blocks.items),
                            blocks.count};
+    /* Only some of a large program is traced, so its blocks say nothing of how far a run came. */
+    if (scout_is_needed(runner_target(runner)))
+        *ret = (struct ending){ret->status, hash_bytes(0, input->items, input->count)};
     return NULL;
 }
 

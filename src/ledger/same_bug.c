@@ -1,22 +1,20 @@
 #include "ledger/same_bug.h"
 
+#include "base/file.h"
 #include "base/hash.h"
-
 #include "explain/documents.h"
+#include "explain/sources.h"
 #include "store/store.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum { CALLERS_COMPARED = 3, NEAR_LINES = 15 };
 
 static bool is_source_current(const struct module *module, const json_t *frame)
 {
-    struct stat source, binary;
-    return module && !stat(document_string(frame, "file"), &source) &&
-           !stat(module->path, &binary) &&
-           (COMPARE(source.st_mtim.tv_sec, binary.st_mtim.tv_sec)
-                ?: COMPARE(source.st_mtim.tv_nsec, binary.st_mtim.tv_nsec)) <= 0;
+    AUTO_FREE char *path = sources_path(document_string(frame, "file"));
+    double changed = file_time(path);
+    return module && changed && changed <= file_time(module->path);
 }
 
 /* Hashes of the text of the crashing line, and then in turn of the lines above and below it.
@@ -32,7 +30,7 @@ static json_t *hash_lines(place_t place, struct program *program)
     for (int i = 0; i <= 2 * NEAR_LINES; i++)
         json_array_append_new(near, json_pack("{sO sI}", "file", json_object_get(frame, "file"),
                                               "line", line + (i % 2 ? -(i + 1) / 2 : i / 2)));
-    document_add_sources(near);
+    sources_quote(near);
     size_t index;
     const json_t *each;
     json_array_foreach (near, index, each) {

@@ -12,7 +12,7 @@
 
 struct verifier {
     struct ledger ledger;
-    struct fate *fates;      /* by verdict */
+    struct fate *fates;      /* of the inputs to run */
     crew_list_t crews;       /* owned */
     const struct crew *crew; /* the one being run */
     pthread_mutex_t lock;    /* for the ledger's crashes, and `lines` */
@@ -30,16 +30,47 @@ static void verifier_free(struct verifier *verifier)
     ledger_free(&verifier->ledger);
 }
 
-/* The input's bug, also where the last triage could not tell whether that is fixed. */
+static bool lists(const json_t *bugs, struct bug_id id)
+{
+    for (size_t i = 0; i < json_array_size(bugs); i++)
+        if (!strcmp(id.text, document_string(json_array_get(bugs, i), "id")))
+            return true;
+    return false;
+}
+
+/* The input's bug; or its earlier one, if that is among `earlier`. */
 static struct bug_id bug_of(const struct ledger *ledger, const struct verdict *verdict,
-                            const json_t *unproven)
+                            const json_t *earlier)
 {
     const struct reported_bug *bug =
         *verdict->bug.text ? NULL : ledger_bug(ledger, verdict->settled);
-    for (size_t i = 0; bug && i < json_array_size(unproven); i++)
-        if (!strcmp(bug->id.text, document_string(json_array_get(unproven, i), "id")))
-            return bug->id;
-    return verdict->bug;
+    return bug && lists(earlier, bug->id) ? bug->id : verdict->bug;
+}
+
+/* A chosen bug may have lost its inputs to one that it had hidden. Its lead then stands for it. */
+static struct error *list_inputs(const struct ledger *ledger, struct verification *ret)
+{
+    AUTO(map_free) struct map leads = {0};
+    vec_each (bug, &ledger->bugs)
+        if (lists(ret->chosen, bug->id) && !lists(ret->report.groups, bug->id) &&
+            ledger_lead(ledger, bug))
+            *map_at(&leads, ledger_lead(ledger, bug)->hash) = (uintptr_t)bug;
+    vec_each (verdict, &ledger->verdicts) {
+        const struct reported_bug *led = (void *)map_get(&leads, verdict->hash);
+        struct bug_id id = bug_of(ledger, verdict, ret->chosen ?: ret->report.unproven);
+        id = led && !lists(ret->chosen, id) ? led->id : id;
+        if (!ret->chosen || lists(ret->chosen, id))
+            vec_push(&ret->fates, {verdict->hash, id, FATE_ERROR});
+    }
+    for (size_t i = 0; i < json_array_size(ret->chosen); i++) {
+        const char *id = document_string(json_array_get(ret->chosen, i), "id");
+        bool has_input = false;
+        vec_each (fate, &ret->fates)
+            has_input |= !strcmp(fate->bug.text, id);
+        if (!has_input)
+            return error_create("%s has no input of its own left to verify it by", id);
+    }
+    return NULL;
 }
 
 static struct error *compare(struct verifier *verifier, const struct verdict *verdict,
@@ -50,7 +81,10 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
     const struct target *target = verifier->crew->target;
     const struct reported_bug *bug = ledger_bug(&verifier->ledger, ret->bug);
     const json_t *before;
-    TRY(ledger_crash(&verifier->ledger, verdict->crash, &before));
+    TRY(ledger_crash(
+        &verifier->ledger,
+        strcmp(verdict->bug.text, ret->bug.text) != 0 && *verdict->bug.text ? 0 : verdict->crash,
+        &before));
     if (!before && bug)
         TRY(ledger_earlier_crash(&verifier->ledger, bug, verdict, &before));
     if (judgement->outcome == OUTCOME_PASSED) {
@@ -86,7 +120,8 @@ static void keep_worse(struct fate *kept, struct fate fate, bool is_first)
 static struct error *verify_content(void *context, size_t index, struct runner *runner)
 {
     struct verifier *verifier = context;
-    const struct verdict *verdict = &verifier->ledger.verdicts.items[index];
+    const struct verdict *verdict =
+        verdicts_find(&verifier->ledger.verdicts, verifier->fates[index].hash);
     const struct reported_bug *bug = ledger_bug(&verifier->ledger, verifier->fates[index].bug);
     AUTO_VEC bytes_t input = {0};
     AUTO(judgement_free) struct judgement judgement = {0};
@@ -138,10 +173,7 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
     AUTO(verifier_free)
     struct verifier verifier = {.lock = PTHREAD_MUTEX_INITIALIZER, .lines = json_object()};
     TRY(ledger_load(&verifier.ledger, store));
-    vec_each (verdict, &verifier.ledger.verdicts)
-        vec_push(
-            &ret->fates,
-            {verdict->hash, bug_of(&verifier.ledger, verdict, ret->report.unproven), FATE_ERROR});
+    TRY(list_inputs(&verifier.ledger, ret));
     verifier.fates = ret->fates.items;
     TRY(start_builds(&verifier, options));
     warn_of_other_delivery(verifier.crews.items[0]->target, ret->report.summary);

@@ -1,7 +1,11 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "explain/sources.h"
 #include "report/command.h"
+#include "report/format.h"
+
+#include <unistd.h>
 
 struct error *report_load(struct store *store, const char *folder, struct report *ret)
 {
@@ -18,10 +22,28 @@ struct error *report_load(struct store *store, const char *folder, struct report
         return error_create("%s has no groups yet: its triage has not finished its replay. If that "
                             "triage was stopped, run it again to resume",
                             folder);
-    command_locate(ret->groups, folder);
-    command_locate(ret->fixed, folder);
-    command_locate(ret->unproven, folder);
+    json_t *lists[] = {ret->groups, ret->fixed, ret->unproven};
+    const json_t *map = json_object_get(ret->summary, "source_map");
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        command_locate(lists[i], folder);
+        sources_relocate(lists[i], map);
+    }
+    sources_relocate(json_object_get(ret->summary, "side_findings"), map);
+    if (json_object_get(ret->summary, "built") || sources_map()) /* else as it was released */
+        report_check_sources(ret, ret->groups, json_object_get(ret->summary, "notes"));
     return NULL;
+}
+
+struct error *report_open(const char *folder, struct report *ret)
+{
+    AUTO(store_close) struct store *store = NULL;
+    TRY(store_open_folder(folder, STORE_READ, &store));
+    return report_load(store, folder, ret);
+}
+
+void report_check_sources(const struct report *report, const json_t *bugs, json_t *notes)
+{
+    sources_check(bugs, json_number_value(json_object_get(report->summary, "built")), notes);
 }
 
 void report_deinit(struct report *report)
@@ -59,6 +81,15 @@ struct error *report_find_group(const struct report *report, const char *name, j
     return error_create(matches ? "several groups start with '%s' in %s"
                                 : "no group '%s' in %s; 'igor report' lists them",
                         name, report->folder);
+}
+
+struct error *report_need_reproducer(const struct report *report, const json_t *bug)
+{
+    AUTO_FREE char *path = group_file(report, bug, "path");
+    if (!path)
+        return error_create("%s has no reproducer yet; let a triage into %s finish",
+                            document_string(bug, "id"), report->folder);
+    return access(path, R_OK) ? error_os("cannot read the reproducer %s", path) : NULL;
 }
 
 struct error *report_format_named(const char *name, report_format **ret)

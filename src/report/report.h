@@ -18,10 +18,17 @@ struct report {
 
 /* `folder` must outlive the report. Call report_deinit() even if this fails. */
 struct error *report_load(struct store *store, const char *folder, struct report *ret);
+/* The same, from the folder's store, which is closed again. */
+struct error *report_open(const char *folder, struct report *ret);
 void report_deinit(struct report *report);
+/* Appends notes on the source files of some of its bugs that are missing, or have changed. */
+void report_check_sources(const struct report *report, const json_t *bugs, json_t *notes);
 /* The bug, in any of the lists, with an id or alias that starts with `name`. The document belongs
  * to the report. */
 struct error *report_find_group(const struct report *report, const char *name, json_t **ret);
+
+/* Fails unless the bug's reproducer is there. */
+struct error *report_need_reproducer(const struct report *report, const json_t *bug);
 
 typedef void report_format(FILE *out, const struct report *report);
 

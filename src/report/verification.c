@@ -22,16 +22,32 @@ void verification_free(struct verification *verification)
         free(fate->problem);
     }
     vec_free(&verification->fates);
+    json_decref(verification->chosen);
     report_deinit(&verification->report);
 }
 
+struct error *verification_choose(struct verification *verification, const char *name)
+{
+    json_t *bug, *earlier;
+    size_t index;
+    TRY(report_find_group(&verification->report, name, &bug));
+    verification->chosen = verification->chosen ?: json_array();
+    json_array_foreach (verification->chosen, index, earlier)
+        if (earlier == bug)
+            return NULL;
+    json_array_append(verification->chosen, bug);
+    return NULL;
+}
+
+/* NULL if the input is of no chosen bug. */
 static const struct fate *fate_of(const struct verification *verification, const struct row *row)
 {
     static const struct fate unread = {.result = FATE_ERROR};
     size_t position = vec_count_at_most(&verification->fates, row->hash);
     return position && verification->fates.items[position - 1].hash == row->hash
                ? &verification->fates.items[position - 1]
-               : &unread;
+           : verification->chosen ? NULL
+                                  : &unread;
 }
 
 static void count(tallies_t *tallies, const struct map *numbers, const struct fate *fate)
@@ -52,7 +68,8 @@ static void count_fates(const struct verification *verification, tallies_t *ret)
     AUTO(map_free) struct map with_inputs = {0};
     size_t index;
     json_t *group;
-    const json_t *lists[] = {verification->report.groups, verification->report.unproven};
+    const json_t *lists[] = {verification->chosen ?: verification->report.groups,
+                             verification->chosen ? NULL : verification->report.unproven};
     vec_each (fate, &verification->fates)
         map_add(&with_inputs, hash_text(0, fate->bug.text));
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -64,7 +81,8 @@ static void count_fates(const struct verification *verification, tallies_t *ret)
         }
     vec_push(ret, {NULL});
     vec_each (row, &verification->report.rows) {
-        count(ret, &numbers, fate_of(verification, row));
+        if (fate_of(verification, row))
+            count(ret, &numbers, fate_of(verification, row));
         map_add(&counted, row->hash);
     }
     vec_each (fate, &verification->fates)
@@ -83,12 +101,20 @@ static bool is_partly_fixed(const struct tally *tally)
     return fixed && fixed + tally->counts[FATE_ERROR] < tally->total;
 }
 
+static bool still_breaks_limit(const struct tally *tally)
+{
+    const char *outcome = document_string(tally->group, "outcome");
+    return (tally->counts[FATE_TIMEOUT] && !strcmp(outcome, FATE_NAMES[FATE_TIMEOUT])) ||
+           (tally->counts[FATE_OOM] && !strcmp(outcome, FATE_NAMES[FATE_OOM]));
+}
+
 static const char *status(const struct tally *tally)
 {
     if (is_fixed(tally) || is_partly_fixed(tally))
         return is_fixed(tally) ? "fixed" : "partly fixed";
     return tally->counts[FATE_SAME]        ? "still crashing"
            : tally->counts[FATE_DIFFERENT] ? "crashing differently"
+           : still_breaks_limit(tally)     ? "still failing"
                                            : "not verified";
 }
 
@@ -99,7 +125,7 @@ static bool is_ignored(const struct tally *tally)
 
 static bool is_uncounted(const struct verification *verification, const struct tally *tally)
 {
-    return !verification->counts_limits && document_is_limit(tally->group);
+    return !verification->chosen && !verification->counts_limits && document_is_limit(tally->group);
 }
 
 bool verification_has_failures(const struct verification *verification)
@@ -108,8 +134,18 @@ bool verification_has_failures(const struct verification *verification)
     count_fates(verification, &tallies);
     vec_each (tally, &tallies)
         if (tally->counts[FATE_DIFFERENT] ||
-            (tally->group && !is_fixed(tally) && !is_ignored(tally) &&
+            (tally->group && !is_fixed(tally) && (verification->chosen || !is_ignored(tally)) &&
              !is_uncounted(verification, tally)))
+            return true;
+    return false;
+}
+
+bool verification_has_seen_failure(const struct verification *verification)
+{
+    AUTO_VEC tallies_t tallies = {0};
+    count_fates(verification, &tallies);
+    vec_each (tally, &tallies)
+        if (tally->counts[FATE_SAME] || tally->counts[FATE_DIFFERENT] || still_breaks_limit(tally))
             return true;
     return false;
 }
@@ -172,8 +208,12 @@ void verification_print_tsv(FILE *out, const struct verification *verification)
 {
     fputs("input\tgroup\toutcome\n", out);
     vec_each (row, &verification->report.rows) {
+        const struct fate *fate = fate_of(verification, row);
+        if (!fate)
+            continue;
         text_put_tsv(out, row->path);
-        fprintf(out, "\t%s\t%s\n", row->bug.text, FATE_NAMES[fate_of(verification, row)->result]);
+        fprintf(out, "\t%s\t%s\n", (verification->chosen ? &fate->bug : &row->bug)->text,
+                FATE_NAMES[fate->result]);
     }
 }
 
@@ -194,11 +234,15 @@ json_t *verification_json(const struct verification *verification)
                                 json_integer((json_int_t)tally->counts[result]));
         json_array_append_new(groups, group);
     }
-    vec_each (row, &verification->report.rows)
+    vec_each (row, &verification->report.rows) {
+        const struct fate *fate = fate_of(verification, row);
+        if (!fate)
+            continue;
+        const char *id = (verification->chosen ? &fate->bug : &row->bug)->text;
         json_array_append_new(inputs,
                               json_pack("{so ss? ss}", "path",
                                         json_string(row->path) ?: document_text(row->path), "group",
-                                        *row->bug.text ? row->bug.text : NULL, "outcome",
-                                        FATE_NAMES[fate_of(verification, row)->result]));
+                                        *id ? id : NULL, "outcome", FATE_NAMES[fate->result]));
+    }
     return json_pack("{si so so}", "version", 1, "groups", groups, "inputs", inputs);
 }

@@ -25,13 +25,18 @@ struct fate {
 struct verification {
     struct report report;
     VEC(struct fate) fates; /* one for each content, sorted by hash */
+    json_t *chosen;         /* the only bugs to verify, whatever their state; NULL for all */
     bool counts_limits;     /* a hang or out-of-memory group that is not fixed is a failure */
 };
 
 void verification_free(struct verification *verification);
+/* Adds the bug with this id, or start of one, to those chosen. */
+struct error *verification_choose(struct verification *verification, const char *name);
 /* Whether an input still crashes, or one of a bug's has not been shown to pass. An ignored
  * group counts only if it crashes differently: that may be another bug. */
 bool verification_has_failures(const struct verification *verification);
+/* Whether some input was seen to fail, and not merely left unverified. */
+bool verification_has_seen_failure(const struct verification *verification);
 
 void verification_print_text(FILE *out, const struct verification *verification);
 void verification_print_tsv(FILE *out, const struct verification *verification);

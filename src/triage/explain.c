@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "explain/dossier.h"
+#include "explain/sources.h"
 #include "reduce/probe.h"
 #include "store/files.h"
 #include "triage/guards.h"
@@ -126,7 +127,8 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
     struct reductions reductions = {take_reduction, &explanation, explanation.effort};
     struct work reduce = reductions_work(engine, &reductions);
     TRY(files_list_passing(engine->store, &explanation.passing));
-    uint64_t kind = hash_text(reduce.kind, "dossier");
+    AUTO_FREE char *source_map = json_dumps(sources_map(), 0); /* a diagnosis quotes lines */
+    uint64_t kind = hash_text(hash_text(reduce.kind, "dossier"), source_map ?: "");
     vec_each (passing, &explanation.passing)
         kind = hash_number(kind, passing->hash);
     struct work explain = {"explain", kind, true, compute_dossier, apply_dossier, &explanation};

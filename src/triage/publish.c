@@ -1,9 +1,11 @@
 #include "triage/publish.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/guard_text.h"
 #include "explain/severity.h"
+#include "explain/sources.h"
 #include "ledger/census.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
@@ -149,6 +151,29 @@ static struct error *add_counts(const struct publication *publication, json_t *s
     return NULL;
 }
 
+/* The programs and libraries whose code is the target's own. */
+static void add_binaries(const struct builds *builds, json_t *summary)
+{
+    json_t *paths = json_array();
+    double built = 0;
+    vec_each (crew, &builds->crews) {
+        const struct target *target = (*crew)->target;
+        AUTO_VEC words_t own = {0};
+        vec_push(&own, target->program_word ? target->options.command[target->program_word]
+                                            : target->path);
+        vec_each (traced, &target->traced)
+            if (traced->module->tag)
+                vec_push(&own, traced->module->path);
+        vec_each (path, &own) {
+            json_array_append_new(paths, document_text(*path));
+            /* Behind a script, the binary is not known. */
+            built = MAX(built, target->knows_sanitizers ? file_time(*path) : 0);
+        }
+    }
+    json_object_update_new(summary, json_pack("{so sf sO*}", "binaries", paths, "built", built,
+                                              "source_map", sources_map()));
+}
+
 static json_t *describe_triage(const struct publication *publication)
 {
     const struct triage_options *options = publication->options;
@@ -197,7 +222,7 @@ struct error *publish_groups(const struct publication *publication)
         TRY(add_bug(publication, group, bugs));
     TRY(reductions_publish_side(engine, &main->inputs, publication->options->folder,
                                 &side_findings));
-    document_add_sources(side_findings);
+    sources_quote(side_findings);
     update_verdicts(publication);
     AUTO(absences_free) absences_t absences = {0};
     if (!publication->is_provisional)
@@ -213,6 +238,7 @@ struct error *publish_groups(const struct publication *publication)
     titles_make_distinct(bugs);
     TRY(store_verdicts(engine->store, publication));
     TRY(add_counts(publication, summary));
+    add_binaries(publication->builds, summary);
     TRY(census_store_bugs(engine->store, bugs));
     TRY(order_as_stored(engine, publication));
     json_object_set(summary, "side_findings", side_findings);

@@ -162,7 +162,7 @@ static struct error *publish_provisional(struct triage *triage)
         is_worthwhile |= (*build)->engine.did_work && (*build)->replayed.crashing.count;
         label_by_stack(engine_program(&(*build)->engine), &(*build)->replayed.crashing, 1);
     }
-    if (triage->options->shard_count || !is_worthwhile)
+    if (triage->options->shard_count || triage->options->is_round || !is_worthwhile)
         return NULL;
     TRY(form_groups(triage, true));
     return publish(triage, true);
@@ -174,7 +174,7 @@ static void say_groups(const struct triage *triage)
     static const double NO_WAIT = 2; /* seconds, within which the full result is near too */
     const groups_t *groups = &triage->groups;
     if (clock_now() - triage->started < NO_WAIT || !groups->count || triage->options->shard_count ||
-        !groups->items->lead->engine->did_work)
+        triage->options->is_round || !groups->items->lead->engine->did_work)
         return;
     bytes_t lines = {0};
     vec_each (group, groups) {
@@ -248,7 +248,8 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
         TRY(health_record(triage->store, main_build(triage)->engine.crew.runners[0]));
     if (triage->groups.count)
         TRY(used_forget_others(triage->store, &triage->builds.crews));
-    report_text(stdout, &report);
+    if (!triage->options->is_round)
+        report_text(stdout, &report);
     read_news(&report, triage->options->counts_limits, ret);
     return fflush(stdout) ? error_os("cannot write the result") : NULL;
 }
@@ -312,7 +313,8 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
         TRY(options->inspect(&main_build(triage)->engine, triage->groups.items,
                              triage->groups.count, options->inspect_context));
     vec_each (crew, &builds->crews)
-        crew_say_runs(*crew, triage->started);
+        if (!options->is_round)
+            crew_say_runs(*crew, triage->started);
     if (options->shard_count)
         return finish_shard(triage);
     TRY(publish(triage, false));

@@ -35,6 +35,7 @@ struct triage_options {
     unsigned omissions;
     words_t builds;     /* others beside the target, as NAME=PATH */
     bool counts_limits; /* hangs and out-of-memory groups are news too */
+    bool is_round;      /* of a watch: it prints no result, and the last one stands until it ends */
     /* For the benchmark, or NULL: called once the groups are explained. */
     struct error *(*inspect)(struct engine *engine, const struct group *groups, size_t count,
                              void *context);

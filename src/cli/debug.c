@@ -1,0 +1,83 @@
+#include "base/file.h"
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/running.h"
+#include "explain/sources.h"
+#include "report/debugging.h"
+#include "report/format.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static bool is_installed(const char *program)
+{
+    struct error *missing = target_check((char *[]){(char *)program, NULL});
+    error_destroy(missing);
+    return !missing;
+}
+
+static void say_stops(const struct report *report, const json_t *bug)
+{
+    const json_t *cause = debugging_cause(bug),
+                 *fault = json_array_get(json_object_get(bug, "stack"), 0);
+    AUTO_FREE char *at_cause = frame_position(report, cause),
+                   *at_fault = frame_position(report, fault);
+    const char *diagnosis = document_string(json_object_get(bug, "diagnosis"), "text");
+    if (*diagnosis)
+        progress_say("%s", diagnosis);
+    if (cause)
+        progress_say(
+            "the debugger stops at the cause, %s; 'continue' goes on to the failure in %s, "
+            "%s",
+            at_cause, frame_function(fault), at_fault);
+    else
+        progress_say("no source line is known, so the debugger stops only at the failure");
+}
+
+struct error *command_debug(int argc, char **argv, enum exit_status *status)
+{
+    const char *folder = DEFAULT_FOLDER, *debugger = NULL;
+    AUTO_VEC words_t source_map = {0};
+    bool prints = false;
+    const struct usage usage = {
+        "igor debug [OPTION...] GROUP",
+        "Opens a debugger on a bug's reproducer, with the folder, arguments and variables\n"
+        "of the triage. It stops at the cause, and after 'continue' at the fault.",
+        "  igor debug 3fa9c1\n"
+        "  igor debug --debugger lldb --print 3fa9c1",
+        (const struct option_spec[]){
+            FOLDER_OPTION(&folder),
+            {0, "debugger", OPTION_TEXT, &debugger, "PROGRAM",
+             "a gdb or an lldb (default: gdb, else lldb)"},
+            {0, "print", OPTION_FLAG, &prints, NULL, "print the command, and do not run it"},
+            SOURCE_MAP_OPTION(&source_map),
+            {0},
+        }};
+    struct arguments arguments;
+    TRY(options_parse(&usage, argc, argv, &arguments));
+    if (arguments.helped)
+        return NULL;
+    if (arguments.operand_count != 1)
+        return error_usage("debug takes one group's id; 'igor report' lists them");
+    AUTO(report_deinit) struct report report = {0};
+    json_t *bug;
+    TRY(sources_set_map(&source_map));
+    TRY(report_open(folder, &report));
+    TRY(report_find_group(&report, arguments.operands[0], &bug));
+    TRY(report_need_reproducer(&report, bug));
+    debugger = debugger ?: !is_installed("gdb") && is_installed("lldb") ? "lldb" : "gdb";
+    /* The command goes to another folder first. */
+    AUTO_FREE char *located = strchr(debugger, '/') ? findings_location(debugger) : NULL,
+                   *line = debugging_command(&report, bug, located ?: debugger);
+    if (prints) {
+        puts(line);
+        return NULL;
+    }
+    if (!is_installed(debugger))
+        return error_create("%s is not installed; install gdb or lldb, or name one with --debugger",
+                            debugger);
+    say_stops(&report, bug);
+    signal(SIGXFSZ, SIG_DFL);
+    execlp("bash", "bash", "-c", line, NULL);
+    return error_os("cannot run bash");
+}

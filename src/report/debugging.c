@@ -1,0 +1,181 @@
+/* Made from the reproducer's own command, whose words stay quoted as they are. */
+#include "report/debugging.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "explain/sources.h"
+#include "report/format.h"
+
+enum { MOST_PASSES = 20000 }; /* that gdb counts in a few seconds */
+
+/* "cd DIR && NAME=VALUE... PROGRAM ARGUMENT... < INPUT" */
+struct launch {
+    strings_t setup, variables, arguments;
+    char *program, *input;
+};
+
+static void launch_free(struct launch *launch)
+{
+    strings_free(&launch->setup);
+    strings_free(&launch->variables);
+    strings_free(&launch->arguments);
+    free(launch->program);
+    free(launch->input);
+}
+
+static void split_words(const char *command, strings_t *ret)
+{
+    for (const char *start = command, *end; *start; start = end + strspn(end, " ")) {
+        bool is_quoted = false;
+        for (end = start; *end && (is_quoted || *end != ' '); end++) {
+            is_quoted ^= *end == '\'';
+            end += !is_quoted && *end == '\\' && end[1];
+        }
+        vec_push(ret, xmemdup(start, end - start));
+    }
+}
+
+static void read_launch(const char *command, struct launch *ret)
+{
+    AUTO_VEC strings_t words = {0};
+    split_words(command, &words);
+    size_t start = 0;
+    for (size_t i = 0; i < words.count; i++)
+        start = strcmp(words.items[i], "&&") != 0 ? start : i + 1;
+    for (size_t i = 0; i < words.count; i++) {
+        char *word = words.items[i];
+        if (i < start) {
+            vec_push(&ret->setup, word);
+        } else if (!ret->program && word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '=') {
+            vec_push(&ret->variables, word);
+        } else if (!ret->program) {
+            ret->program = word;
+        } else if (i + 2 == words.count && !strcmp(word, "<")) {
+            free(word);
+            ret->input = words.items[++i];
+        } else {
+            vec_push(&ret->arguments, word);
+        }
+    }
+}
+
+static void add_option(struct launch *launch, const char *name, const char *option, bool always)
+{
+    vec_each (variable, &launch->variables)
+        if (text_starts(*variable, name)) {
+            AUTO_FREE char *old = *variable;
+            *variable = xformat("%s:%s", old, option);
+            return;
+        }
+    if (always)
+        vec_push(&launch->variables, xformat("%s%s", name, option));
+}
+
+/* A sanitizer that aborts stops the debugger. The search for leaks cannot run under one. */
+static void suit_debugger(struct launch *launch, const json_t *bug)
+{
+    static const char stops[] = "abort_on_error=1";
+    add_option(launch, "ASAN_OPTIONS=", stops, true);
+    add_option(launch, "UBSAN_OPTIONS=", stops, false);
+    add_option(launch, "TSAN_OPTIONS=", stops, false);
+    add_option(launch, "MSAN_OPTIONS=", stops,
+               strstr(document_string(bug, "kind"), "uninitialized"));
+    add_option(launch, "LSAN_OPTIONS=", "detect_leaks=0", true);
+}
+
+const json_t *debugging_cause(const json_t *bug)
+{
+    const json_t *frames[] = {
+        json_object_get(json_object_get(bug, "guard"), "frame"),
+        json_object_get(json_array_get(json_object_get(bug, "suspects"), 0), "frame"),
+        json_array_get(json_object_get(bug, "stack"), 0)};
+    /* A debugger's quotes have no escapes. */
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        if (member_count(frames[i], "line") &&
+            !strpbrk(path_name(document_string(frames[i], "file")), "'\"\\`"))
+            return frames[i];
+    return NULL;
+}
+
+static char *join(const strings_t *words)
+{
+    bytes_t text = {0};
+    vec_each (word, words)
+        text_append(&text, " %s", *word);
+    return text_finish(&text);
+}
+
+/* Appends `flag`, and a command of the debugger's as one word. */
+static PRINTF_LIKE(3) void add_step(bytes_t *out, const char *flag, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    AUTO_FREE char *step = xvformat(format, list), *word = text_shell_word(step);
+    va_end(list);
+    text_append(out, " %s %s", flag, word);
+}
+
+static void add_source_map(bytes_t *out, const json_t *map, const char *flag, const char *verb)
+{
+    size_t index;
+    const json_t *pair;
+    json_array_foreach (map, index, pair) {
+        const char *old = json_string_value(json_array_get(pair, 0)) ?: "",
+                   *new = json_string_value(json_array_get(pair, 1)) ?: "";
+        if (*old && !strpbrk(old, "'\\") && !strpbrk(new, "'\\"))
+            add_step(out, flag, "%s '%s' '%s'", verb, old, new);
+    }
+}
+
+/* The cause's line may run many times, and the pass that matters is mostly the last. So a first run
+ * counts the passes, and shows the crash on its way. */
+static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_t *cause)
+{
+    AUTO_FREE char *variables = join(&launch->variables), *arguments = join(&launch->arguments);
+    text_append(out, " -q");
+    add_step(out, "-ex", "set exec-wrapper env%s", variables);
+    add_step(out, "-ex", "set args%s < %s", arguments, launch->input ?: "/dev/null");
+    if (cause) {
+        add_step(out, "-ex", "set breakpoint pending on");
+        add_step(out, "-ex", "break '%s':%zu", path_name(document_string(cause, "file")),
+                 member_count(cause, "line"));
+        add_step(out, "-ex", "set $passes = 0");
+        add_step(out, "-ex", "condition 1 ++$passes == %d", MOST_PASSES);
+        add_step(out, "-ex", "run");
+        add_step(out, "-ex", "kill");
+        add_step(out, "-ex", "condition 1");
+        add_step(out, "-ex", "ignore 1 $passes - 1");
+        add_step(out, "-ex", "enable once 1");
+    }
+    add_step(out, "-ex", "run");
+    text_append(out, " %s", launch->program);
+}
+
+static void add_lldb_steps(bytes_t *out, const struct launch *launch, const json_t *cause)
+{
+    AUTO_FREE char *variables = join(&launch->variables), *arguments = join(&launch->arguments);
+    add_step(out, "-o", "settings set target.env-vars%s", variables);
+    if (cause)
+        add_step(out, "-o", "breakpoint set --one-shot true --file '%s' --line %zu",
+                 path_name(document_string(cause, "file")), member_count(cause, "line"));
+    add_step(out, "-o", "process launch --stdin %s", launch->input ?: "/dev/null");
+    text_append(out, " -- %s%s", launch->program, arguments);
+}
+
+char *debugging_command(const struct report *report, const json_t *bug, const char *debugger)
+{
+    AUTO(launch_free) struct launch launch = {0};
+    read_launch(document_string(json_object_get(bug, "reproducer"), "command"), &launch);
+    suit_debugger(&launch, bug);
+    bytes_t out = {0};
+    vec_each (word, &launch.setup)
+        text_append(&out, "%s ", *word);
+    AUTO_FREE char *name = text_shell_word(debugger);
+    bool is_lldb = strstr(path_name(debugger), "lldb");
+    text_append(&out, "%s%s", is_lldb ? "" : "SHELL=/bin/bash ", name); /* reads those words */
+    add_source_map(&out, sources_map() ?: json_object_get(report->summary, "source_map"),
+                   is_lldb ? "-o" : "-ex",
+                   is_lldb ? "settings append target.source-map" : "set substitute-path");
+    (is_lldb ? add_lldb_steps : add_gdb_steps)(&out, &launch, debugging_cause(bug));
+    return text_finish(&out);
+}
