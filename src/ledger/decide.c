@@ -71,6 +71,15 @@ static struct error *pin(struct decision *decision, struct verdict *verdict, uin
     return results_set_verdict(decision->store, verdict);
 }
 
+/* What the triage found out about the group was about other inputs. */
+static void withdraw_evidence(json_t *group)
+{
+    json_object_update_new(
+        json_object_get(group, "evidence"),
+        json_pack("{ss ss sn s[s]}", "confidence", "low", "reason", "not tested", "trial", "shared",
+                  "its inputs were chosen with 'igor group'; the next triage examines them"));
+}
+
 struct error *decide_merge(const char *folder, char *const *groups, size_t count)
 {
     AUTO(decision_free) struct decision decision = {0};
@@ -81,6 +90,7 @@ struct error *decide_merge(const char *folder, char *const *groups, size_t count
         uint64_t id = 0;
         TRY(find_id(&decision, groups[i], &group, &id));
         map_add(&ids, id);
+        withdraw_evidence(group);
     }
     if (ids.count < 2)
         return error_usage("merging takes two or more different groups");
@@ -147,6 +157,7 @@ static struct error *split(struct decision *decision, json_t *group, uint64_t id
                                              json_array_size(decision->report.groups) - 1)));
         }
     }
+    withdraw_evidence(group);
     if (map_find(parts, strtoull(document_string(group, "lead"), NULL, 16)))
         TRY(describe_anew(decision, staying, group));
     TRY(finish(decision, true));

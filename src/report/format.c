@@ -102,7 +102,8 @@ char *group_marks(const json_t *group)
 const char *group_caveat(const json_t *group)
 {
     if (!strcmp(group_state(group), "fixed"))
-        return "No input crashes this way any more. The details are from when one last did.";
+        return "This bug is fixed. No input crashes this way any more. The details are from when "
+               "one last did.";
     if (member_flag(group, "unverified"))
         return "The last triage neither saw it nor saw it fixed. The details are from an earlier "
                "one.";
@@ -257,20 +258,6 @@ enum style style_of_severity(const json_t *group)
     return !strcmp(level, "high")     ? STYLE_RED
            : !strcmp(level, "medium") ? STYLE_YELLOW
                                       : STYLE_PLAIN;
-}
-
-char *group_guard(const struct report *report, const json_t *group)
-{
-    const json_t *guard = json_object_get(group, "guard"), *frame = json_object_get(guard, "frame");
-    if (!frame)
-        return NULL;
-    AUTO_FREE char *position = frame_position(report, frame);
-    return xformat(
-        "Guard at %s: %s. It held before the fault in %zu of %zu inputs of this bug, and in none "
-        "of %zu passing inputs, of which %zu came there. A guard is a lead, not a reviewed fix.",
-        *position ? position : frame_function(frame), document_string(guard, "condition"),
-        member_count(guard, "stopped"), member_count(guard, "inputs"),
-        member_count(guard, "passing"), member_count(guard, "passing_reached"));
 }
 
 void format_wrapped(FILE *out, int indent, const char *text)

@@ -60,5 +60,3 @@ PRINTF_LIKE(3) void styled_print(FILE *out, enum style style, const char *format
 /* The same, and a newline. */
 #define styled_line(out, ...) (styled_print(out, __VA_ARGS__), (void)fputc('\n', out))
 enum style style_of_severity(const json_t *group);
-/* The group's guard and its test, in words; NULL if it has none. The caller frees it. */
-char *group_guard(const struct report *report, const json_t *group);

@@ -1,11 +1,12 @@
 #include "report/outline.h"
 
 #include "base/text.h"
+#include "report/account.h"
 #include "report/format.h"
 
 #include <ctype.h>
 
-enum { FRAMES_SHOWN = 24, ROW_BYTES = 16, LEAD_WIDTH = 12 };
+enum { FRAMES_SHOWN = 24, SUSPECTS_SHOWN = 5, ROW_BYTES = 16, LEAD_WIDTH = 12 };
 
 struct builder {
     const struct report *report;
@@ -80,6 +81,7 @@ static char *list_builds(const json_t *group)
 static void add_overview(struct builder *builder, const json_t *group)
 {
     size_t inputs = member_count(group, "input_count"), stacks = member_count(group, "stack_count");
+    builder->heading = builder->lines.count ? "Facts" : NULL;
     add_fact(builder, "Kind", describe_kind(group));
     add_fact(builder, "Message", xstrdup(document_string(group, "message")));
     add_fact(builder, "Severity", describe_rating(json_object_get(group, "severity"), "level"));
@@ -92,9 +94,6 @@ static void add_overview(struct builder *builder, const json_t *group)
         AUTO_FREE char *time = text_duration(member_real(group, "found_after"));
         add_fact(builder, "First found", xformat("%s into the campaign", time));
     }
-    const char *caveat = group_caveat(group);
-    if (caveat)
-        add(builder, LINE_PROSE, "%s", caveat);
 }
 
 static void add_frame(struct builder *builder, const char *lead, const json_t *frame,
@@ -140,17 +139,12 @@ static void add_other_sites(struct builder *builder, const json_t *group)
 
 static char *describe_reduction(const json_t *reproducer)
 {
-    size_t size = member_count(reproducer, "size"), blocks = member_count(reproducer, "blocks");
+    size_t size = member_count(reproducer, "size");
     size_t original_size = member_count(reproducer, "original_size");
-    size_t original_blocks = member_count(reproducer, "original_blocks");
     bytes_t text = {0};
     text_append(&text, "%zu byte%s", size, text_plural(size));
     if (original_size && original_size != size)
         text_append(&text, " (was %zu)", original_size);
-    if (blocks)
-        text_append(&text, ", runs %zu block%s of code", blocks, text_plural(blocks));
-    if (blocks && original_blocks && original_blocks != blocks)
-        text_append(&text, " (was %zu)", original_blocks);
     return text_finish(&text);
 }
 
@@ -162,8 +156,6 @@ static void add_reproducer(struct builder *builder, const json_t *group)
     builder->heading = "Reproduce";
     if (*document_string(reproducer, "command"))
         add(builder, LINE_CODE, "%s", document_string(reproducer, "command"));
-    if (json_is_false(json_object_get(reproducer, "confirmed")))
-        add(builder, LINE_PROSE, "Unconfirmed: this input has not crashed the untouched binary.");
     add_fact(builder, "Size", describe_reduction(reproducer));
     add_fact(builder, "Original", group_file(builder->report, group, "original"));
     add_fact(builder, "Full report", group_file(builder->report, group, "report"));
@@ -259,7 +251,9 @@ static void add_suspects(struct builder *builder, const json_t *group)
     size_t index;
     const json_t *suspect;
     json_array_foreach (json_object_get(group, "suspects"), index, suspect) {
-        AUTO_FREE char *lead = xformat("%.2f", member_real(suspect, "score"));
+        if (index == SUSPECTS_SHOWN)
+            break;
+        AUTO_FREE char *lead = xformat("%zu.", index + 1);
         add_frame(builder, lead, json_object_get(suspect, "frame"),
                   document_string(suspect, "reason"));
     }
@@ -276,48 +270,49 @@ static void add_trail(struct builder *builder, const json_t *evidence)
     }
 }
 
-static void add_grouping(struct builder *builder, const json_t *evidence)
+static void add_account(struct builder *builder, const json_t *group)
 {
-    builder->heading = "Why these inputs are one group";
+    AUTO_JSON json_t *account = account_of(builder->report, group);
     size_t index;
-    const json_t *reason;
-    json_array_foreach (json_object_get(evidence, "shared"), index, reason)
-        add(builder, LINE_POINT, "%s", json_string_value(reason) ?: "");
-    add_fact(builder, "Confidence", describe_rating(evidence, "confidence"));
-    builder->heading = "Related groups";
-    const json_t *other;
-    json_array_foreach (json_object_get(evidence, "related"), index, other) {
-        const char *difference = document_string(other, "difference");
-        add(builder, LINE_POINT, "%s, %.0f%% alike%s%s", document_string(other, "id"),
-            100 * member_real(other, "similarity"), *difference ? ": " : "", difference);
+    const json_t *item;
+    builder->heading = "What was tested";
+    json_array_foreach (json_object_get(account, "tested"), index, item) {
+        add(builder, LINE_POINT, "%s", document_string(item, "text"));
+        if (*document_string(item, "code"))
+            add(builder, LINE_CODE, "    %s", document_string(item, "code"));
     }
-}
-
-static void add_diagnosis(struct builder *builder, const json_t *group)
-{
-    const char *text = document_string(json_object_get(group, "diagnosis"), "text");
-    AUTO_FREE char *guard = group_guard(builder->report, group);
-    if (*text)
-        add(builder, LINE_PROSE, "%s", text);
-    if (guard)
-        add(builder, LINE_PROSE, "%s", guard);
+    builder->heading = "Why this is one group";
+    json_array_foreach (json_object_get(account, "why"), index, item)
+        add(builder, LINE_POINT, "%s", json_string_value(item));
+    if (*document_string(account, "confidence"))
+        add(builder, LINE_POINT, "%s", document_string(account, "confidence"));
+    builder->heading = "How the nearest groups differ";
+    json_array_foreach (json_object_get(account, "nearest"), index, item)
+        add(builder, LINE_POINT, "%s, %s. %s", document_string(item, "id"),
+            document_string(item, "title"), document_string(item, "text"));
 }
 
 outline_t outline_of(const struct report *report, const json_t *group)
 {
     struct builder builder = {report};
-    add_diagnosis(&builder, group);
+    const char *caveat = group_caveat(group),
+               *diagnosis = document_string(json_object_get(group, "diagnosis"), "text");
+    if (caveat)
+        add(&builder, LINE_PROSE, "%s", caveat);
+    if (*diagnosis)
+        add(&builder, LINE_PROSE, "%s", diagnosis);
+    add_account(&builder, group);
     add_overview(&builder, group);
+    add_suspects(&builder, group);
     add_stack(&builder, "Stack", json_object_get(group, "stack"), member_count(group, "depth"));
     add_stack(&builder, "Freed at", json_object_get(group, "free_stack"), 0);
     add_stack(&builder, "Allocated at", json_object_get(group, "allocation_stack"), 0);
     add_other_sites(&builder, group);
+    if (!*diagnosis) /* which tells the same, with names and values */
+        add_trail(&builder, json_object_get(group, "evidence"));
     add_reproducer(&builder, group);
     add_hex_dump(&builder, json_object_get(group, "reproducer"));
     add_fields(&builder, json_object_get(group, "reproducer"));
-    add_suspects(&builder, group);
-    add_trail(&builder, json_object_get(group, "evidence"));
-    add_grouping(&builder, json_object_get(group, "evidence"));
     return builder.lines;
 }
 

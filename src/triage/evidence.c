@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "report/account.h"
 #include "triage/work.h"
 
 #include <math.h>
@@ -31,12 +32,12 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
 };
 
 static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
-    "they take their bad value in at one place",
-    "they use one object that is not what it is taken for",
+    "they get their bad value at one place",
+    "they use one object that is not what the code takes it for",
     "they use the stored result of one failed call",
-    "their block's size wraps around at one place",
-    "one function overruns one buffer, and never tests against its size",
-    "no test lies between their accesses",
+    "the size of their buffer wraps around at one place",
+    "one function overruns one buffer, and never checks its size",
+    "they overrun one buffer, with no check between their accesses",
     "they keep one pointer while its block is freed or moved",
     "one place frees a block that they still refer to",
     "they use one variable that was never set",
@@ -112,10 +113,52 @@ static double similarity(const struct input *a, const struct input *b)
     return a == b ? 1 : round(50 * (place + paths)) / 100;
 }
 
+/* What the input does at its top frame, as one input would and as several. */
+static const char *verb_of(const struct input *input, bool is_plural)
+{
+    switch (input->replay.outcome) {
+    case OUTCOME_TIMEOUT:
+        return is_plural ? "hang" : "hangs";
+    case OUTCOME_OOM:
+        return is_plural ? "run out of memory" : "runs out of memory";
+    case OUTCOME_LEAK:
+        return is_plural ? "leak a block allocated" : "leaks a block allocated";
+    default:
+        return is_plural ? "crash" : "crashes";
+    }
+}
+
+static char *describe_place(const struct input *input, place_t place)
+{
+    return describe_frame(program_own_frame(input_program(input), place));
+}
+
+/* NULL unless the likeliest fixes of two inputs lie on different lines. */
+static json_t *describe_other_origin(const struct input *ours, const struct input *theirs)
+{
+    const struct cause *our = input_cause(ours), *their = input_cause(theirs);
+    if (!our->fix_count || !their->fix_count)
+        return NULL;
+    AUTO_FREE char *here = describe_place(ours, our->fixes[0].place),
+                   *there = describe_place(theirs, their->fixes[0].place);
+    if (!strcmp(here, there))
+        return NULL;
+    if (our->flaw == FLAW_LEAK)
+        return sentence("it loses the last reference to its block in %s, and this one in %s", there,
+                        here);
+    return sentence("it fails on the same line, but its cause lies in %s, and this one's in %s",
+                    there, here);
+}
+
 static json_t *describe_difference(const struct grouping *grouping, const struct input *ours,
                                    const struct input *theirs)
 {
     const struct cause *our = input_cause(ours), *their = input_cause(theirs);
+    json_t *losses = our->flaw == FLAW_LEAK && their->flaw == FLAW_LEAK
+                         ? describe_other_origin(ours, theirs)
+                         : NULL;
+    if (losses) /* which say more than the stacks of the allocations */
+        return losses;
     unsigned depth = 1, deepest = MAX(our->depth, their->depth);
     if (grouping->method.kind != METHOD_ROOT_CAUSE)
         deepest = ours->known->stack == theirs->known->stack ? 1 : CRASH_MAX_FRAMES;
@@ -123,16 +166,26 @@ static json_t *describe_difference(const struct grouping *grouping, const struct
            crash_stack_hash(&ours->known->crash, input_program(ours), depth) ==
                crash_stack_hash(&theirs->known->crash, input_program(theirs), depth))
         depth++;
-    AUTO_FREE char *frame = describe_frame(frame_at(theirs, MIN(depth, deepest)));
+    AUTO_FREE char *here = describe_frame(frame_at(ours, MIN(depth, deepest))),
+                   *there = describe_frame(frame_at(theirs, MIN(depth, deepest))),
+                   *our_flaw = describe_flaw(ours), *their_flaw = describe_flaw(theirs);
+    bool is_one_line = !strcmp(here, there);
+    if (depth == 1 && is_one_line)
+        return sentence("it fails at another operation in %s", there);
     if (depth == 1)
-        return sentence("it crashes in %s", frame);
-    AUTO_FREE char *flaw = describe_flaw(theirs);
-    if (our->flaw != their->flaw || (our->flaw == FLAW_CONDITION && our->test != their->test))
-        return sentence("it crashes on the same line, but of %s", flaw);
-    if (depth <= deepest)
-        return sentence("it crashes on the same line, but by way of %s", frame);
-    return sentence("it crashes under the same frames, but %s",
-                    our->flaw ? "its value is produced elsewhere" : "by another path");
+        return sentence("it %s in %s, while this one %s in %s", verb_of(theirs, false), there,
+                        verb_of(ours, false), here);
+    if (strcmp(our_flaw, their_flaw) != 0 &&
+        (our->flaw != their->flaw || our->flaw == FLAW_CONDITION))
+        return sentence("it fails on the same line, but its cause is %s, and this one's is %s",
+                        their_flaw, our_flaw);
+    if (depth <= deepest && !is_one_line)
+        return sentence("it fails on the same line, but gets there from %s, and this one from %s",
+                        there, here);
+    return describe_other_origin(ours, theirs)
+               ?: sentence("it fails on the same line, but %s",
+                           our->flaw ? "its cause starts at another place"
+                                     : "gets there by another path");
 }
 
 static json_t *describe_related(const struct grouping *grouping, const struct group *group)
@@ -206,34 +259,67 @@ static size_t count_followed(const struct group *group)
     return count;
 }
 
+static json_t *describe_site(const struct group *group, size_t at_site)
+{
+    const struct input *lead = group->lead;
+    size_t count = group->members.count;
+    AUTO_FREE char *site = describe_frame(frame_at(lead, 1));
+    const char *verb = verb_of(lead, at_site > 1);
+    if (count == 1)
+        return sentence("there is one distinct input, which %s in %s", verb, site);
+    if (at_site == count && count == 2)
+        return sentence("both distinct inputs %s in %s", verb, site);
+    if (at_site == count)
+        return sentence("all %zu distinct inputs %s in %s", count, verb, site);
+    return sentence("of %zu distinct inputs, %zu %s in %s and %zu elsewhere", count, at_site, verb,
+                    site, count - at_site);
+}
+
+static json_t *describe_cause(const struct group *group)
+{
+    const struct input *lead = group->lead;
+    const struct cause *cause = input_cause(lead);
+    size_t traced = count_followed(group);
+    AUTO_FREE char *flaw = describe_flaw(lead), *site = describe_frame(frame_at(lead, 1)),
+                   *owner = describe_frame(frame_in(cause_fault(cause, &lead->known->crash),
+                                                    input_program(lead), cause->depth));
+    bytes_t text = {0};
+    text_append(&text, "the cause is %s", flaw);
+    if (strcmp(owner, site) != 0 && !strstr(flaw, owner))
+        text_append(&text, ", %s %s", cause->flaw < FLAW_LOOP ? "passed down from" : "in", owner);
+    if (traced < group->members.count)
+        text_append(&text,
+                    "; igor traced %zu of the inputs, and matched the rest by stack and path",
+                    traced);
+    else if (traced > 1)
+        text_append(&text, "; igor traced every input");
+    AUTO_FREE char *whole = text_finish(&text);
+    return document_text(whole);
+}
+
 static json_t *describe_shared(const struct grouping *grouping, const struct group *group,
                                const struct tally *best)
 {
     const struct input *lead = group->lead;
     const struct cause *cause = input_cause(lead);
-    size_t traced = count_followed(group), at_site = 0;
+    size_t at_site = 0;
     vec_each (member, &group->members)
         at_site += (*member)->known->site == lead->known->site;
-    AUTO_FREE char *site = describe_frame(frame_at(lead, 1)),
-                   *owner = describe_frame(frame_in(cause_fault(cause, &lead->known->crash),
-                                                    input_program(lead), cause->depth)),
-                   *flaw = describe_flaw(lead);
-    json_t *shared = json_pack(
-        "[o]", sentence("%zu of %zu distinct input%s crash%s in %s", at_site, group->members.count,
-                        text_plural(group->members.count), at_site == 1 ? "es" : "", site));
+    json_t *shared = json_pack("[o]", describe_site(group, at_site));
     if (cause->flaw)
-        json_array_append_new(
-            shared, sentence("the cause is %s, %s %s; it was followed back in %zu input%s", flaw,
-                             cause->flaw < FLAW_LOOP ? "taken in by" : "in", owner, traced,
-                             text_plural(traced)));
+        json_array_append_new(shared, describe_cause(group));
     else if (grouping->method.kind != METHOD_ROOT_CAUSE)
         json_array_append_new(shared,
                               sentence("they were grouped by --method %s", grouping->method.name));
+    else if (lead->known->crash.has_cycle)
+        json_array_append_new(shared, json_string("they recurse through the same calls"));
+    else
+        json_array_append_new(shared, json_string("igor could not trace the cause"));
     if (best->samples > 1 && at_site < group->members.count) {
-        AUTO_FREE char *place =
-            describe_frame(program_own_frame(input_program(lead), best->fix->place));
-        json_array_append_new(
-            shared, sentence("%s: %s", FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT], place));
+        AUTO_FREE char *place = describe_place(lead, best->fix->place);
+        json_array_append_new(shared,
+                              sentence("the places belong together because %s, in %s",
+                                       FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT], place));
     }
     if (cause->has_gap)
         json_array_append_new(
@@ -244,6 +330,39 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
     return shared;
 }
 
+static char *describe_repair_place(const struct input *lead, const struct fix *fix)
+{
+    return describe_place(lead, fix->repair.point.caller ?: fix->repair.point.place);
+}
+
+static const char *describe_change(const struct fix *fix)
+{
+    if (fix->kind == FIX_HOLD || fix->kind == FIX_FREE)
+        return "kept the freed block usable";
+    return fix->repair.action == PATCH_ADD     ? "made the buffer larger"
+           : fix->repair.action == PATCH_BLANK ? "replaced the bad pointer with a valid one"
+           : fix->kind == FIX_VALUE            ? "replaced the value with one from a passing run"
+                                               : "replaced the bad value with a harmless one";
+}
+
+/* The repair and its result, for a reader who does not know what a repair is; or null. */
+static json_t *describe_trial(const struct group *group, const struct tally *best)
+{
+    if (!best->tried)
+        return json_null();
+    AUTO_FREE char *place = describe_repair_place(group->lead, best->fix);
+    size_t traced = count_followed(group);
+    bytes_t text = {0};
+    text_append(&text, "as a trial fix, igor %s in %s, ", describe_change(best->fix), place);
+    AUTO_FREE char *cured = account_share(best->cured, best->tried);
+    text_append(&text, "%s %s then ran past the fault", best->cured ? "and" : "but", cured);
+    if (best->cured && best->samples < traced)
+        text_append(&text, "; that fix applies to only %zu of the %zu inputs traced", best->samples,
+                    traced);
+    AUTO_FREE char *whole = text_finish(&text);
+    return document_text(whole);
+}
+
 static json_t *describe_confidence(const struct grouping *grouping, const struct group *group,
                                    const struct tally *best)
 {
@@ -251,9 +370,7 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
     const char *level = "low";
     json_t *reason;
     if (best->cured) {
-        const struct source_frame *frame = program_own_frame(
-            input_program(lead), best->fix->repair.point.caller ?: best->fix->repair.point.place);
-        AUTO_FREE char *place = describe_frame(frame);
+        AUTO_FREE char *place = describe_repair_place(lead, best->fix);
         bool is_whole = best->cured == best->tried && best->samples == count_followed(group);
         level = is_whole && !group->is_decided ? "high" : "medium";
         reason = best->tried == 1 ? sentence("one repair in %s cured the one input tried", place)
@@ -276,7 +393,8 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
                 ? "same crash line; the cause could not be followed, and nothing was tested"
                 : "not tested");
     }
-    return json_pack("{ss so}", "confidence", level, "reason", reason);
+    return json_pack("{ss so so}", "confidence", level, "reason", reason, "trial",
+                     describe_trial(group, best));
 }
 
 json_t *evidence_describe(const struct grouping *grouping, const struct group *group)

@@ -2,13 +2,16 @@
 
 import json
 import os
+import random
+import re
 import shutil
+import sqlite3
 import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
-from harness import IGOR, by_name, igor, triage, write_cases
+from harness import IGOR, ROOT, by_name, igor, report, triage, wait_until, write_cases
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 CHROMIUM = shutil.which("chromium")
@@ -68,7 +71,8 @@ class Browser:
                 self.receive()
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         assert "exceptionDetails" not in answer
         return answer["result"].get("value")
 
@@ -86,10 +90,48 @@ class Browser:
     def listed(self):
         return self.texts("#list tbody tr:not([hidden]) a")
 
+    def search(self, text):
+        self.evaluate("document.querySelector('#search').focus(); document.execCommand('selectAll')")
+        self.call("Input.insertText", text=text)
+
+    def follow(self, name):
+        """Goes to another fragment of the open page, as a link does."""
+        self.evaluate("new Promise((done) => { addEventListener('hashchange', () => done());"
+                      f" location.hash = {json.dumps(name)} }})")
+
+    def unfold(self):
+        self.evaluate("""Promise.all(Array.from(document.querySelectorAll('details:not([open])'),
+            (fold) => new Promise((done) => { fold.ontoggle = () => done(); fold.open = true })))""")
+
+    def resize(self, width, height=800):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
+
+    def too_wide(self):
+        """The elements that can be scrolled sideways."""
+        return self.evaluate("""Array.from(document.querySelectorAll('html, body *:not(input)'))
+            .filter((node) => node.scrollWidth > node.clientWidth &&
+                (node.tagName == 'HTML' || getComputedStyle(node).overflowX == 'auto'))
+            .map((node) => `${node.tagName}.${node.className}`)""")
+
+    def download(self):
+        """Saves the shown bug's reproducer, and returns its path."""
+        name = self.evaluate("document.querySelector('a.download').download")
+        path = Path("downloads", name).resolve()
+        self.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(path.parent))
+        self.evaluate("document.querySelector('a.download').scrollIntoView()")
+        self.call("Runtime.evaluate", expression="document.querySelector('a.download').click()",
+                  userGesture=True)
+        wait_until(lambda: path.exists() and not list(path.parent.glob("*.crdownload")))
+        return path
+
+    def complaints(self):
+        return self.heard("Runtime.exceptionThrown", "Log.entryAdded")
+
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    """The page's address and the groups, for the example with hostile names and symbols."""
+    """The output folder and the groups, for the example with hostile names and symbols."""
     folder = tmp_path_factory.mktemp("html")
     source = (EXAMPLES / "sprite.c").read_text().replace(";\n", f"; // </script>{HOSTILE}\n")
     (folder / f"{HOSTILE}.c").write_text(source)
@@ -103,8 +145,8 @@ def result(tmp_path_factory):
     (folder / "in" / os.fsdecode(HOSTILE.encode() + b"\n\x1b\xff")).write_text("passes")
     subprocess.run([IGOR, "triage", "--effort", "200", "in", "--", "./sprite", "@@"],
                    cwd=folder, check=True)
-    report = json.loads(subprocess.check_output([IGOR, "report", "--format", "json"], cwd=folder))
-    return (folder / "igor-out" / "report.html").as_uri(), report["groups"]
+    result = json.loads(subprocess.check_output([IGOR, "report", "--format", "json"], cwd=folder))
+    return folder / "igor-out", result["groups"]
 
 
 @pytest.fixture(scope="module")
@@ -121,29 +163,152 @@ def groups(result):
 
 @pytest.fixture
 def page(browser, result):
-    browser.open(result[0])
+    browser.resize(1400)
+    browser.open((result[0] / "report.html").as_uri())
     return browser
+
+
+@pytest.fixture
+def store(result):
+    """That of a copy of the folder, in igor-out."""
+    shutil.copytree(result[0], "igor-out")
+    connection = sqlite3.connect("igor-out/igor.db", isolation_level=None)
+    yield connection
+    connection.close()
+
+
+def write_page():
+    Path("page.html").write_text(igor("report", "--format", "html").stdout)
+    return Path("page.html").resolve().as_uri()
 
 
 def test_every_group_is_shown_in_full(page, groups):
     assert page.listed() == [group["id"] for group in groups]
-    assert len(page.texts(".heat rect")) == len(groups) ** 2
     for group in groups:
+        page.unfold()
         assert group["title"] in page.texts("#bug h2")[0]
+        assert page.texts(".diagnosis") == [group["diagnosis"]["text"].replace("`", "")]
+        assert page.texts(".guard") == ([group["guard"]["condition"]] if group["guard"] else [])
         assert page.texts(".command code") == [group["reproducer"]["command"]]
         assert len(page.texts(".graph .block")) == len(group["graph"]["nodes"])
         deciding = sum(length for _, length in group["reproducer"]["deciding"])
-        assert len(page.texts(".hex mark")) == 2 * deciding  # as digits and as a letter
+        fed = {field["offset"] + at for field in group["reproducer"]["fields"]
+               for at in range(field["length"])}
+        for dump in (".wide", ".narrow"):  # each byte as digits and as a letter
+            assert len(page.texts(f"{dump} mark")) == 2 * deciding
+            assert len(page.texts(f"{dump} u")) == 2 * len(fed)
         page.press("j")
-    assert not page.heard("Runtime.exceptionThrown", "Log.entryAdded")
+    assert len(page.texts(".heat rect")) == len(groups) ** 2
+    assert not page.complaints()
+
+
+def test_a_bug_leads_with_the_words_that_show_prints(page, result, groups):
+    [group] = [each for each in groups if each["title"].endswith("from print_frame")]
+    page.follow(group["id"])
+    assert page.texts("#bug h3")[:3] == [
+        "What was tested", "Why this is one group", "How the nearest groups differ"]
+    account = " ".join(page.texts(".account li"))
+    assert "also fails on the untouched binary" in account
+    assert f"All {group['input_count']} distinct inputs crash in read_u16" in account
+    assert "same line, but gets there from parse_label" in account
+    assert "and this one from print_frame" in account
+    shown = " ".join(igor("show", "-o", result[0], group["id"]).stdout.split())
+    for text in page.texts(".account li:not(:has(code, a))"):
+        assert text in shown
+    cured = next(each for each in groups if each["evidence"]["confidence"] == "high")
+    page.follow(cured["id"])
+    assert re.fullmatch(r"As a trial fix, igor .* tried then ran past the fault\.",
+                        page.texts(".account li")[0])
 
 
 def test_hostile_text_stays_text(page, groups):
+    page.unfold()
     assert page.texts("#others li") == [f"in/{HOSTILE}\\x0a\\x1b\\xff"]
     assert page.texts("#bug .paths li") == groups[0]["inputs"]
     assert any(f"</script>{HOSTILE}" in line for line in page.texts(".source"))
+    page.search(f"{HOSTILE}\\x0a")
+    assert page.texts("#found li") == [f"in/{HOSTILE}\\x0a\\x1b\\xff ended without a crash"]
+    page.follow(HOSTILE)
     assert page.texts("img") == []
-    assert len(page.texts("script")) == 2
+    assert len(page.texts("script")) == 3
+
+
+def test_any_of_250000_names_leads_to_its_group(browser, store, groups):
+    hashes = [store.execute("SELECT hash FROM verdict WHERE bug = ?", [group["id"]]).fetchone()[0]
+              for group in groups]
+    paths = [f"größe/crashes/id:{n:06},sig:11,Src:{n * 7919 % 9973}" for n in range(250_000)]
+    store.execute("BEGIN")
+    store.executemany("INSERT INTO file (location, path, hash) VALUES (?1, ?1, ?2)",
+                      ((path, hashes[n % len(groups)]) for n, path in enumerate(paths)))
+    store.execute("COMMIT")
+    browser.open(write_page())
+    for n, text in [(249_999, Path(paths[-1]).name), (7, f"/elsewhere/{paths[7]}"),
+                    (8, f"moved/{Path(paths[8]).name}"), (123_456, "ID:123456")]:
+        browser.search(text)
+        wanted = groups[n % len(groups)]["id"]
+        assert browser.texts("#found li") == [f"{paths[n]} is in {wanted}"]
+        assert browser.listed() == browser.texts("#bug h2 .id") == [wanted]
+    browser.search("sig:11")
+    assert "250,000 inputs match" in browser.texts("#matches")[0]
+    browser.unfold()
+    drawn = len(browser.texts("#bug .paths li"))
+    browser.click("#bug .more")
+    assert len(browser.texts("#bug .paths li")) == 2 * drawn
+    assert browser.evaluate("document.querySelectorAll('*').length") < 5000  # so it stays quick
+    browser.search("GRÖßE/cra")
+    assert "250,000 inputs match" in browser.texts("#matches")[0]
+    browser.search("größe")
+    assert browser.listed() == browser.texts("#found li") == []
+
+
+def test_a_page_alone_gives_the_reproducer_or_says_why_not(browser, store, groups):
+    def replace(group, content):
+        Path(group["reproducer"]["path"]).write_bytes(content)
+        store.execute("UPDATE bug SET document = json_set(document, '$.reproducer.size', ?)"
+                      " WHERE id = ?", [len(content), group["id"]])
+
+    contents = [Path(groups[0]["reproducer"]["path"]).read_bytes(), bytes(range(256)) + b"\xff",
+                random.Random(0).randbytes(1 << 20)]
+    for group, content in zip(groups, [*contents, bytes((1 << 20) + 1)]):
+        replace(group, content)
+    linked = Path(groups[4]["reproducer"]["path"])
+    linked.rename("outside")
+    linked.symlink_to(Path("outside").resolve())
+    url = write_page()
+    shutil.rmtree("igor-out")
+    browser.open(url)
+    for group, content in zip(groups, contents):
+        saved = browser.download()
+        assert saved.name == f"{group['id']}-reproducer" and saved.read_bytes() == content
+        browser.press("j")
+    for group, reason in zip(groups[3:], ["too large (over 1 MiB)", "missing or changed"]):
+        [notice] = browser.texts(".download")
+        assert reason in notice and group["reproducer"]["path"] in notice
+        browser.press("j")
+    assert not browser.complaints()
+
+
+def test_notes_and_builds_are_shown_as_text(browser, store):
+    notes = [f"{HOSTILE}{number}" for number in range(5)]
+    store.execute("UPDATE setting SET value = json_set(value, '$.notes', json(?))"
+                  " WHERE name = 'summary'", [json.dumps(notes)])
+    store.execute("UPDATE bug SET document = json_set(document, '$.builds', json(?))",
+                  [json.dumps([{"name": HOSTILE, "text": "4 of 4 pass"}])])
+    browser.open(write_page())
+    browser.unfold()
+    assert browser.texts(".note") == [f"Note: {note}" for note in notes]
+    assert f"On the build {HOSTILE}, 4 of 4 pass." in browser.texts(".account li")
+
+
+@pytest.mark.parametrize("width", [320, 800])
+def test_nothing_scrolls_sideways(page, groups, width):
+    page.resize(width)
+    for _ in groups:
+        page.unfold()
+        assert page.too_wide() == []
+        page.press("j")
+    page.search("img")
+    assert page.texts("#found li") and page.too_wide() == []
 
 
 def test_policy_blocks_injected_markup(page):
@@ -164,21 +329,30 @@ def test_sorting(page, groups):
     assert page.listed() == ids[::-1]
 
 
-def test_address_chooses_the_group(browser, result):
-    url, groups = result
-    browser.open(f"{url}#{groups[-1]['id']}")
+def test_address_chooses_the_group(browser, result, groups):
+    browser.resize(320)
+    browser.open(f"{(result[0] / 'report.html').as_uri()}#{groups[-1]['id'][:5]}")
     assert browser.texts("#bug h2 .id") == [groups[-1]["id"]]
+    assert 0 <= browser.evaluate("document.querySelector('#bug').getBoundingClientRect().top") < 500
+    assert browser.texts(".fate") == []
+    browser.follow("012345")
+    assert browser.texts("#bug h2") == browser.texts("[aria-current]") == []
+    assert browser.texts(".fate")[0].startswith("No bug in this report has the id 012345.")
 
 
 def test_fixed_bugs_and_retired_ids_keep_a_page(browser, build):
     write_cases("in", "a1", "a2", "a3", "a4", "b1", "b2", "c1", "d1")
     ids = by_name(triage("in", "--", build("gcc -g life/life.c"), "@@"), "group")
     igor("group", "merge", ids["c1"], ids["d1"])
+    merged = " ".join(igor("show", ids["c1"]).stdout.split())
+    assert "chosen with 'igor group'" in merged and "one distinct input" not in merged
     triage("in", "--", build("""gcc -g -DBUGS='"bcd"' life/life.c"""), "@@")
     url = Path("igor-out/report.html").resolve().as_uri()
     browser.open(f"{url}#{ids['a1']}")
     assert browser.texts("#bug h2 .id") == [ids["a1"]]
     assert browser.texts("#bug h2 .chip") == ["fixed"]
+    assert browser.texts("#bug .notice")[0].startswith("This bug is fixed.")
+    assert browser.download().read_bytes().startswith(b"a")
     assert ids["a1"] in browser.texts(".command code")[0]
     for _ in range(3):
         assert len(browser.listed()) == 3 and browser.listed()[-1] == ids["a1"]
@@ -186,8 +360,22 @@ def test_fixed_bugs_and_retired_ids_keep_a_page(browser, build):
     browser.open(f"{url}#{ids['d1']}")
     assert browser.texts("#bug h2 .id") == [ids["c1"]]
     assert browser.texts("#bug h2 .chip") == ["open"]
-    assert ids["d1"] in browser.texts("#bug dd code")
-    assert not browser.heard("Runtime.exceptionThrown", "Log.entryAdded")
+    assert browser.texts(".fate") == [f"{ids['d1']} was merged into {ids['c1']}, shown below."]
+    assert not browser.complaints()
+
+
+def test_a_released_folder_claims_only_what_that_release_saw(browser):
+    with tarfile.open(ROOT / "tests" / "data" / "released" / "folder.tar.xz") as archive:
+        archive.extractall()
+    browser.open(write_page())
+    result = report()
+    for group in result["groups"] + result["fixed"]:
+        browser.follow(group["id"])
+        browser.unfold()
+        assert group["title"] in browser.texts("#bug h2")[0]
+        [text] = browser.texts("#bug")
+        assert not any(word in text for word in ("trial", "undefined", "NaN"))
+    assert not browser.complaints()
 
 
 def test_theme_switch(page):

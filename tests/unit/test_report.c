@@ -300,7 +300,23 @@ static void test_show(void **state)
                      "  00000010  41 00 1b 42                                      A..B\n"
                      "               ^^ ^^\n"
                      "  ...\n");
-    assert_has(text, "aa11, 80% alike: another caller\n");
+    assert_has(text, "How the nearest groups differ\n  - aa11, overflow. Another caller.\n");
+}
+
+static void test_only_a_trial_is_told_as_one(void **state)
+{
+    AUTO(report_deinit) struct report report = make_report();
+    json_t *evidence = json_object_get(json_array_get(report.groups, 0), "evidence");
+    AUTO_FREE char *earlier = render(show_first, &report);
+    assert_has(earlier, "  - One origin.\n  - Confidence is high: one trail.\n");
+    assert_null(strstr(earlier, "trial"));
+    json_object_set_new(evidence, "trial", json_string("it was cured"));
+    AUTO_FREE char *tried = render(show_first, &report);
+    assert_has(tried, "What was tested\n  - It was cured.\n");
+    json_object_update_new(evidence, json_pack("{sn ss}", "trial", "confidence", "low"));
+    AUTO_FREE char *untried = render(show_first, &report);
+    assert_has(untried, "No trial fix was run.");
+    assert_has(untried, "Confidence is low: the group may hold several bugs.");
 }
 
 static void test_json(void **state)
@@ -425,14 +441,34 @@ static void test_any_member_may_be_null(void **state)
     }
 }
 
-static void test_page_counts_all_inputs_but_stays_small(void **state)
+static void test_page_counts_all_inputs_but_bounds_their_names(void **state)
 {
+    enum { LINE = 4096, FITTING = (32 << 20) / LINE };
     AUTO(report_deinit) struct report report = make_report();
-    for (size_t i = 0; i < 250000; i++)
-        add_row(&report, "findings/default/crashes/id:000000", OUTCOME_PASSED, "");
+    AUTO_FREE char *name = xformat("%0*d", LINE - 1, 0);
+    for (size_t i = 0; i < FITTING + 100; i++)
+        add_row(&report, name, OUTCOME_PASSED, "");
     AUTO_FREE char *page = render(report_html, &report);
-    assert_has(page, "\"passed\":{\"count\":250000,");
-    assert_true(strlen(page) < 200000);
+    assert_true(strstr(page, "\"passed\":8292}") && strstr(page, "\"unlisted\":100}"));
+    assert_true(strlen(page) < 33 << 20);
+}
+
+static void test_page_bounds_its_reproducers(void **state)
+{
+    char folder[] = "/tmp/igor-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    AUTO(report_deinit) struct report report = make_report();
+    AUTO_FREE char *path = path_join(folder, "r"), *bytes = xformat("%*s", 1 << 20, "");
+    assert_null(file_write(path, bytes, 1 << 20));
+    report.folder = folder;
+    json_array_clear(report.groups);
+    for (int i = 0; i < 10; i++)
+        json_array_append_new(report.groups,
+                              json_pack("{s{ss si}}", "reproducer", "path", "r", "size", 1 << 20));
+    AUTO_FREE char *page = render(report_html, &report);
+    folder_remove(folder);
+    assert_int_equal(count_of(page, "\"base64\":"), 8);
+    assert_int_equal(count_of(page, "too large (over 8 MiB in all)"), 2);
 }
 
 int main(void)
@@ -447,6 +483,7 @@ int main(void)
         cmocka_unit_test(test_unfinished_results_say_so),
         cmocka_unit_test(test_colour),
         cmocka_unit_test(test_show),
+        cmocka_unit_test(test_only_a_trial_is_told_as_one),
         cmocka_unit_test(test_json),
         cmocka_unit_test(test_json_keeps_paths),
         cmocka_unit_test(test_sarif),
@@ -456,7 +493,8 @@ int main(void)
         cmocka_unit_test(test_hostile_html),
         cmocka_unit_test(test_hostile_sarif),
         cmocka_unit_test(test_any_member_may_be_null),
-        cmocka_unit_test(test_page_counts_all_inputs_but_stays_small),
+        cmocka_unit_test(test_page_counts_all_inputs_but_bounds_their_names),
+        cmocka_unit_test(test_page_bounds_its_reproducers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,13 +20,23 @@ function svg(tag, attributes, ...children) {
   return fill(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
 }
 
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// `draw` makes the content when the fold is first opened, and may be async.
+function fold(title, draw) {
+  const details = html("details", html("summary", title));
+  details.addEventListener("toggle", async () => fill(details, {}, [await draw()]), { once: true });
+  return details;
+}
+
+const linkTo = (id) => fill(html("a.id"), { href: `#${encodeURIComponent(id)}` }, [id]);
+const number = (count) => count.toLocaleString("en");
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const percent = (share) => `${Math.round(100 * (share ?? 0))}%`;
 const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const functionOf = (frame) => frame?.function || "?";
 
 function positionOf(frame) {
-  const name = frame?.file?.split("/").pop() ?? "";
+  const name = baseName(frame?.file ?? "");
   return name && frame.line ? `${name}:${frame.line}` : name;
 }
 
@@ -154,7 +164,7 @@ function drawGraph({ nodes, edges, fault }) {
   );
 }
 
-function drawHexRow(offset, bytes, deciding, fields) {
+function drawHexRow(offset, bytes, width, deciding, fields) {
   const decides = (at) => deciding.some(([start, length]) => at >= start && at < start + length);
   const feeds = (at) => fields.some((field) => at >= field.offset && at < field.offset + field.length);
   const marked = (text, i) => {
@@ -166,22 +176,32 @@ function drawHexRow(offset, bytes, deciding, fields) {
     html("span.muted", offset.toString(16).padStart(6, "0")),
     "  ",
     bytes.map((byte, i) => [marked(byte, i), " "]),
-    "   ".repeat(16 - bytes.length),
+    "   ".repeat(width - bytes.length),
     " ",
     bytes.map((byte, i) => marked(letter(parseInt(byte, 16)), i)),
     "\n",
   ];
 }
 
-function drawHexDump({ excerpts, deciding, fields, size }) {
+function drawHexRows({ excerpts, deciding, fields, size }, width) {
   const rows = [];
   let end = 0;
   for (const { offset, hex } of excerpts) {
     const bytes = hex?.match(/../g) ?? [];
     if (offset > end) rows.push("…\n");
-    for (let at = 0; at < bytes.length; at += 16)
-      rows.push(drawHexRow(offset + at, bytes.slice(at, at + 16), deciding ?? [], fields ?? []));
+    for (let at = 0; at < bytes.length; at += width)
+      rows.push(
+        drawHexRow(offset + at, bytes.slice(at, at + width), width, deciding ?? [], fields ?? []),
+      );
     end = offset + bytes.length;
   }
-  return html("pre.hex", rows, end < size && "…");
+  return [rows, end < size && "…"];
 }
+
+// The style shows the one that fits.
+const drawHexDump = (reproducer) =>
+  html(
+    "div.hex",
+    html("pre.wide", drawHexRows(reproducer, 16)),
+    html("pre.narrow", drawHexRows(reproducer, 8)),
+  );

@@ -1,273 +1,18 @@
-// The page: the list of bugs, the chosen bug, and the inputs. html.c says what the data holds.
+// The page: the list of bugs, the search, and the address. html.c says what the data holds.
 
 const byId = (id) => document.getElementById(id);
-const { summary, warning, news, groups, unproven, fixed, inputs } = JSON.parse(
-  byId("data").textContent,
-);
-const bugs = [...groups, ...unproven, ...fixed];
-
-const LEVELS = ["low", "medium", "high"];
-const FRAMES_SHOWN = 12;
-const OUTCOMES = {
-  crash: "crashed, but are not grouped yet",
-  flaky: "crashed now and then, but are not grouped yet",
-  leak: "leaked, but are not grouped yet",
-  timeout: "ran out of time",
-  oom: "ran out of memory",
-  passed: "ended without a crash",
-  error: "could not be run",
-};
-
-function duration(seconds) {
-  const whole = Math.round(seconds),
-    two = (number) => String(Math.floor(number)).padStart(2, "0");
-  if (whole < 10) return `${seconds.toFixed(1)}s`;
-  if (whole < 60) return `${whole}s`;
-  if (whole < 3600) return `${Math.floor(whole / 60)}m${two(whole % 60)}s`;
-  return `${Math.floor(whole / 3600)}h${two((whole / 60) % 60)}m`;
-}
-
-const kindOf = (group) => [group.kind, group.access].filter(Boolean).join(" ");
-const linkTo = (id) => fill(html("a.id"), { href: `#${encodeURIComponent(id)}` }, [id]);
-const levelChip = (level) => LEVELS.includes(level) && html(`span.chip.${level}`, level);
+const { summary, total, warning, news, bugs, counts } = JSON.parse(byId("data").textContent);
 const isFixed = (group) => group.state === "fixed";
-const MARK_CHIPS = { regressed: "span.chip.high", open: "span.chip.low", fixed: "span.chip.good" };
-const markChips = (group) =>
-  group.marks.split(", ").map((mark) => html(MARK_CHIPS[mark] ?? "span.chip", mark));
+
+// The list
+
+const mostInputs = bugs.reduce((most, group) => Math.max(most, group.input_count ?? 0), 1);
 
 function meter(share) {
   const bar = html("span");
   bar.style.width = percent(share);
   return html("span.meter", bar);
 }
-
-// One bug
-
-const section = (title, ...content) =>
-  content.flat().some(Boolean) && html("section", html("h3", title), content);
-const facts = (...pairs) =>
-  html(
-    "dl",
-    pairs.map(([name, value]) => value && [html("dt", name), html("dd", value)]),
-  );
-
-function frameItem(frame, lead, remark) {
-  const position = fill(html("span.muted"), { title: frame?.file ?? "" }, [positionOf(frame)]);
-  return html(
-    "li",
-    html("span.lead", lead),
-    html(
-      "div",
-      html("code.function", functionOf(frame)),
-      " ",
-      position,
-      remark && html("span.remark", remark),
-      frame?.source && html("code.source", frame.source.trim()),
-    ),
-  );
-}
-
-const frameList = (items) => items?.length > 0 && html("ol.frames", items);
-
-function stackList(frames, depth) {
-  const items = (frames ?? []).map((frame, i) =>
-    frameItem(frame, `#${i}`, i > 0 && i + 1 === depth && "the bad value comes from here"),
-  );
-  const rest = items.splice(FRAMES_SHOWN);
-  return [
-    frameList(items),
-    rest.length > 0 &&
-      html("details", html("summary", plural(rest.length, "more frame")), frameList(rest)),
-  ];
-}
-
-function inputList({ count, listed }, ...title) {
-  const details = html("details", html("summary", title));
-  details.append(
-    html(
-      "ul.paths",
-      listed.map(({ path, problem }) =>
-        html("li", html("code", path), problem && html("span.muted", ` ${problem}`)),
-      ),
-    ),
-  );
-  if (count > listed.length)
-    details.append(
-      html(
-        "p.muted",
-        `And ${(count - listed.length).toLocaleString("en")} more: `,
-        html("code", "igor report --format tsv"),
-        " lists them all.",
-      ),
-    );
-  return details;
-}
-
-function commandBox(command) {
-  const code = html("code", command),
-    button = html("button", "Copy");
-  button.addEventListener("click", async () => {
-    getSelection().selectAllChildren(code); // leaves Ctrl-C where there is no clipboard API
-    await navigator.clipboard?.writeText(command);
-  });
-  return html("div.command", code, button);
-}
-
-function reproducerSections(reproducer) {
-  const { command, confirmed, size, blocks, original_size, original_blocks, excerpts, deciding } =
-    reproducer;
-  const shrunk = (now, was, noun) =>
-    plural(now, noun) + (was && was !== now ? ` (was ${was.toLocaleString("en")})` : "");
-  return [
-    section(
-      "Reproduce",
-      command && commandBox(command),
-      confirmed === false && html("p.notice", "This input has not crashed the untouched binary."),
-      facts(
-        ["Size", shrunk(size ?? 0, original_size, "byte")],
-        ["Code run", blocks && shrunk(blocks, original_blocks, "block")],
-        ["Original", reproducer.original && html("code", reproducer.original)],
-        ["Full report", reproducer.report && html("code", reproducer.report)],
-      ),
-    ),
-    excerpts?.length > 0 &&
-      section(
-        [
-          "Input",
-          deciding?.length > 0 && html("small", html("mark", "marked"), " bytes decide the crash"),
-        ],
-        drawHexDump(reproducer),
-      ),
-    reproducer.fields?.length > 0 &&
-      section(
-        ["Bytes that feed the bad value", html("small", html("u", "underlined"), " above")],
-        html(
-          "ul",
-          reproducer.fields.map(({ offset, length, value }) =>
-            html("li", `${plural(length, "byte")} at offset ${offset}, read as ${value}`),
-          ),
-        ),
-      ),
-  ];
-}
-
-function evidenceSections({ shared, confidence, reason, related }) {
-  return [
-    section(
-      "Why these inputs are one group",
-      shared?.length > 0 &&
-        html(
-          "ul",
-          shared.map((text) => html("li", text)),
-        ),
-      confidence && facts(["Confidence", [confidence, reason && `: ${reason}`]]),
-    ),
-    section(
-      "Related groups",
-      related?.length > 0 &&
-        html(
-          "ul",
-          related.map(({ id, similarity, difference }) =>
-            html(
-              "li",
-              linkTo(id),
-              ` ${percent(similarity)} alike`,
-              difference && `: ${difference}`,
-            ),
-          ),
-        ),
-    ),
-  ];
-}
-
-function guardText({ frame, condition, stopped, inputs, passing }) {
-  return html(
-    "p",
-    `Guard in ${frame.function}${frame.line ? `, line ${frame.line}` : ""}: `,
-    html("code", condition),
-    `. It held before the fault in ${stopped} of ${inputs} inputs of this bug, and in none of ` +
-      `${passing} passing inputs. A guard is a lead, not a reviewed fix.`,
-  );
-}
-
-function bugHeader(group) {
-  const { severity, size, signal, found_after } = group;
-  return [
-    html("h2", html("span.id", group.id), " ", group.title, " ", markChips(group)),
-    group.caveat && html("p.notice", group.caveat),
-    group.diagnosis && html("p", group.diagnosis.text),
-    group.guard && guardText(group.guard),
-    facts(
-      [
-        "Kind",
-        [
-          kindOf(group),
-          group.access && size && ` of ${plural(size, "byte")}`,
-          signal && ` (${signal})`,
-        ],
-      ],
-      ["Message", group.message && html("code", group.message)],
-      ["Severity", severity && [levelChip(severity.level), " ", severity.reason]],
-      [
-        "Inputs",
-        `${(group.input_count ?? 0).toLocaleString("en")}, with ${plural(group.stack_count ?? 0, "distinct stack")}`,
-      ],
-      ["Builds", group.builds?.map(({ name, text }) => html("div", html("code", name), `: ${text}`))],
-      ["First found", found_after != null && `${duration(found_after)} into the campaign`],
-      ["Former ids", group.aliases.length > 0 && html("code", group.aliases.join(", "))],
-    ),
-  ];
-}
-
-function bugColumns(group) {
-  const own = inputs[group.id];
-  return html(
-    "div.columns",
-    html(
-      "div",
-      section("Stack", stackList(group.stack, group.depth)),
-      section("Freed at", stackList(group.free_stack)),
-      section("Allocated at", stackList(group.allocation_stack)),
-      section(
-        "Also crashes at",
-        frameList(
-          group.sites
-            ?.slice(1)
-            .map((site) =>
-              frameItem(site.frame, plural(site.input_count ?? 0, "input"), site.kind),
-            ),
-        ),
-      ),
-      section(
-        ["Suspect lines", html("small", "likeliest first")],
-        frameList(
-          group.suspects?.map((suspect) =>
-            frameItem(suspect.frame, (suspect.score ?? 0).toFixed(2), suspect.reason),
-          ),
-        ),
-      ),
-      section(
-        ["Way of the bad value", html("small", "latest first")],
-        frameList(group.evidence?.trail?.map((step) => frameItem(step.frame, step.what))),
-      ),
-      evidenceSections(group.evidence ?? {}),
-    ),
-    html(
-      "div",
-      group.reproducer && reproducerSections(group.reproducer),
-      group.graph?.nodes?.length > 0 &&
-        section(
-          ["Control flow near the fault", html("small", "oldest first")],
-          drawGraph(group.graph),
-        ),
-      own && section("Inputs", inputList(own, plural(own.count, "file"))),
-    ),
-  );
-}
-
-// The list
-
-const mostInputs = bugs.reduce((most, group) => Math.max(most, group.input_count ?? 0), 1);
 
 function placeCell({ stack, depth }) {
   const caller = depth > 1 && stack?.[depth - 1];
@@ -287,7 +32,7 @@ const COLUMNS = [
     order: -1,
     key: (group) => group.input_count ?? 0,
     cell: ({ input_count = 0 }) => [
-      html("span.count", (input_count ?? 0).toLocaleString("en")),
+      html("span.count", number(input_count ?? 0)),
       meter(input_count / mostInputs),
     ],
   },
@@ -315,6 +60,7 @@ function searchText(group) {
     group.title,
     kindOf(group),
     group.message,
+    group.diagnosis?.text,
     group.marks,
     group.severity?.level,
     ...frames.map((frame) => `${frame?.function} ${frame?.file}:${frame?.line}`),
@@ -349,33 +95,101 @@ function sortBy(column, header) {
   );
 }
 
-function search() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  for (const { row, text } of entries) row.hidden = !words.every((word) => text.includes(word));
-  const shown = entries.filter(({ row }) => !row.hidden).length;
-  byId("matches").textContent = shown < entries.length ? `${shown} of ${entries.length} match` : "";
+function reveal(id, ...content) {
+  byId(id).replaceChildren();
+  fill(byId(id), {}, content).hidden = !content.flat(Infinity).some(Boolean);
 }
 
+const shownEntries = () => entries.filter(({ row }) => !row.hidden);
+
+// A bug matches by all of the words, or by an input whose name holds the whole text.
+async function search() {
+  const { runs, unlisted } = await loadNames();
+  const text = byId("search").value.trim(),
+    words = text.toLowerCase().split(/\s+/);
+  const found = text ? findInputs(runs, text) : [],
+    owners = new Set(found.map(({ run }) => run.owner));
+  for (const entry of entries)
+    entry.row.hidden =
+      !owners.has(entry.group.id) && !words.every((word) => entry.text.includes(word));
+  const shown = shownEntries();
+  byId("matches").textContent = text
+    ? `${shown.length} of ${plural(entries.length, "bug")} and ${plural(found.length, "input")} match`
+    : "";
+  byId("list").hidden = !shown.length;
+  reveal("found", found.length > 0 && foundList(found), text && unlistedNote(unlisted));
+  if (text && shown.length === 1) choose(shown[0]);
+}
+
+// As `igor show` does, this takes the start of an id, or of one that has retired.
+function findEntries(name) {
+  const holding = (test) => entries.filter(({ group }) => [group.id, ...group.aliases].some(test));
+  const exact = holding((id) => id === name);
+  return exact.length ? exact : holding((id) => id.startsWith(name));
+}
+
+function explainMissing(name, candidates) {
+  const id = html("code", name);
+  if (candidates.length)
+    return ["Several ids start with ", id, ":", candidates.map(({ group }) => [" ", linkTo(group.id)])];
+  return [
+    "No bug in this report has the id ",
+    id,
+    ". Merged and fixed bugs keep theirs, so the link may be from another output folder, from a " +
+      "later triage, or from one that had not finished.",
+  ];
+}
+
+function explainMerged(name, { id, aliases }) {
+  const former = name && !id.startsWith(name) && aliases.find((alias) => alias.startsWith(name));
+  return former && [html("code", former), " was merged into ", linkTo(id), ", shown below."];
+}
+
+const addressed = () => location.hash.slice(1).toLowerCase();
+
 function showChosen() {
+  const name = addressed(),
+    candidates = name ? findEntries(name) : entries.slice(0, 1);
   chosen?.row.removeAttribute("aria-current");
-  const id = location.hash.slice(1);
-  chosen =
-    entries.find(({ group }) => group.id === id) ??
-    entries.find(({ group }) => group.aliases.includes(id)) ??
-    entries[0];
-  if (!chosen) return;
-  chosen.row.ariaCurrent = "true";
-  byId("bug").replaceChildren(html("div", bugHeader(chosen.group), bugColumns(chosen.group)));
-  byId("bug").hidden = false;
+  chosen = candidates.length === 1 ? candidates[0] : undefined;
+  if (chosen) chosen.row.ariaCurrent = "true";
+  const fate = chosen ? explainMerged(name, chosen.group) : name && explainMissing(name, candidates);
+  reveal(
+    "bug",
+    fate && html("p.notice.fate", fate),
+    chosen && drawBug(chosen.group, counts[chosen.group.id]),
+  );
+}
+
+// On a small screen the bug starts out of sight.
+function scrollToBug() {
+  const { top } = byId("bug").getBoundingClientRect();
+  if (top < 0 || top > innerHeight * 0.6) byId("bug").scrollIntoView();
+}
+
+function followAddress() {
+  showChosen();
+  if (addressed()) scrollToBug();
+}
+
+// Unlike a link, this neither scrolls nor adds to the browser's history.
+function choose(entry) {
+  history.replaceState(null, "", `#${entry.group.id}`);
+  showChosen();
 }
 
 function step(offset) {
-  const shown = entries.filter(({ row }) => !row.hidden);
+  const shown = shownEntries();
   const next = shown[shown.indexOf(chosen) + offset];
   if (!next) return;
-  location.replace(`#${next.group.id}`);
-  showChosen();
+  choose(next);
   next.row.querySelector("a").focus();
+}
+
+function onClick({ target }) {
+  const id = target.closest("[data-group]")?.dataset.group ?? target.closest("a.id")?.textContent;
+  if (id === addressed()) scrollToBug();
+  else if (id) location.hash = id;
 }
 
 function onKey(event) {
@@ -395,60 +209,65 @@ function setUpList() {
     byId("list").tHead.rows[0].append(header);
     if (column.title === "Inputs") sortBy(column, header);
   }
+  byId("search").addEventListener("focus", loadNames);
   byId("search").addEventListener("input", search);
-  byId("overview").addEventListener("click", ({ target }) => {
-    const id = target.closest("[data-group]")?.dataset.group;
-    if (id) location.hash = id;
-  });
-  addEventListener("hashchange", showChosen);
+  byId("list").hidden = !entries.length;
+  addEventListener("click", onClick);
+  addEventListener("hashchange", followAddress);
   addEventListener("keydown", onKey);
-  showChosen();
+  followAddress();
 }
 
 // The rest
-
-function reveal(id, ...content) {
-  if (content.flat().some(Boolean)) fill(byId(id), {}, content).hidden = false;
-}
 
 function toggleTheme() {
   const root = document.documentElement;
   root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
 }
 
+function drawNotes() {
+  const NOTES_SHOWN = 3;
+  const notes = (summary.notes ?? []).map((text) => html("p.note", html("b", "Note: "), text));
+  const rest = notes.splice(NOTES_SHOWN);
+  return [notes, rest.length > 0 && fold(plural(rest.length, "more note"), () => rest)];
+}
+
+function drawOthers() {
+  const lists = Object.entries(OUTCOMES).map(
+    ([name, meaning]) =>
+      counts[name] &&
+      inputList(name, counts[name], [
+        html("b", name),
+        `: ${plural(counts[name], "input")} ${meaning}`,
+      ]),
+  );
+  return lists.some(Boolean) && [html("h2", "Inputs without a group"), lists];
+}
+
 function setUpSummary() {
-  const total = Object.values(inputs).reduce((sum, { count }) => sum + count, 0);
-  byId("total").textContent = `${plural(groups.length, "group")} from ${plural(total, "input")}`;
+  const [headline, others] = total.slice(0, -1).split(". ");
+  byId("total").textContent = headline.replace(/\d+/g, (digits) => number(Number(digits)));
   document.title = `igor: ${byId("total").textContent}`;
-  const settings = ["method", "effort", "seed", "igor"].filter((name) => summary[name] != null);
-  fill(byId("run"), {}, [
-    html("code", summary.command),
-    settings.map((name) => ` · ${name} ${summary[name]}`),
-  ]);
+  reveal("run", html("code", summary.command), others && ` · ${others}`);
+  const settings = ["igor", "method", "effort", "seed"].filter((name) => summary[name] != null);
+  reveal("settings", settings.map((name) => `${name} ${summary[name]}`).join(" · "));
   reveal(
     "notices",
-    [warning, news, ...(summary.notes ?? [])].map((text) => text && html("p.notice", text)),
+    [warning, news].map((text) => text && html("p.notice", text)),
+    drawNotes(),
   );
-  reveal(
-    "similarity",
-    groups.length > 1 && summary.similarity?.length > 1 && drawHeatMap(groups, summary.similarity),
-  );
-  reveal(
-    "others",
-    Object.entries(OUTCOMES).map(
-      ([name, meaning]) =>
-        inputs[name] &&
-        inputList(
-          inputs[name],
-          html("strong", name),
-          ` ${plural(inputs[name].count, "input")} `,
-          html("span.muted", meaning),
-        ),
-    ),
+  reveal("others", drawOthers());
+  const side = summary.side_findings?.map(({ kind, frame, path }) =>
+    frameItem(frame, "", `${kind}: ${path}`),
   );
   reveal(
     "side",
-    frameList(summary.side_findings?.map(({ kind, frame, path }) => frameItem(frame, kind, path))),
+    side?.length > 0 && [html("h2", "Other crashes, met while mutating the inputs"), frameList(side)],
+  );
+  reveal(
+    "similarity",
+    summary.similarity?.length > 1 &&
+      fold("How alike the groups' runs are", () => drawHeatMap(bugs, summary.similarity)),
   );
   byId("theme").addEventListener("click", toggleTheme);
 }
