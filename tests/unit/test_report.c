@@ -240,6 +240,8 @@ static void test_a_bug_without_proof_of_a_fix_stays_listed(void **state)
     }
     AUTO_JSON json_t *all = render_json(report_json, &report);
     assert_at(all, "unproven/0/id", "'ee66'");
+    AUTO_JSON json_t *log = render_json(report_sarif, &report);
+    assert_at(log, "runs/0/results/2/partialFingerprints/primaryLocationLineHash", "'ee66'");
     assert_at(all, "fixed", "[]");
 }
 
@@ -355,9 +357,12 @@ static void test_sarif(void **state)
     assert_at(run, "originalUriBaseIds", "{'%SRCROOT%':{'uri':'file:///src/'}}");
     assert_at(run, "tool/driver/rules/0/properties/security-severity", "'8.0'");
     assert_at(run, "results/0/level", "'warning'");
-    assert_at(
-        run, "results/0/locations/0/physicalLocation",
-        "{'artifactLocation':{'uri':'a%20b.c','uriBaseId':'%SRCROOT%'},'region':{'startLine':12}}");
+    assert_at(run, "results/0/locations/0/physicalLocation",
+              "{'artifactLocation':{'uri':'a%20b.c','uriBaseId':'%SRCROOT%'},'region':"
+              "{'startLine':12,'startColumn':1,'endLine':12,'endColumn':2}}");
+    assert_at(run, "results/0/relatedLocations/0/id", "1");
+    AUTO_FREE char *text = render(report_sarif, &report);
+    assert_has(text, "Also crashes in [put](1)");
     assert_at(run, "results/0/stacks/0/frames/1/location/logicalLocations/0/name", "'parse'");
     assert_at(run, "results/0/partialFingerprints/primaryLocationLineHash", "'bb22'");
     assert_at(run, "results/0/suppressions", "[]");
