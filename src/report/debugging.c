@@ -6,6 +6,8 @@
 #include "explain/sources.h"
 #include "report/format.h"
 
+#include <ctype.h>
+
 enum { MOST_PASSES = 20000 }; /* that gdb counts in a few seconds */
 
 /* "cd DIR && NAME=VALUE... PROGRAM ARGUMENT... < INPUT" */
@@ -127,32 +129,52 @@ static void add_source_map(bytes_t *out, const json_t *map, const char *flag, co
     }
 }
 
-/* The cause's line may run many times, and the pass that matters is mostly the last. So a first run
- * counts the passes, and shows the crash on its way. */
-static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_t *cause)
+/* The cause's line may run many times, and the pass that matters is mostly the last. So a silent
+ * first run counts the passes. */
+static void stop_at_last_pass(bytes_t *out, const json_t *cause, const char *arguments)
 {
-    AUTO_FREE char *variables = join(&launch->variables), *arguments = join(&launch->arguments);
+    add_step(out, "-ex", "set breakpoint pending on");
+    add_step(out, "-ex", "break '%s':%zu", path_name(document_string(cause, "file")),
+             member_count(cause, "line"));
+    add_step(out, "-ex", "set $passes = 0");
+    add_step(out, "-ex", "condition 1 ++$passes == %d", MOST_PASSES);
+    add_step(out, "-ex", "set args%s > /dev/null 2>&1", arguments);
+    add_step(out, "-ex", "pipe run | cat > /dev/null");
+    add_step(out, "-ex", "condition 1");
+    add_step(out, "-ex", "ignore 1 $passes - 1");
+    add_step(out, "-ex", "enable once 1");
+}
+
+/* An abort lies many frames above the fault. Only Python can attach a command in one line. */
+static void select_fault(bytes_t *out, const json_t *fault)
+{
+    const char *function = document_string(fault, "function");
+    for (const char *at = function; *at; at++)
+        if (!isalnum((uint8_t)*at) && !strchr("_:", *at))
+            return;
+    add_step(out, "-ex", "catch signal SIGABRT");
+    add_step(out, "-ex", "python gdb.breakpoints()[-1].commands = \"frame function %s\"", function);
+}
+
+static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_t *bug)
+{
+    const json_t *cause = debugging_cause(bug);
+    AUTO_FREE char *variables = join(&launch->variables), *words = join(&launch->arguments),
+                   *arguments = xformat("%s < %s", words, launch->input ?: "/dev/null");
     text_append(out, " -q");
+    add_step(out, "-ex", "set confirm off");
     add_step(out, "-ex", "set exec-wrapper env%s", variables);
-    add_step(out, "-ex", "set args%s < %s", arguments, launch->input ?: "/dev/null");
     if (cause) {
-        add_step(out, "-ex", "set breakpoint pending on");
-        add_step(out, "-ex", "break '%s':%zu", path_name(document_string(cause, "file")),
-                 member_count(cause, "line"));
-        add_step(out, "-ex", "set $passes = 0");
-        add_step(out, "-ex", "condition 1 ++$passes == %d", MOST_PASSES);
-        add_step(out, "-ex", "run");
-        add_step(out, "-ex", "kill");
-        add_step(out, "-ex", "condition 1");
-        add_step(out, "-ex", "ignore 1 $passes - 1");
-        add_step(out, "-ex", "enable once 1");
+        stop_at_last_pass(out, cause, arguments);
+        select_fault(out, json_array_get(json_object_get(bug, "stack"), 0));
     }
-    add_step(out, "-ex", "run");
+    add_step(out, "-ex", "run%s", arguments);
     text_append(out, " %s", launch->program);
 }
 
-static void add_lldb_steps(bytes_t *out, const struct launch *launch, const json_t *cause)
+static void add_lldb_steps(bytes_t *out, const struct launch *launch, const json_t *bug)
 {
+    const json_t *cause = debugging_cause(bug);
     AUTO_FREE char *variables = join(&launch->variables), *arguments = join(&launch->arguments);
     add_step(out, "-o", "settings set target.env-vars%s", variables);
     if (cause)
@@ -176,6 +198,6 @@ char *debugging_command(const struct report *report, const json_t *bug, const ch
     add_source_map(&out, sources_map() ?: json_object_get(report->summary, "source_map"),
                    is_lldb ? "-o" : "-ex",
                    is_lldb ? "settings append target.source-map" : "set substitute-path");
-    (is_lldb ? add_lldb_steps : add_gdb_steps)(&out, &launch, debugging_cause(bug));
+    (is_lldb ? add_lldb_steps : add_gdb_steps)(&out, &launch, bug);
     return text_finish(&out);
 }

@@ -135,8 +135,8 @@ static void add_notes(struct triage *triage, const struct findings *findings)
     }
     if (hangs)
         vec_push(&triage->notes,
-                 xformat("%zu file%s in hangs/ left out; name that folder to replay them too",
-                         hangs, hangs == 1 ? " was" : "s were"));
+                 xformat("%zu file%s in hangs/ %s left out; name that folder to replay them too",
+                         hangs, text_plural(hangs), hangs == 1 ? "was" : "were"));
     if (disagreements)
         vec_push(&triage->notes,
                  xformat("for %zu input%s, igor's instrumented copy and a plain run disagreed; the "
