@@ -102,6 +102,33 @@ static size_t find_line(const json_t *lines, const json_t *line)
     return 0;
 }
 
+/* The hash of the line so far below the crashing one, or 0. */
+static json_int_t line_below(const json_t *lines, int distance)
+{
+    return json_integer_value(
+        json_array_get(lines, distance < 0 ? -2L * distance - 1 : 2L * distance));
+}
+
+/* How well the surroundings agree if their line lies `shift` below ours. Near lines count most. */
+static double fit(const json_t *ours, const json_t *theirs, int shift)
+{
+    double sum = 0;
+    for (int at = -NEAR_LINES; at <= NEAR_LINES; at++)
+        if (at && line_below(theirs, at) && line_below(theirs, at) == line_below(ours, at + shift))
+            sum += 1.0 / abs(at);
+    return sum;
+}
+
+/* Code that was copied and pasted has the same line twice, and then a bug in each. */
+static bool is_twin(const json_t *ours, const json_t *theirs)
+{
+    for (int shift = -NEAR_LINES; shift <= NEAR_LINES; shift++)
+        if (line_below(ours, shift) == line_below(theirs, 0) &&
+            fit(ours, theirs, shift) > fit(ours, theirs, 0))
+            return true;
+    return false;
+}
+
 /* A line with other text is the same line, edited, if neither build has both of them. */
 static enum agreement compare_lines(const json_t *a, const json_t *b)
 {
@@ -113,7 +140,7 @@ static enum agreement compare_lines(const json_t *a, const json_t *b)
     if (!json_integer_value(our) || !json_integer_value(their))
         return is_in_place ? AGREES : UNKNOWN;
     if (json_equal(our, their))
-        return AGREES;
+        return is_twin(ours, theirs) ? DIFFERS : AGREES;
     size_t shared = 0, filled = 0;
     for (size_t i = 1; i < json_array_size(ours); i++) {
         filled += json_integer_value(json_array_get(ours, i)) != 0;

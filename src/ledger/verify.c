@@ -5,6 +5,7 @@
 #include "ledger/absence.h"
 #include "ledger/health.h"
 #include "ledger/same_bug.h"
+#include "report/format.h"
 #include "run/crew.h"
 #include "run/identity.h"
 #include "run/judge.h"
@@ -73,6 +74,12 @@ static struct error *list_inputs(const struct ledger *ledger, struct verificatio
     return NULL;
 }
 
+static char *describe(const json_t *bug)
+{
+    AUTO_FREE char *kind = group_kind(bug), *place = group_place(bug);
+    return xformat("%s in %s", kind, place);
+}
+
 static struct error *compare(struct verifier *verifier, const struct verdict *verdict,
                              const struct judgement *judgement, struct fate *ret)
 {
@@ -99,7 +106,7 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
         AUTO_JSON json_t *shown = document_bug(after, judgement->outcome, 1);
         bool is_same = before && same_bug(before, after, bug ? ledger_depth(bug) : 1);
         ret->result = is_same ? FATE_SAME : FATE_DIFFERENT;
-        ret->title = is_same ? NULL : xstrdup(document_string(shown, "title"));
+        ret->title = is_same ? NULL : describe(shown);
     }
     return NULL;
 }

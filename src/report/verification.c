@@ -173,7 +173,12 @@ static void print_group(FILE *out, const struct tally *tally)
         return;
     fprintf(out, "%8s", "");
     print_counts(out, tally);
-    if (is_partly_fixed(tally))
+    if (!tally->counts[FATE_SAME] && tally->counts[FATE_DIFFERENT])
+        fprintf(out,
+                "%8sNone fails as it did. The fix may have uncovered another bug: a triage will "
+                "tell.\n",
+                "");
+    else if (is_partly_fixed(tally))
         fprintf(out,
                 "%8sA partial fix is evidence of two bugs, or of an incomplete fix: see 'igor "
                 "group split'.\n",

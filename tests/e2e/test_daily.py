@@ -138,3 +138,31 @@ def test_every_command_is_in_the_manual_and_completes(example, folder):
         assert not [option for option in complete(command, "--") if option not in manual]
     ids = sorted(group["id"] for group in example.result["groups"])
     assert sorted(complete("debug", "")) == sorted(complete("verify", "--group", "")) == ids
+
+
+def test_a_pasted_line_is_another_bug():
+    source = """#include <stdio.h>
+static char make[8], model[8];
+int main(void)
+{
+    int length = getchar() - '0';
+    char *volatile end = make + length;
+    end[-1] = 0;
+    end = model + length;
+    end[-1] = 0;
+    return 0;
+}
+"""
+
+    def compile_version(text):
+        Path("trim.c").write_text(text)
+        subprocess.run("gcc -g -fsanitize=address trim.c -o trim", shell=True, check=True)
+
+    compile_version(source)
+    words = ("--effort", 0, write_files("in", {"long": "9"}), "--", "./trim")
+    [first] = triage(*words)["groups"]
+    compile_version("\n" + source)
+    assert "still crashing" in igor("verify", "--", "./trim", status=3).stdout
+    compile_version(source.replace("end[-1]", "if (length <= 8) end[-1]", 1))
+    assert "crashing differently" in igor("verify", "--", "./trim", status=3).stdout
+    assert [bug["id"] for bug in triage(*words)["fixed"]] == [first["id"]]
