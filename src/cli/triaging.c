@@ -51,7 +51,7 @@ struct error *triaging_check(struct triaging *triaging)
     return method_parse(triaging->method, &triaging->triage.method);
 }
 
-struct error *triaging_run(struct triaging *triaging, const struct findings *findings,
+struct error *triaging_run(struct triaging *triaging, struct findings *findings,
                            enum exit_status *status)
 {
     triaging->triage.target = triaging->running.target;

@@ -21,7 +21,7 @@ void triaging_init(struct triaging *triaging);
 void triaging_free(struct triaging *triaging);
 /* Call once the options are parsed. */
 struct error *triaging_check(struct triaging *triaging);
-struct error *triaging_run(struct triaging *triaging, const struct findings *findings,
+struct error *triaging_run(struct triaging *triaging, struct findings *findings,
                            enum exit_status *status);
 /* What --fail-on-new makes of the news. triaging_run() ends with this. */
 struct error *triaging_gate(const struct triaging *triaging, struct triage_news news,

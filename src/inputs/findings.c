@@ -197,11 +197,16 @@ struct error *findings_add_passing(struct findings *findings, const char *path)
     return add_path(findings, ROLE_PASSING, path);
 }
 
-void findings_free(struct findings *findings)
+void findings_drop_inputs(struct findings *findings)
 {
     vec_each (finding, &findings->inputs)
         finding_free(finding);
     vec_free(&findings->inputs);
+}
+
+void findings_free(struct findings *findings)
+{
+    findings_drop_inputs(findings);
     strings_free(&findings->passing);
     strings_free(&findings->instances);
     strings_free(&findings->folders);

@@ -29,6 +29,8 @@ struct findings {
 struct error *findings_add(struct findings *findings, char *const *paths, size_t count);
 /* Adds every file under `path` as a passing input. */
 struct error *findings_add_passing(struct findings *findings, const char *path);
+/* Frees the list of inputs alone. */
+void findings_drop_inputs(struct findings *findings);
 void findings_free(struct findings *findings);
 
 /* When AFL++ found the file, in seconds into its campaign; negative if the name does not say. */

@@ -18,6 +18,7 @@ void ledger_free(struct ledger *ledger)
     map_each (entry, &ledger->crashes)
         json_decref((json_t *)entry->value);
     map_free(&ledger->crashes);
+    json_decref(TAKE(ledger->frames));
     map_free(&ledger->by_id);
     reported_free(&ledger->bugs);
     vec_free(&ledger->verdicts);
@@ -51,11 +52,26 @@ void ledger_list_ids(const struct ledger *ledger, struct map *ret)
         map_add(ret, id_number(verdict->pinned));
 }
 
+/* Thousands of stacks are made of a few hundred frames. */
+static void share_frames(struct ledger *ledger, json_t *stack)
+{
+    ledger->frames = ledger->frames ?: json_object();
+    for (size_t i = 0; i < json_array_size(stack); i++) {
+        AUTO_FREE char *text = json_dumps(json_array_get(stack, i), JSON_COMPACT);
+        json_t *known = json_object_get(ledger->frames, text);
+        if (known)
+            json_array_set(stack, i, known);
+        else
+            json_object_set(ledger->frames, text, json_array_get(stack, i));
+    }
+}
+
 struct error *ledger_crash(struct ledger *ledger, uint64_t key, const json_t **ret)
 {
     if (key && map_add(&ledger->crashes, key)) {
         json_t *document;
         TRY(results_get_crash(ledger->store, key, &document));
+        share_frames(ledger, json_object_get(document, "stack"));
         *map_at(&ledger->crashes, key) = (uintptr_t)document;
     }
     *ret = (const json_t *)map_get(&ledger->crashes, key);

@@ -9,6 +9,7 @@ struct ledger {
     reported_t bugs;
     struct map by_id;   /* to a bug */
     struct map crashes; /* a key to its document, once read */
+    json_t *frames;     /* of those, by their text */
 };
 
 /* Zero the ledger first, and call ledger_free() even if this fails. */

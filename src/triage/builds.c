@@ -72,10 +72,15 @@ void builds_free(struct builds *builds)
     vec_free(&builds->judged);
 }
 
-void builds_set_inputs(struct builds *builds, const inputs_t *inputs)
+void builds_set_inputs(struct builds *builds, inputs_t *inputs)
 {
     vec_each (build, &builds->all) {
-        vec_assign(&(*build)->inputs, inputs->items, inputs->count);
+        if (build == vec_last(&builds->all)) {
+            (*build)->inputs = *inputs;
+            *inputs = (inputs_t){0};
+        } else {
+            vec_assign(&(*build)->inputs, inputs->items, inputs->count);
+        }
         vec_each (input, &(*build)->inputs)
             input->engine = &(*build)->engine;
     }

@@ -24,8 +24,8 @@ struct builds {
 struct error *builds_start(struct builds *builds, struct store *store,
                            const struct triage_options *options);
 void builds_free(struct builds *builds);
-/* Gives each build a copy of inputs that have no results yet. */
-void builds_set_inputs(struct builds *builds, const inputs_t *inputs);
+/* Gives each build a copy of inputs that have no results yet. Takes their array. */
+void builds_set_inputs(struct builds *builds, inputs_t *inputs);
 /* Own code outside the executable is remembered, so that it is traced from the start next time. */
 struct error *builds_save_libraries(const struct builds *builds);
 bool builds_are_partial(const struct builds *builds);

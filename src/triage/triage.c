@@ -273,7 +273,7 @@ static struct error *finish_shard(struct triage *triage)
     return NULL;
 }
 
-static struct error *collect(struct triage *triage, const struct findings *findings)
+static struct error *collect(struct triage *triage, struct findings *findings)
 {
     const struct triage_options *options = triage->options;
     vec_each (build, &triage->builds.all)
@@ -282,11 +282,12 @@ static struct error *collect(struct triage *triage, const struct findings *findi
     TRY(collect_inputs(
         triage->store, findings,
         (struct collect_options){options->workers, options->shard, options->shard_count}, &inputs));
+    findings_drop_inputs(findings);
     builds_set_inputs(&triage->builds, &inputs);
     return ledger_load(&triage->ledger, triage->store);
 }
 
-static struct error *run_stages(struct triage *triage, const struct findings *findings,
+static struct error *run_stages(struct triage *triage, struct findings *findings,
                                 struct triage_news *ret)
 {
     const struct triage_options *options = triage->options;
@@ -321,7 +322,7 @@ static struct error *run_stages(struct triage *triage, const struct findings *fi
     return announce(triage, ret);
 }
 
-struct error *triage_run(const struct triage_options *options, const struct findings *findings,
+struct error *triage_run(const struct triage_options *options, struct findings *findings,
                          struct triage_news *ret)
 {
     struct triage triage = {options, clock_now()};

@@ -49,6 +49,7 @@ struct triage_news {
     size_t unseen_inputs;  /* that no triage has run */
 };
 
-/* Prints the table on standard output. */
-struct error *triage_run(const struct triage_options *options, const struct findings *findings,
+/* Prints the table on standard output. Drops the list of inputs from `findings` once they are
+ * stored. */
+struct error *triage_run(const struct triage_options *options, struct findings *findings,
                          struct triage_news *ret);
