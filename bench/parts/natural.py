@@ -19,7 +19,7 @@ Scores = list[dict[str, float]]  # of the default method, then of each stack met
 
 
 def triage(folder: Path) -> product.Triage:
-    return product.triage_set(folder, "asan", *product.BRIEF)
+    return product.triage_set(folder, "asan", "-j", 1)  # as `replays` times it
 
 
 def score_methods(folder: Path) -> Scores:
