@@ -91,7 +91,7 @@ class Browser:
         return self.texts("#list tbody tr:not([hidden]) a")
 
     def search(self, text):
-        self.evaluate("document.querySelector('#search').focus(); document.execCommand('selectAll')")
+        self.evaluate("document.querySelector('#search').focus(); document.activeElement.select()")
         self.call("Input.insertText", text=text)
 
     def follow(self, name):
@@ -101,7 +101,8 @@ class Browser:
 
     def unfold(self):
         self.evaluate("""Promise.all(Array.from(document.querySelectorAll('details:not([open])'),
-            (fold) => new Promise((done) => { fold.ontoggle = () => done(); fold.open = true })))""")
+            (fold) => new Promise((done) => { fold.ontoggle = () => done(); fold.open = true })
+        ))""")
 
     def resize(self, width, height=800):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
