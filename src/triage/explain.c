@@ -133,7 +133,7 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
         kind = hash_number(kind, passing->hash);
     struct work explain = {"explain", kind, true, compute_dossier, apply_dossier, &explanation};
     engine->deadline = deadline_after(end, 0.6);
-    if (engine->effort)
+    if (explanation.effort)
         TRY(work_run(engine, &reduce, &leads));
     engine->deadline = deadline_after(end, 0.2);
     TRY(work_select(engine, &explain, &leads, false, &pending));

@@ -10,7 +10,8 @@ enum {
     INPUTS_PER_EFFORT = 60,
     FEWEST_EFFORTS = 6,
     DEAR_RUNS_PER_INPUT = 2,
-    MOST_SHARERS = 4, /* of one effort, where runs are cheap */
+    FEWEST_USEFUL = 8, /* runs, in a reduction, which takes about as many to check its result */
+    MOST_SHARERS = 4,  /* of one effort, where runs are cheap */
 };
 
 static uint64_t cost_of(double seconds)
@@ -48,5 +49,5 @@ uint64_t plan_share(const struct plan *plan, size_t groups)
     uint64_t share = plan->effort, least = plan->is_dear ? 1 : plan->effort / MOST_SHARERS + 1;
     while (share * groups > plan->spare_runs && share > least)
         share /= 2;
-    return share;
+    return plan->is_dear && share < MIN(plan->effort, FEWEST_USEFUL) ? 0 : share;
 }

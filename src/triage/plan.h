@@ -16,5 +16,5 @@ struct plan {
 
 /* `inputs` are those that have been replayed so far. */
 struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large);
-/* The effort for each of so many groups. */
+/* The effort for each of so many groups; 0 if too little is left to be of use. */
 uint64_t plan_share(const struct plan *plan, size_t groups);

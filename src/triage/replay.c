@@ -272,8 +272,8 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
         TRY(judge_all(replayer, all, PASS_FIRST));
-        make_plan(engine, all);
         TRY(settle_hangs(replayer, all));
+        make_plan(engine, all);
         TRY(doubt_crashes(replayer, all));
         make_plan(engine, all); /* the quickest of several runs tells more than one */
         engine->crew.target->deadline = 0;

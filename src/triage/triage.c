@@ -168,6 +168,14 @@ static struct error *publish_provisional(struct triage *triage)
     return publish(triage, true);
 }
 
+static void note_skipped_reduction(struct triage *triage)
+{
+    const struct plan *plan = &main_build(triage)->engine.plan;
+    if (plan->effort && !plan_share(plan, triage->groups.count))
+        vec_push(&triage->notes, xstrdup("the target's runs are slow, so the reproducers were not "
+                                         "reduced; a higher --effort does that"));
+}
+
 /* The rest of the work changes no group, and can take the longest. */
 static void say_groups(const struct triage *triage)
 {
@@ -306,6 +314,7 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
     }
     TRY(form_groups(triage, builds_are_partial(builds)));
     say_groups(triage);
+    note_skipped_reduction(triage);
     vec_each (build, &builds->all) {
         set_deadline(triage, build, EXPLAINING_END, false);
         TRY(explain_groups(&(*build)->engine, &triage->groups));

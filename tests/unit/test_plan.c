@@ -27,7 +27,8 @@ static void dear_runs_are_spent_in_step_with_the_inputs(void **state)
 {
     struct plan few = plan_for(6, 0.3, false), many = plan_for(MOST_INPUTS, 0.3, false);
     assert_true(few.is_dear);
-    assert_in_range(2 * plan_share(&few, 2), 6, 4 * 6);
+    assert_in_range(plan_share(&few, 1), 6, 4 * 6);
+    assert_int_equal(plan_share(&few, 6), 0);
     assert_int_equal(plan_share(&many, 20), EFFORT);
     assert_true(plan_for(6, 0.01, true).is_dear);
 }
