@@ -51,15 +51,28 @@ static void put_word(FILE *out, const char *text, size_t length)
     fwrite(text + core, 1, length - core, out);
 }
 
-/* A pipe ends a table's cell even within a code span, so it is kept out of them. */
-static void put_prose(FILE *out, const char *text)
+/* Writes what a diagnosis quotes, such as "(`p[i] = 0;`).", and returns its length; or 0. */
+static size_t put_quotation(FILE *out, const char *text)
+{
+    const char *start = text + (*text == '('), *end = *start == '`' ? strchr(start + 1, '`') : NULL;
+    if (!end || end == start + 1)
+        return 0;
+    end += 1 + strspn(end + 1, ").,:;");
+    if (*end && *end != ' ')
+        return 0;
+    fwrite(text, 1, end - text, out);
+    return end - text;
+}
+
+/* A pipe ends a table's cell even within a code span, so there it is kept out of them. */
+static void put_prose(FILE *out, const char *text, bool is_cell)
 {
     AUTO_FREE char *inert = text_line(text);
     for (const char *at = inert + strspn(inert, " "); *at;) {
-        size_t length = strcspn(at, " |");
-        if (length)
+        size_t quoted = is_cell ? 0 : put_quotation(out, at), length = quoted ?: strcspn(at, " |");
+        if (length && !quoted)
             put_word(out, at, length);
-        else
+        else if (!length)
             fputs(*at == '|' ? "&#124;" : " ", out);
         at += MAX(length, 1);
     }
@@ -68,7 +81,7 @@ static void put_prose(FILE *out, const char *text)
 static void put_line(FILE *out, const char *markup, const char *text)
 {
     fputs(markup, out);
-    put_prose(out, text);
+    put_prose(out, text, false);
     fputc('\n', out);
 }
 
@@ -140,7 +153,7 @@ static void put_table_row(FILE *out, const json_t *group)
     const char *cells[] = {document_string(group, "id"), inputs, severity, kind, place, marks};
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
         fputs(i ? " | " : "| ", out);
-        put_prose(out, cells[i]);
+        put_prose(out, cells[i], true);
     }
     fputs(" |\n", out);
 }

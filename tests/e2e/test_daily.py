@@ -166,3 +166,9 @@ int main(void)
     compile_version(source.replace("end[-1]", "if (length <= 8) end[-1]", 1))
     assert "crashing differently" in igor("verify", "--", "./trim", status=3).stdout
     assert [bug["id"] for bug in triage(*words)["fixed"]] == [first["id"]]
+
+
+def test_markdown_keeps_a_quoted_line_whole(example):
+    shown = igor("show", "-o", example.out, group_of(example, "palette-index")["id"], "--format",
+                 "markdown").stdout
+    assert " (`return p[0] | p[1] << 8;`) " in shown and "``" not in shown.split("###")[0]
