@@ -183,7 +183,7 @@ void liveness_init(struct liveness *liveness, const struct step *taking, uint8_t
              .items[vec_count_at_most(&code->functions, taking->instruction->address) - 1];
     *liveness = (struct liveness){taking->module, code_find(code, function->start)};
     for (const struct instruction *at = liveness->first;
-         at && at <= vec_last(&code->instructions) && at->address < function->end; at++)
+         at <= vec_last(&code->instructions) && at->address < function->end; at++)
         liveness->count++;
     liveness->flows = xcalloc(liveness->count + 1, sizeof *liveness->flows);
     struct solver solver = {liveness};

@@ -62,7 +62,7 @@ static void decode(struct program *program, uint32_t id, struct loop_block *bloc
     const struct code *code = module->code;
     uint64_t address = place_address(block->place);
     const struct instruction *last = code_find(code, address);
-    for (const struct instruction *at = last; at; at = next_in_block(code, at))
+    for (const struct instruction *at = last; (at = next_in_block(code, at));)
         last = at->flags & IS_CHECK ? last : at;
     block->function =
         module->tag | code->functions.items[vec_count_at_most(&code->functions, address) - 1].start;

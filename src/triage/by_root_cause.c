@@ -120,7 +120,7 @@ static struct error *label_samples(struct engine *engine, strata_t *strata, unsi
     root_cause_plan(&samples, &norms, engine->plan.repairs, &attempts);
     size_t kept = 0;
     vec_each (attempt, &attempts)
-        if (!outcome_is_limit(crash_outcome(samples.items[attempt->sample].crash)))
+        if (samples.items && !outcome_is_limit(crash_outcome(samples.items[attempt->sample].crash)))
             attempts.items[kept++] = *attempt;
     attempts.count = omissions & WITHOUT_JOINS ? 0 : kept;
     if (!(omissions & WITHOUT_REPAIRS))

@@ -104,20 +104,48 @@ int main(int argc, char **argv)
     uint32_t number;
     memcpy(&number, input + 1, sizeof number);
     switch (input[0]) {
-    case 'f': skip_fields(number >> 8, number); break;
-    case 'F': skip_fields(number >> 16, 3); break;
-    case 'w': walk(number & 3); break;
-    case 'r': repeat(number); break;
-    case 'd': descend(number); break;
-    case 'p': wait_for_peer(); break;
-    case 'l': wait_for_lock(); break;
-    case 'b': pause(); break;
-    case 't': load_table(number); break;
-    case 'T': load_table(number / 2); break;
-    case 'n': load_names(number); break;
-    case 'c': collect(); break;
-    case 'g': gather(); break;
-    case 'o': kept = calloc(number, (size_t)1 << 60); break;
+    case 'f':
+        skip_fields(number >> 8, number);
+        break;
+    case 'F':
+        skip_fields(number >> 16, 3);
+        break;
+    case 'w':
+        walk(number & 3);
+        break;
+    case 'r':
+        repeat(number);
+        break;
+    case 'd':
+        descend(number);
+        break;
+    case 'p':
+        wait_for_peer();
+        break;
+    case 'l':
+        wait_for_lock();
+        break;
+    case 'b':
+        pause();
+        break;
+    case 't':
+        load_table(number);
+        break;
+    case 'T':
+        load_table(number / 2);
+        break;
+    case 'n':
+        load_names(number);
+        break;
+    case 'c':
+        collect();
+        break;
+    case 'g':
+        gather();
+        break;
+    case 'o':
+        kept = calloc(number, (size_t)1 << 60);
+        break;
     }
     return 0;
 }
