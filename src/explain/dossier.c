@@ -36,7 +36,7 @@ static struct error *confirm(struct compiler *compiler, const bytes_t *input, bo
     *ret = outcome_is_finding(run->outcome) &&
            crash_confirms(&run->crash, request->crash, compiler->program);
     compiler->reproducer = input;
-    compiler->crash = *ret && run->crash.frame_count ? run->crash : *request->crash;
+    crash_copy(&compiler->crash, *ret && run->crash.frame_count ? &run->crash : request->crash);
     full_report_add(compiler->dossier, run, compiler->program);
     return NULL;
 }
@@ -131,7 +131,7 @@ static struct error *trace(struct compiler *compiler)
     const struct run *run;
     TRY(judge_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
     if (outcome_is_limit(outcome)) /* the judge watched it for longer */
-        compiler->crash = *request->crash;
+        crash_copy(&compiler->crash, request->crash);
     else if (run->outcome == OUTCOME_CRASH)
         compiler->crash = run->crash;
     else

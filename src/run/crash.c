@@ -30,6 +30,11 @@ void crash_clear(struct crash *crash)
     memset(crash, 0, offsetof(struct crash, frames));
 }
 
+void crash_copy(struct crash *to, const struct crash *from)
+{
+    memcpy(to, from, offsetof(struct crash, frames) + from->frame_count * sizeof *from->frames);
+}
+
 void crash_set_kind(struct crash *crash, const char *kind)
 {
     snprintf(crash->kind, sizeof crash->kind, "%s", kind);

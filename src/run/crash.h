@@ -96,6 +96,8 @@ void crash_set_signal(struct crash *crash, int signal, bool has_address);
 bool crash_is_near_stack(uint64_t address, uint64_t stack_pointer);
 /* Appends the frame if it is own code. */
 void crash_add_frame(struct crash *crash, struct program *program, place_t place);
+/* Reads no further than the frames go, which may be all that `from` has room for. */
+void crash_copy(struct crash *to, const struct crash *from);
 /* Call once the frames are in. A stack overflow keeps only its cycle of calls, in address order,
  * since the frame where the stack happens to end says nothing. */
 void crash_finish(struct crash *crash);

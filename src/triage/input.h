@@ -23,7 +23,7 @@ struct replay {
 struct known_crash {
     uint64_t key;         /* in the store */
     uint64_t site, stack; /* crash_stack_hash() of the top frame, and of all */
-    struct crash crash;   /* allocated only as far as its frames go, so never copy it whole */
+    struct crash crash;   /* allocated only as far as its frames go, so use crash_copy() */
 };
 
 /* One distinct content. */

@@ -39,7 +39,7 @@ static struct known_crash *add_crash(struct replayer *replayer, uint64_t hash,
     struct engine *engine = replayer->engine;
     size_t size = offsetof(struct crash, frames) + crash->frame_count * sizeof *crash->frames;
     struct known_crash *known = xcalloc(1, offsetof(struct known_crash, crash) + size);
-    memcpy(&known->crash, crash, size);
+    crash_copy(&known->crash, crash);
     known->key = crash_key(engine, hash);
     known->site = crash_stack_hash(crash, engine_program(engine), 1);
     known->stack = crash_stack_hash(crash, engine_program(engine), SIZE_MAX);

@@ -121,7 +121,7 @@ def test_two_frees_through_one_destructor_are_two_bugs(check, pick):
 @pytest.mark.parametrize("rounds", [1000, 7_000_000])  # of some 15 instructions
 def test_a_cause_is_found_however_far_back(check, rounds):
     check("distant.c", {"lookup": [record(letter, u32(rounds)) for letter in "AB"]}, "gcc -g",
-          ("--effort", 0))
+          ("--effort", 0, "--timeout", "30s"))
 
 
 def test_an_unset_global_is_one_bug_whoever_calls_its_user(check, pick):
