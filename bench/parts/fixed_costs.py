@@ -26,7 +26,8 @@ def processor_time() -> float:
 def compare(title: str, inputs: Path, program: list[str], clock: Callable[[], float]) -> None:
     started = clock()
     for path in inputs.iterdir():
-        assert subprocess.run([*program, path], capture_output=True).returncode
+        assert subprocess.run([*program, path], capture_output=True,
+                              env=os.environ | {"ASAN_OPTIONS": "symbolize=0"}).returncode
     replay, started = clock() - started, clock()
     with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(product.new_folder())):
         done = product.triage(inputs, [*program, "@@"], "-j", 1)
