@@ -134,9 +134,12 @@ static void put_place_on_top(const struct rust_panic *panic, struct program *pro
     const struct source_frame *like = found ?: top && !strstr(top->function, "+0x") ? top : NULL;
     AUTO_FREE char *unnamed =
         xformat("%s:%d:%d", path_name(panic->file), panic->line, panic->column);
-    crash->frames[0] = program_define_named(
-        program, like ? like->function : unnamed,
-        like && is_in_file(panic, like) ? like->file : panic->file, panic->line, panic->column);
+    place_t place = program_define_named(program, like ? like->function : unnamed,
+                                         like && is_in_file(panic, like) ? like->file : panic->file,
+                                         panic->line, panic->column);
+    if (!program_own_frame(program, place))
+        return;
+    crash->frames[0] = place;
     crash->frame_count = MAX(crash->frame_count, 1);
 }
 
