@@ -229,9 +229,19 @@ struct error *file_watch_create(struct used_files *files, bool has_agent, struct
     return NULL;
 }
 
+static void close_all_but(unsigned kept, unsigned first, unsigned last)
+{
+    close_range(first, MIN(last, kept - 1), 0);
+    close_range(MAX(first, kept + 1), last, 0);
+}
+
 void file_watch_enter(const struct file_watch *watch)
 {
     struct sock_fprog program = {watch->filter.count, watch->filter.items};
+    /* execve() will wait for igor. Should igor die first, copies of its descriptors would keep the
+     * listener and the janitor's pipe open, and the wait would never end. */
+    close_all_but(watch->ends[1], STDERR_FILENO + 1, AGENT_LIBRARY_FD - 1);
+    close_all_but(watch->ends[1], AGENT_SHARED_FD + 1, ~0U);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     /* TSYNC_ESRCH does nothing here, but kernels too old to let a held call go on refuse it. */
     int flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
