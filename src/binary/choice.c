@@ -24,12 +24,6 @@ void choice_list_traps(const struct image *image, const ranges_t *own, const u64
     }
 }
 
-static const struct range *function_at(const ranges_t *own, uint64_t address)
-{
-    size_t position = vec_count_at_most(own, address);
-    return position && address < own->items[position - 1].end ? &own->items[position - 1] : NULL;
-}
-
 /* A cold part jumps back into the middle of its function, so the two are copied together. */
 static void list_parts(const struct image *image, const ranges_t *own, struct range function,
                        u64s_t *ret)
@@ -41,7 +35,7 @@ static void list_parts(const struct image *image, const ranges_t *own, struct ra
         if (!decoded.raw.imm[0].is_relative || decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
             (target >= function.start && target < function.end))
             continue;
-        const struct range *part = function_at(own, target);
+        const struct range *part = ranges_find(own, target);
         if (part && (part->start != target || decoded.mnemonic != ZYDIS_MNEMONIC_JMP))
             vec_push(ret, target);
     }
@@ -54,7 +48,7 @@ void choice_add(const struct image *image, const ranges_t *own, const u64s_t *ad
     AUTO(map_free) struct map added = {0};
     vec_assign(&pending, addresses->items, addresses->count);
     while (pending.count) {
-        const struct range *function = function_at(own, pending.items[--pending.count]);
+        const struct range *function = ranges_find(own, pending.items[--pending.count]);
         if (function && !set_contains(chosen, function->start) && map_add(&added, function->start))
             list_parts(image, own, *function, &pending);
     }

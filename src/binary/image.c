@@ -151,6 +151,11 @@ void image_destroy(struct image *image)
                                                                : NULL; \
     })
 
+const struct range *ranges_find(const ranges_t *sorted, uint64_t address)
+{
+    return FIND_HOLDER(sorted, address);
+}
+
 const struct section *image_section_at(const struct image *image, uint64_t address)
 {
     return FIND_HOLDER(&image->sections, address);

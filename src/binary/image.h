@@ -51,6 +51,7 @@ struct error *image_open(const char *path, struct image **ret);
 void image_destroy(struct image *image);
 
 /* Each returns NULL if nothing holds the address. */
+const struct range *ranges_find(const ranges_t *sorted, uint64_t address);
 const struct section *image_section_at(const struct image *image, uint64_t address);
 const struct symbol *image_function_at(const struct image *image, uint64_t address);
 const struct symbol *image_variable_at(const struct image *image, uint64_t address);

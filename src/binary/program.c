@@ -194,13 +194,6 @@ place_t program_block_place(const struct program *program, uint32_t block)
     return 0;
 }
 
-static const struct range *own_function_at(const struct module *module, uint64_t address)
-{
-    size_t position = vec_count_at_most(&module->own_functions, address);
-    const struct range *function = position ? &module->own_functions.items[position - 1] : NULL;
-    return function && address < function->end ? function : NULL;
-}
-
 /* Needs the lock. */
 static const source_frames_t *define(struct program *program, place_t place,
                                      source_frames_t *frames)
@@ -249,7 +242,7 @@ const source_frames_t *program_source(struct program *program, place_t place)
     const source_frames_t *frames = (const source_frames_t *)map_get(&program->sources, place);
     if (!frames && module && module->image) {
         uint64_t address = place_address(place);
-        const struct range *function = own_function_at(module, address);
+        const struct range *function = ranges_find(&module->own_functions, address);
         AUTO_FREE char *unnamed =
             xformat("%s+0x%" PRIx64, path_name(module->path), function ? function->start : address);
         source_frames_t found = {0};
@@ -273,7 +266,7 @@ const struct source_frame *program_own_frame(struct program *program, place_t pl
 bool program_is_own(struct program *program, place_t place)
 {
     const struct module *module = program_module_at(program, place);
-    return (!module || own_function_at(module, place_address(place))) &&
+    return (!module || ranges_find(&module->own_functions, place_address(place))) &&
            program_own_frame(program, place);
 }
 
