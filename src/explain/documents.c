@@ -146,6 +146,14 @@ void document_put_place(bytes_t *text, const char *before, struct program *progr
         text_append(text, " in %s", frame->function);
 }
 
+bool document_lists(const json_t *bugs, const char *id)
+{
+    for (size_t i = 0; i < json_array_size(bugs); i++)
+        if (!strcmp(id, document_string(json_array_get(bugs, i), "id")))
+            return true;
+    return false;
+}
+
 bool document_is_limit(const json_t *bug)
 {
     const char *outcome = document_string(bug, "outcome");

@@ -26,5 +26,7 @@ uint64_t document_hash_stack(const json_t *stack, size_t depth);
 json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth);
 /* Writes `before`, and then "draw.c:12 in fill", or as much of that as is known. */
 void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place);
+/* Whether an array of bugs, which may be NULL, has the one with this id. */
+bool document_lists(const json_t *bugs, const char *id);
 /* Whether a bug only runs into the limit on time or memory. Gates pass over those unless asked. */
 bool document_is_limit(const json_t *bug);

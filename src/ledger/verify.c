@@ -31,21 +31,13 @@ static void verifier_free(struct verifier *verifier)
     ledger_free(&verifier->ledger);
 }
 
-static bool lists(const json_t *bugs, struct bug_id id)
-{
-    for (size_t i = 0; i < json_array_size(bugs); i++)
-        if (!strcmp(id.text, document_string(json_array_get(bugs, i), "id")))
-            return true;
-    return false;
-}
-
 /* The input's bug; or its earlier one, if that is among `earlier`. */
 static struct bug_id bug_of(const struct ledger *ledger, const struct verdict *verdict,
                             const json_t *earlier)
 {
     const struct reported_bug *bug =
         *verdict->bug.text ? NULL : ledger_bug(ledger, verdict->settled);
-    return bug && lists(earlier, bug->id) ? bug->id : verdict->bug;
+    return bug && document_lists(earlier, bug->id.text) ? bug->id : verdict->bug;
 }
 
 /* A chosen bug may have lost its inputs to one that it had hidden. Its lead then stands for it. */
@@ -53,14 +45,14 @@ static struct error *list_inputs(const struct ledger *ledger, struct verificatio
 {
     AUTO(map_free) struct map leads = {0};
     vec_each (bug, &ledger->bugs)
-        if (lists(ret->chosen, bug->id) && !lists(ret->report.groups, bug->id) &&
-            ledger_lead(ledger, bug))
+        if (document_lists(ret->chosen, bug->id.text) &&
+            !document_lists(ret->report.groups, bug->id.text) && ledger_lead(ledger, bug))
             *map_at(&leads, ledger_lead(ledger, bug)->hash) = (uintptr_t)bug;
     vec_each (verdict, &ledger->verdicts) {
         const struct reported_bug *led = (void *)map_get(&leads, verdict->hash);
         struct bug_id id = bug_of(ledger, verdict, ret->chosen ?: ret->report.unproven);
-        id = led && !lists(ret->chosen, id) ? led->id : id;
-        if (!ret->chosen || lists(ret->chosen, id))
+        id = led && !document_lists(ret->chosen, id.text) ? led->id : id;
+        if (!ret->chosen || document_lists(ret->chosen, id.text))
             vec_push(&ret->fates, {verdict->hash, id, FATE_ERROR});
     }
     for (size_t i = 0; i < json_array_size(ret->chosen); i++) {

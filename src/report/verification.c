@@ -28,14 +28,11 @@ void verification_free(struct verification *verification)
 
 struct error *verification_choose(struct verification *verification, const char *name)
 {
-    json_t *bug, *earlier;
-    size_t index;
+    json_t *bug;
     TRY(report_find_group(&verification->report, name, &bug));
     verification->chosen = verification->chosen ?: json_array();
-    json_array_foreach (verification->chosen, index, earlier)
-        if (earlier == bug)
-            return NULL;
-    json_array_append(verification->chosen, bug);
+    if (!document_lists(verification->chosen, document_string(bug, "id")))
+        json_array_append(verification->chosen, bug);
     return NULL;
 }
 

@@ -51,22 +51,12 @@ static struct error *run_command(const char *command, const struct report *repor
     return NULL;
 }
 
-static bool lists(const json_t *bugs, const json_t *bug)
-{
-    size_t index;
-    const json_t *other;
-    json_array_foreach (bugs, index, other)
-        if (json_equal(json_object_get(other, "id"), json_object_get(bug, "id")))
-            return true;
-    return false;
-}
-
 struct error *news_tell(const struct report *before, const struct report *now, const char *notify)
 {
     size_t index;
     const json_t *bug;
     json_array_foreach (now->fixed, index, bug)
-        if (!lists(before->fixed, bug))
+        if (!document_lists(before->fixed, document_string(bug, "id")))
             print_line(bug);
     json_array_foreach (now->groups, index, bug) {
         if (!member_flag(bug, "new") || member_flag(bug, "ignored"))
