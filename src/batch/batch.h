@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inputs/findings.h"
-#include "run/target.h"
+#include "target/target.h"
 
 struct batch_options {
     const char *folder;

@@ -1,7 +1,7 @@
 /* Frames and crashes as the JSON that the store keeps. The caller releases what is returned. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 #include <jansson.h>
 

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "crash/sanitizer.h"
 #include "explain/documents.h"
-#include "run/process.h"
-#include "run/sanitizer.h"
+#include "target/process.h"
 
 #include <inttypes.h>
 

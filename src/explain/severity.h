@@ -1,7 +1,7 @@
 /* A modest guess at a crash's weight, from its kind alone. It is no claim about exploitability. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 struct severity {
     const char *level, *reason;

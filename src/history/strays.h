@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "run/crash.h"
+#include "crash/crash.h"
 
 /* Of a value that is made from pointers, but is none into one object. */
 #define MIXED_OBJECTS UINT32_MAX

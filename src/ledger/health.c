@@ -6,9 +6,9 @@
 #include "explain/documents.h"
 #include "ledger/used.h"
 #include "run/judge.h"
-#include "run/process.h"
 #include "run/scout.h"
 #include "store/files.h"
+#include "target/process.h"
 
 enum { TRIED = 4, CONTROL_CANDIDATES = 16 }; /* inputs of each kind; passing inputs */
 

@@ -2,7 +2,7 @@
  * with every edit, so this goes by the kind of error, by functions, and by the text of the line. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 #include <jansson.h>
 

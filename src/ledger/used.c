@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "run/identity.h"
-#include "run/used_files.h"
+#include "target/identity.h"
+#include "target/used_files.h"
 
 #include <inttypes.h>
 

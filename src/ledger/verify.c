@@ -7,9 +7,9 @@
 #include "ledger/same_bug.h"
 #include "report/format.h"
 #include "run/crew.h"
-#include "run/identity.h"
 #include "run/judge.h"
 #include "store/files.h"
+#include "target/identity.h"
 
 struct verifier {
     struct ledger ledger;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/verification.h"
-#include "run/target.h"
+#include "target/target.h"
 
 struct verify_options {
     struct target_options target;

@@ -1,7 +1,7 @@
 #include "run/failure.h"
 
 #include "base/text.h"
-#include "run/process.h"
+#include "target/process.h"
 
 #include <ctype.h>
 #include <sys/wait.h>

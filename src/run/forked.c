@@ -1,9 +1,9 @@
 #include "run/forked.h"
 
+#include "crash/sanitizer.h"
 #include "run/handlers.h"
 #include "run/patching.h"
 #include "run/run_limits.h"
-#include "run/sanitizer.h"
 #include "run/thrown.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "run/sanitizer.h"
+#include "crash/sanitizer.h"
 
 enum { LEAK_FRAMES = 32 };
 

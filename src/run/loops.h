@@ -1,7 +1,7 @@
 /* Follows the calls of one thread through its blocks, to tell which loop a stopped run was in. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 struct loop_frame {
     uint64_t entered; /* times count blocks, from 1 */

@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "crash/go.h"
+#include "crash/rust.h"
+#include "crash/sanitizer.h"
 #include "run/debugger.h"
-#include "run/environment.h"
-#include "run/go.h"
 #include "run/run_limits.h"
-#include "run/rust.h"
-#include "run/sanitizer.h"
+#include "target/environment.h"
 
 #include <poll.h>
 #include <sys/syscall.h>

@@ -1,8 +1,8 @@
 /* One run of the untouched binary, as a user would start it. */
 #pragma once
 
-#include "run/input_file.h"
 #include "run/run.h"
+#include "target/input_file.h"
 
 struct plain_spec {
     struct target *target;

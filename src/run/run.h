@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/protocol.h"
+#include "crash/crash.h"
 #include "graph/graph.h"
-#include "run/crash.h"
 #include "run/patch.h"
 
 enum run_mode {

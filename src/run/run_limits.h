@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "run/crash.h"
-#include "run/process.h"
+#include "crash/crash.h"
+#include "target/process.h"
 
 enum { LIMITS_POLL_MS = 20 };
 

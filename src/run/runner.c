@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "run/forked.h"
-#include "run/input_file.h"
 #include "run/leaks.h"
 #include "run/plain.h"
+#include "target/input_file.h"
 
 /* A runner's slots with the janitor, by mode. Slot 0 is the target's own. */
 enum { SLOT_PLAIN = RUN_PLAIN, SLOT_COUNT };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "run/run.h"
-#include "run/target.h"
+#include "target/target.h"
 
 struct runner;
 

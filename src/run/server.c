@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "binary/own_code.h"
-#include "run/build.h"
-#include "run/environment.h"
+#include "target/build.h"
+#include "target/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>

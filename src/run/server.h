@@ -1,10 +1,10 @@
 /* igor's end of a fork server: starting it, and talking to it. */
 #pragma once
 
-#include "run/process.h"
 #include "run/run.h"
 #include "run/startup.h"
-#include "run/target.h"
+#include "target/process.h"
+#include "target/target.h"
 
 struct server_spec {
     struct target *target;

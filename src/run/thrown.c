@@ -1,7 +1,7 @@
 #include "run/thrown.h"
 
 #include "binary/demangle.h"
-#include "run/rust.h"
+#include "crash/rust.h"
 
 #include <sys/wait.h>
 

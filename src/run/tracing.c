@@ -3,10 +3,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/libfuzzer.h"
-#include "run/build.h"
-#include "run/identity.h"
 #include "run/scout.h"
 #include "run/server.h"
+#include "target/build.h"
+#include "target/identity.h"
 
 #include <sys/mman.h>
 

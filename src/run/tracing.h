@@ -1,7 +1,7 @@
 /* Decides whether and what to trace in a new target. */
 #pragma once
 
-#include "run/target.h"
+#include "target/target.h"
 
 /* Fills target->traced, or else sets target->untraced_reason. */
 struct error *tracing_prepare(struct target *target);

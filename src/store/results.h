@@ -1,7 +1,7 @@
 /* The store's results: a verdict for each content, and a document for each crash and each bug. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 #include "store/store.h"
 
 /* A bug's id is a string of hexadecimal digits; an empty one means none. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "run/judge.h"
-#include "run/process.h"
+#include "target/process.h"
 
 enum { SHOWN_OUTPUT = 600 };
 

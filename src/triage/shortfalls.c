@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/debug_file.h"
-#include "run/build.h"
+#include "target/build.h"
 
 /* Takes the note. */
 static void add_note(char *note, strings_t *notes)

@@ -1,7 +1,7 @@
 /* Says where the way that a target was built leaves igor with less to go on. */
 #pragma once
 
-#include "run/target.h"
+#include "target/target.h"
 #include "triage/input.h"
 
 /* Appends a note for each such lack of the target, and of the modules that it crashes in. A note

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inputs/findings.h"
-#include "run/target.h"
+#include "target/target.h"
 
 enum { DEFAULT_EFFORT = 500 };
 

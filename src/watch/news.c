@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "report/format.h"
 #include "report/json.h"
-#include "run/process.h"
+#include "target/process.h"
 
 #include <errno.h>
 #include <spawn.h>

@@ -1,8 +1,8 @@
 /* A target's output is any bytes at all. */
+#include "crash/go.h"
+#include "crash/rust.h"
+#include "crash/sanitizer.h"
 #include "fuzzer.h"
-#include "run/go.h"
-#include "run/rust.h"
-#include "run/sanitizer.h"
 
 static void check(const struct crash *crash, struct program *program)
 {

@@ -1,6 +1,6 @@
 /* Whatever a target does to its surroundings, its run gets a result, and the next is unharmed. */
-#include "run/process.h"
 #include "support/rig.h"
+#include "target/process.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* What a stored result depends on. Each test works in a folder of its own. */
 #include "base/file.h"
 #include "base/text.h"
-#include "run/identity.h"
 #include "support/compile.h"
 #include "support/rig.h"
+#include "target/identity.h"
 
 #include <errno.h>
 #include <linux/filter.h>

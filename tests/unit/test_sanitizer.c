@@ -1,5 +1,5 @@
 /* Reports in forms that the compiled targets do not print. */
-#include "run/sanitizer.h"
+#include "crash/sanitizer.h"
 #include "support/testing.h"
 
 #include <signal.h>

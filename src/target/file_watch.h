@@ -3,7 +3,7 @@
  * has noted it. The call then goes on unchanged. */
 #pragma once
 
-#include "run/used_files.h"
+#include "target/used_files.h"
 
 struct file_watch;
 

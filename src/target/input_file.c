@@ -1,4 +1,4 @@
-#include "run/input_file.h"
+#include "target/input_file.h"
 
 #include "base/file.h"
 

@@ -1,4 +1,4 @@
-#include "run/used_files.h"
+#include "target/used_files.h"
 
 #include "base/file.h"
 #include "base/hash.h"

@@ -1,12 +1,12 @@
-#include "run/target.h"
+#include "target/target.h"
 
 #include "base/file.h"
 #include "base/text.h"
-#include "run/build.h"
-#include "run/environment.h"
-#include "run/identity.h"
 #include "run/run.h"
 #include "run/tracing.h"
+#include "target/build.h"
+#include "target/environment.h"
+#include "target/identity.h"
 
 #include <fcntl.h>
 #include <sys/inotify.h>

@@ -1,7 +1,8 @@
-#include "run/process.h"
+#include "target/process.h"
 
 #include "agent/protocol.h"
 #include "base/file.h"
+#include "target/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { KEPT_OUTPUT = 128 << 10, READ_SIZE = 64 << 10, PIPE_SIZE = 256 << 10, AGENT_FD_COUNT = 3 };
+enum { AGENT_FD_COUNT = 3 };
 
 static struct rlimit users_file_limit;
 
@@ -80,24 +81,12 @@ static pid_t spawn(const struct process_spec *spec, int errors, int printed,
     return pid;
 }
 
-static struct error *open_pipe(int *ours, int *theirs)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return error_os("cannot create a pipe");
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
-    *ours = ends[0];
-    *theirs = ends[1];
-    return NULL;
-}
-
 struct error *process_start(const struct process_spec *spec, struct process *ret)
 {
     AUTO_CLOSE int errors = -1, printed = -1;
     *ret = (struct process){0, -1, -1, spec->watched};
-    TRY(open_pipe(&ret->errors, &errors));
-    struct error *error = spec->keeps_stdout ? open_pipe(&ret->printed, &printed) : NULL;
+    TRY(output_open(&ret->errors, &errors));
+    struct error *error = spec->keeps_stdout ? output_open(&ret->printed, &printed) : NULL;
     if (!error && spec->used_files)
         error = file_watch_create(spec->used_files, spec->agent_fds, &ret->file_watch);
     if (error) {
@@ -115,33 +104,14 @@ struct error *process_start(const struct process_spec *spec, struct process *ret
     return error_os("cannot start %s", spec->path);
 }
 
-static void read_pipe(int *fd, bytes_t *output)
-{
-    /* Bounded, so that a flood cannot keep the caller from its deadline. */
-    for (size_t total = 0; *fd >= 0 && total <= PIPE_SIZE;) {
-        if (output->count > 2UL * KEPT_OUTPUT) {
-            memmove(output->items, output->items + output->count - KEPT_OUTPUT, KEPT_OUTPUT);
-            output->count = KEPT_OUTPUT;
-        }
-        vec_reserve(output, output->count + READ_SIZE);
-        ssize_t size = read(*fd, output->items + output->count, READ_SIZE);
-        if (!size)
-            file_close(fd);
-        if (size <= 0)
-            return;
-        output->count += size;
-        total += size;
-    }
-}
-
 void process_read_errors(struct process *process, bytes_t *output)
 {
-    read_pipe(&process->errors, output);
+    output_read(&process->errors, output);
 }
 
 void process_read_printed(struct process *process, bytes_t *output)
 {
-    read_pipe(&process->printed, output);
+    output_read(&process->printed, output);
 }
 
 int process_end(struct process *process, bytes_t *output)

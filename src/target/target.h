@@ -3,10 +3,10 @@
 
 #include "binary/copy.h"
 #include "binary/program.h"
-#include "run/crash.h"
-#include "run/janitor.h"
+#include "crash/crash.h"
 #include "run/run.h"
-#include "run/used_files.h"
+#include "target/janitor.h"
+#include "target/used_files.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "run/file_watch.h"
+#include "target/file_watch.h"
 
 #include <sys/types.h>
 

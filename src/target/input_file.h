@@ -1,7 +1,7 @@
 /* The file that hands a worker's input to the target, and whether the target took it. */
 #pragma once
 
-#include "run/target.h"
+#include "target/target.h"
 
 struct input_file {
     const struct target *target;

@@ -1,7 +1,7 @@
 /* Reads what a dying target prints: sanitizer reports, assertions, exceptions and panics. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 /* Fills a cleared `ret` from the last sanitizer report in `text`, and tells whether there is one.
  * With `program` NULL, frames are left out. */

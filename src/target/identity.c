@@ -1,9 +1,9 @@
-#include "run/identity.h"
+#include "target/identity.h"
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "run/environment.h"
+#include "target/environment.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
-#include "run/rust.h"
+#include "crash/rust.h"
 
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/own_code.h"
-#include "run/lines.h"
+#include "crash/lines.h"
 
 #define MARKER "panicked at "
 

@@ -1,7 +1,7 @@
 /* Reads what a dying Go program prints. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 enum { GO_PANIC_STATUS = 2 };
 

@@ -1,9 +1,9 @@
-#include "run/build.h"
+#include "target/build.h"
 
 #include "base/file.h"
 #include "base/text.h"
-#include "run/command.h"
-#include "run/environment.h"
+#include "target/command.h"
+#include "target/environment.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/protocol.h"
-#include "run/target.h"
+#include "target/target.h"
 
 /* Fills in what the command and the executable tell. */
 void build_recognize(struct target *target);

@@ -1,4 +1,4 @@
-#include "run/lines.h"
+#include "crash/lines.h"
 
 struct lines lines_split(const bytes_t *output)
 {

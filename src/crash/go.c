@@ -1,7 +1,7 @@
-#include "run/go.h"
+#include "crash/go.h"
 
 #include "base/text.h"
-#include "run/lines.h"
+#include "crash/lines.h"
 
 /* The first folder of the import paths in Go's own tree. */
 static const char *const STANDARD_PACKAGES[] = {

@@ -1,8 +1,8 @@
-#include "run/janitor.h"
+#include "target/janitor.h"
 
 #include "agent/orphans.h"
 #include "base/file.h"
-#include "run/process.h"
+#include "target/process.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -1,7 +1,7 @@
 /* Reads what a Rust program prints when it panics. */
 #pragma once
 
-#include "run/crash.h"
+#include "crash/crash.h"
 
 /* What a program exits with when a panic unwinds out of main(). */
 enum { RUST_PANIC_STATUS = 101 };

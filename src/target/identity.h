@@ -2,7 +2,7 @@
  * its list of used files covers the rest. Both go by content. */
 #pragma once
 
-#include "run/target.h"
+#include "target/target.h"
 
 /* Steps of target_create(), in this order. The second is left out if the agent cannot start. */
 void identity_begin(struct target *target);

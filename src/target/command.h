@@ -2,7 +2,7 @@
  * command are declared in target.h. */
 #pragma once
 
-#include "run/target.h"
+#include "target/target.h"
 
 #define PLACEHOLDER "@@"
 #define HONGGFUZZ_PLACEHOLDER "___FILE___"

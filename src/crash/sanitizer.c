@@ -1,4 +1,4 @@
-#include "run/sanitizer.h"
+#include "crash/sanitizer.h"
 
 #include "base/text.h"
 #include "binary/check_site.h"

@@ -1,4 +1,4 @@
-#include "run/crash.h"
+#include "crash/crash.h"
 
 #include "base/hash.h"
 

@@ -1,8 +1,8 @@
-#include "run/command.h"
+#include "target/command.h"
 
 #include "base/file.h"
 #include "base/text.h"
-#include "run/environment.h"
+#include "target/environment.h"
 
 #include <unistd.h>
 

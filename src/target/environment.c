@@ -1,9 +1,9 @@
-#include "run/environment.h"
+#include "target/environment.h"
 
 #include "agent/protocol.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "run/crash.h"
+#include "crash/crash.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "run/file_watch.h"
+#include "target/file_watch.h"
 
 #include "agent/protocol.h"
 #include "base/file.h"
