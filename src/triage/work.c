@@ -137,6 +137,18 @@ struct error *work_prepare_steps(struct engine *engine, const input_list_t *inpu
     return error;
 }
 
+/* Does nothing with a result that does not decode. */
+static struct error *apply_result(const struct work *work, struct job *job, bool applies,
+                                  bool *is_done)
+{
+    void *value = work->encoding ? codec_decode(work->encoding, &job->result) : NULL;
+    job->value = value;
+    *is_done = work->encoding ? value != NULL : job->result.count > 0;
+    struct error *error = *is_done && applies ? work->apply(job) : NULL;
+    codec_destroy(work->encoding, value);
+    return error;
+}
+
 static struct error *finish_job(const struct work *work, struct job *job)
 {
     struct engine *engine = job->engine;
@@ -147,7 +159,9 @@ static struct error *finish_job(const struct work *work, struct job *job)
         engine->is_partial = true;
     else
         TRY(work_remember(engine, key_of(work, job->input), job->result.items, job->result.count));
-    return work->apply(job);
+    bool is_done;
+    TRY(apply_result(work, job, true, &is_done));
+    return is_done ? NULL : error_create("a result of the stage \"%s\" is not valid", work->stage);
 }
 
 static struct error *run_job(void *context, size_t index, struct runner *runner)
@@ -162,7 +176,8 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
                       batch->inputs->items[index],
                       runner,
                       &bytes,
-                      .waiting = batch->inputs->count - index};
+                      .waiting = batch->inputs->count - index,
+                      .encoding = batch->work->encoding};
     runner_set_suffix(runner, job.input->suffix);
     struct error *error =
         files_read(engine->store, job.input->hash, &bytes) ?: finish_job(batch->work, &job);
@@ -179,10 +194,10 @@ static struct error *recall(struct engine *engine, const struct work *work,
     ret->count = 0;
     for (size_t i = 0; i < inputs->count && !error; i++) {
         job.input = inputs->items[i];
+        bool is_done = false;
         error = interrupt_check() ?: work_recall(engine, key_of(work, job.input), &job.result);
-        if (!error && applies && job.result.count)
-            error = work->apply(&job);
-        if ((job.result.count > 0) == done)
+        error = error ?: apply_result(work, &job, applies, &is_done);
+        if (is_done == done)
             vec_push(ret, inputs->items[i]);
     }
     vec_free(&job.result);

@@ -1,7 +1,9 @@
 /* Work on single inputs, done once: its result goes to the store, and is found there ever after.
- * That is all there is to resuming, to nightly runs and to merging shards. */
+ * That is all there is to resuming, to nightly runs and to merging shards. A stored result that
+ * does not decode counts as missing. */
 #pragma once
 
+#include "base/codec.h"
 #include "run/crew.h"
 #include "store/store.h"
 #include "triage/plan.h"
@@ -43,6 +45,8 @@ struct job {
     bytes_t result; /* left empty, it counts as not done */
     bool is_rushed; /* the result is used now, but not kept */
     size_t waiting; /* jobs yet to start, this one included */
+    const struct encoding *encoding;
+    const void *value; /* for apply(), and only while it runs: the result, decoded */
 };
 
 struct work {
@@ -50,10 +54,17 @@ struct work {
     uint64_t kind; /* a hash of all that the result depends on, but for the build and the input */
     bool needs_steps;
     struct error *(*compute)(struct job *job);
-    /* Called with job->result for each input that has one, on any thread. */
+    /* Called with job->value for each input that has one, on any thread. */
     struct error *(*apply)(struct job *job);
     void *context;
+    const struct encoding *encoding; /* of its results */
 };
+
+/* For compute(). Without it, the job counts as not done. */
+static inline void job_set_result(struct job *job, const void *value)
+{
+    codec_encode(job->encoding, value, &job->result);
+}
 
 /* Jobs start in the order of `inputs`. Skips what would start after the deadline. */
 struct error *work_run(struct engine *engine, const struct work *work, const input_list_t *inputs);
