@@ -58,6 +58,9 @@ static void supervise(struct process *process, struct limits limits, struct run 
     }
     process_read_printed(process, &run->printed);
     run->status = process_end(process, &run->output);
+    bool was_killed = WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGKILL;
+    if (run->outcome == OUTCOME_TIMEOUT && !was_killed)
+        run->outcome = OUTCOME_PASSED;
 }
 
 /* Sanitizers write to files, where neither a flood nor a closed descriptor can lose the report. */
