@@ -136,3 +136,39 @@ bool go_parse(const bytes_t *text, struct program *program, struct crash *ret)
     }
     return false;
 }
+
+/* "    parse_test.go:12: the round trip differs". Returns the message, and cuts off the file. */
+static const char *parse_test_log(char *line, const char **file, int *number)
+{
+    char *start = line + strspn(line, " "), *colon = strstr(start, ".go:"), *end;
+    if (start == line || !colon || memchr(start, ' ', colon - start))
+        return NULL;
+    colon += strlen(".go");
+    *number = (int)strtol(colon + 1, &end, 10);
+    if (*number <= 0 || *end != ':')
+        return NULL;
+    *colon = '\0';
+    *file = start;
+    return end + 1 + strspn(end + 1, " ");
+}
+
+bool go_parse_test(const bytes_t *text, struct program *program, struct crash *ret)
+{
+    AUTO(lines_free) struct lines lines = lines_split(text);
+    const char *message = NULL, *file = NULL;
+    char *test = NULL;
+    int number = 0;
+    /* The last line that was logged: t.Fatal ends the test. */
+    for (size_t i = lines.all.count; i-- > 0;) {
+        test = strstr(lines.all.items[i], GO_TEST_FAILED) ?: test;
+        message = message ?: parse_test_log(lines.all.items[i], &file, &number);
+    }
+    if (!test || !message)
+        return false;
+    test += strlen(GO_TEST_FAILED);
+    test[strcspn(test, "/ ")] = '\0';
+    crash_set_kind(ret, "go-test-failure");
+    snprintf(ret->message, sizeof ret->message, "%s", message);
+    crash_add_frame(ret, program, program_define_named(program, test, file, number, 0));
+    return true;
+}

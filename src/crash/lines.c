@@ -16,3 +16,8 @@ void lines_free(struct lines *lines)
     free(lines->text);
     vec_free(&lines->all);
 }
+
+bool lines_mention(const bytes_t *output, const char *words)
+{
+    return output->count && memmem(output->items, output->count, words, strlen(words));
+}

@@ -11,3 +11,4 @@ struct lines {
 /* A NUL becomes a space. */
 struct lines lines_split(const bytes_t *output);
 void lines_free(struct lines *lines);
+bool lines_mention(const bytes_t *output, const char *words);

@@ -4,6 +4,7 @@
 #include "explain/documents.h"
 #include "ledger/absence.h"
 #include "ledger/health.h"
+#include "ledger/ids.h"
 #include "ledger/same_bug.h"
 #include "report/format.h"
 #include "run/crew.h"
@@ -11,9 +12,12 @@
 #include "store/files.h"
 #include "target/identity.h"
 
+enum { BUG_PASSES = 12 }; /* fresh runs, over all its inputs, before a steady bug is fixed */
+
 struct verifier {
     struct ledger ledger;
     struct fate *fates;      /* of the inputs to run */
+    struct map sizes;        /* a bug's id_number() to the number of those */
     crew_list_t crews;       /* owned */
     const struct crew *crew; /* the one being run */
     pthread_mutex_t lock;    /* for the ledger's crashes, and `lines` */
@@ -27,6 +31,7 @@ static void verifier_free(struct verifier *verifier)
         crew_deinit(crew);
     }
     vec_free(&verifier->crews);
+    map_free(&verifier->sizes);
     json_decref(verifier->lines);
     ledger_free(&verifier->ledger);
 }
@@ -116,6 +121,19 @@ static void keep_worse(struct fate *kept, struct fate fate, bool is_first)
     free(fate.problem);
 }
 
+/* A crash that came in each of a few runs may still be flaky, so even that takes several. */
+static unsigned passes_needed(const struct verifier *verifier, const struct reported_bug *bug,
+                              const struct verdict *verdict)
+{
+    if (!bug)
+        return 1;
+    double rate = json_number_value(json_object_get(bug->document, "rate")) ?: 1;
+    if (verdict->outcome == OUTCOME_FLAKY)
+        rate = verdict->rate;
+    uint64_t inputs = map_get(&verifier->sizes, id_number(bug->id));
+    return rate < 1 ? MAX(judge_tries_for(rate), BUG_PASSES) : (BUG_PASSES + inputs - 1) / inputs;
+}
+
 static struct error *verify_content(void *context, size_t index, struct runner *runner)
 {
     struct verifier *verifier = context;
@@ -130,11 +148,12 @@ static struct error *verify_content(void *context, size_t index, struct runner *
     runner_set_suffix(runner, suffix);
     /* An input that the last triage did not see crash is taken to behave as its bug did. */
     const json_t *model = bug && !outcome_is_bug(verdict->outcome) ? bug->document : NULL;
-    double rate = model ? json_number_value(json_object_get(model, "rate")) : verdict->rate;
     /* Leaks are looked for only where they were the bug: a crash may have hidden an old one. */
-    struct judge_options options = {rate > 0 && rate < 1 ? judge_tries_for(rate) : 0, true,
-                                    verdict->outcome == OUTCOME_LEAK ||
-                                        !strcmp(document_string(model, "kind"), KIND_LEAK)};
+    struct judge_options options = {.doubts_crash = true,
+                                    .finds_leaks =
+                                        verdict->outcome == OUTCOME_LEAK ||
+                                        !strcmp(document_string(model, "kind"), KIND_LEAK),
+                                    .least_passes = passes_needed(verifier, bug, verdict)};
     TRY(judge_input(runner, &input, options, &judgement));
     pthread_mutex_lock(&verifier->lock);
     struct fate fate = {verdict->hash, verifier->fates[index].bug, FATE_ERROR};
@@ -174,6 +193,8 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
     TRY(ledger_load(&verifier.ledger, store));
     TRY(list_inputs(&verifier.ledger, ret));
     verifier.fates = ret->fates.items;
+    vec_each (fate, &ret->fates)
+        ++*map_at(&verifier.sizes, id_number(fate->bug));
     TRY(start_builds(&verifier, options));
     warn_of_other_delivery(verifier.crews.items[0]->target, ret->report.summary);
     vec_each (crew, &verifier.crews) {

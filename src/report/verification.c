@@ -142,7 +142,7 @@ bool verification_has_seen_failure(const struct verification *verification)
     AUTO_VEC tallies_t tallies = {0};
     count_fates(verification, &tallies);
     vec_each (tally, &tallies)
-        if (tally->counts[FATE_SAME] || tally->counts[FATE_DIFFERENT] || still_breaks_limit(tally))
+        if (tally->counts[FATE_SAME] || still_breaks_limit(tally))
             return true;
     return false;
 }

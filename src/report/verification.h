@@ -35,7 +35,8 @@ struct error *verification_choose(struct verification *verification, const char 
 /* Whether an input still crashes, or one of a bug's has not been shown to pass. An ignored
  * group counts only if it crashes differently: that may be another bug. */
 bool verification_has_failures(const struct verification *verification);
-/* Whether some input was seen to fail, and not merely left unverified. */
+/* Whether some input was seen to fail as its bug did. Another failure may come before the bug, and
+ * so says nothing of it. */
 bool verification_has_seen_failure(const struct verification *verification);
 
 void verification_print_text(FILE *out, const struct verification *verification);

@@ -80,7 +80,8 @@ static bool capture(pid_t thread, struct program *program, struct crash *crash)
     return jumped_astray;
 }
 
-static void resume(pid_t thread, int status, bool is_new, struct program *program,
+/* Tells whether it had stopped for the crash's signal. */
+static bool resume(pid_t thread, int status, bool is_new, struct program *program,
                    struct crash *crash)
 {
     int signal = WSTOPSIG(status);
@@ -89,28 +90,33 @@ static void resume(pid_t thread, int status, bool is_new, struct program *progra
                PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                    PTRACE_O_TRACEEXEC);
     bool is_ptrace_stop = is_new || status >> 16;
-    if (!is_ptrace_stop && signal == crash->signal && capture(thread, program, crash))
+    bool is_sought = !is_ptrace_stop && signal == crash->signal;
+    if (is_sought && capture(thread, program, crash))
         signal = SIGKILL;
     ptrace(PTRACE_CONT, thread, 0, is_ptrace_stop ? 0 : signal);
+    return is_sought;
 }
 
-void debugger_find_stack(struct process *process, struct limits limits, struct program *program,
-                         struct crash *crash)
+enum sighting debugger_find_stack(struct process *process, struct limits limits,
+                                  struct program *program, struct crash *crash)
 {
     AUTO(map_free) struct map seen = {0};
     AUTO_VEC bytes_t output = {0};
-    for (;;) {
+    for (bool has_seen_signal = false;;) {
         /* Peek first: the leader is left for process_end() to reap. */
         siginfo_t info = {0};
         if (waitid(P_PGID, process->pid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
             (info.si_pid == process->pid && info.si_code != CLD_TRAPPED &&
              info.si_code != CLD_STOPPED))
-            return;
+            return has_seen_signal ? SIGHTING_SIGNAL
+                   : seen.count    ? SIGHTING_NONE
+                                   : SIGHTING_REFUSED;
         int status;
         if (!info.si_pid)
             usleep(100);
         else if (waitpid(info.si_pid, &status, __WALL | WUNTRACED) > 0 && WIFSTOPPED(status))
-            resume(info.si_pid, status, map_add(&seen, info.si_pid), program, crash);
+            has_seen_signal |=
+                resume(info.si_pid, status, map_add(&seen, info.si_pid), program, crash);
         process_read_errors(process, &output);
         if (limits_check(&limits, process->pid) != OUTCOME_PASSED)
             kill(-process->pid, SIGKILL);

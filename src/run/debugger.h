@@ -3,7 +3,13 @@
 
 #include "run/run_limits.h"
 
+enum sighting {
+    SIGHTING_REFUSED, /* ptrace is */
+    SIGHTING_NONE,
+    SIGHTING_SIGNAL,
+};
+
 /* Follows a process that was started under ptrace, and those that it starts, to their end. Fills
- * `crash` from the last signal equal to crash->signal. Where ptrace is refused, it adds nothing. */
-void debugger_find_stack(struct process *process, struct limits limits, struct program *program,
-                         struct crash *crash);
+ * `crash` from the last signal equal to crash->signal, and tells whether there was one. */
+enum sighting debugger_find_stack(struct process *process, struct limits limits,
+                                  struct program *program, struct crash *crash);

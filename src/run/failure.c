@@ -97,6 +97,11 @@ struct error *failure_check(struct runner *runner, const bytes_t *input,
                             struct judgement *judgement)
 {
     const struct target *target = runner_target(runner);
+    if (judgement->outcome == OUTCOME_ERROR) {
+        AUTO_FREE char *reason = xstrdup(judgement->crash.message);
+        fail(judgement, reason);
+        return NULL;
+    }
     bool exited = judgement->outcome == OUTCOME_PASSED || judgement->outcome == OUTCOME_LEAK;
     bool crashed = judgement->outcome == OUTCOME_CRASH || judgement->outcome == OUTCOME_FLAKY;
     if (exited && failed_to_load(target, judgement)) {

@@ -78,15 +78,15 @@ static struct run_request request_for(const struct judging *judging, enum run_mo
                                 mode == RUN_TRACED ? 0 : judge_plain_timeout(target)};
 }
 
-/* Stops after `trusted` runs if they all crash. `has_missed` says that an earlier run did not. */
-static struct error *measure_rate(struct judging *judging, enum run_mode mode, unsigned trusted,
-                                  bool has_missed)
+/* One fresh run has crashed, after `misses` that passed. Stops after `trusted` more if all crash.
+ */
+static struct error *measure_rate(struct judging *judging, unsigned trusted, unsigned misses)
 {
-    struct run_request request = request_for(judging, mode);
-    unsigned crashes = 1, runs = 1 + has_missed;
+    struct run_request request = request_for(judging, RUN_PLAIN);
+    unsigned crashes = 1, runs = 1 + misses;
     for (const struct run *run; runs < (crashes == runs ? trusted + 1 : RATE_RUNS); runs++) {
         TRY(runner_run(judging->runner, &request, &run));
-        if (run->outcome == OUTCOME_TIMEOUT)
+        if (run->outcome == OUTCOME_TIMEOUT || run->outcome == OUTCOME_ERROR)
             break;
         crashes += run->outcome == OUTCOME_CRASH;
         if (run->outcome == OUTCOME_CRASH)
@@ -104,36 +104,50 @@ static enum run_mode plain_mode(const struct judging *judging)
                : RUN_PLAIN;
 }
 
-static struct error *confirm_crash(struct judging *judging)
+/* Starts fresh processes until one does not pass, or `passes` have. *ret is the last run. */
+static struct error *run_afresh(struct judging *judging, enum run_mode mode, unsigned passes,
+                                unsigned *misses, const struct run **ret)
 {
-    struct judgement *judgement = judging->judgement;
-    struct run_request request = request_for(judging, RUN_PLAIN);
-    const struct run *run;
-    TRY(runner_run(judging->runner, &request, &run));
-    bool has_missed = run->outcome == OUTCOME_PASSED;
-    if (has_missed)
-        TRY(judge_until_bug(judging->runner, &request, judge_tries_for(judgement->rate), &run));
-    if (run->outcome != OUTCOME_CRASH ||
-        !crash_confirms(&run->crash, &judgement->crash, runner_target(judging->runner)->program)) {
-        accept_run(judging, run, RUN_PLAIN);
-        judgement->disagreed = true;
-    }
-    if (has_missed && judgement->outcome == OUTCOME_CRASH)
-        return measure_rate(judging, RUN_PLAIN, 0, true);
+    struct run_request request = request_for(judging, mode);
+    uint64_t earlier = runner_run_count(judging->runner);
+    TRY(judge_until_bug(judging->runner, &request, MAX(passes, judging->options.least_passes),
+                        ret));
+    *misses = runner_run_count(judging->runner) - earlier - 1;
     return NULL;
 }
 
-static struct error *judge_traced_crash(struct judging *judging, const struct run *run,
-                                        bool has_missed)
+static void accept_plain_run(struct judging *judging, const struct run *run)
 {
-    accept_run(judging, run, RUN_TRACED);
-    unsigned trusted = MAX(judging->options.retries / run_cost(run), 1);
-    if (has_missed || judging->options.doubts_crash)
-        TRY(measure_rate(judging, RUN_TRACED, trusted, has_missed));
+    accept_run(judging, run, run->outcome == OUTCOME_LEAK ? RUN_LEAKS : RUN_PLAIN);
+}
+
+/* The copy has crashed, so it takes many passes to overrule it. */
+static struct error *confirm_crash(struct judging *judging, unsigned trusted)
+{
+    struct judgement *judgement = judging->judgement;
+    const struct run *run;
+    unsigned misses;
+    TRY(run_afresh(judging, RUN_PLAIN, RATE_RUNS, &misses, &run));
+    if (run->outcome == OUTCOME_PASSED && plain_mode(judging) == RUN_LEAKS) {
+        struct run_request request = request_for(judging, RUN_LEAKS);
+        TRY(runner_run(judging->runner, &request, &run));
+    } else if (run->outcome == OUTCOME_ERROR) { /* it failed too, and the copy tells how */
+        return NULL;
+    }
+    if (run->outcome != OUTCOME_CRASH ||
+        !crash_confirms(&run->crash, &judgement->crash, runner_target(judging->runner)->program)) {
+        accept_plain_run(judging, run);
+        judgement->disagreed = true;
+    }
+    return judgement->outcome == OUTCOME_CRASH ? measure_rate(judging, trusted, misses) : NULL;
+}
+
+static struct error *judge_traced_crash(struct judging *judging, const struct run *run)
+{
+    if (judging->options.doubts_crash)
+        return confirm_crash(judging, MAX(judging->options.retries / run_cost(run), 1));
     /* A crash with no own frame may well be the copy's doing. */
-    return judging->options.doubts_crash || !judging->judgement->crash.frame_count
-               ? confirm_crash(judging)
-               : NULL;
+    return run->crash.frame_count ? NULL : confirm_crash(judging, 0);
 }
 
 /* The plain run broke a limit. Only the copy can tell in which loop, and it needs longer than the
@@ -160,48 +174,50 @@ static struct error *judge_limit(struct judging *judging, const struct run *plai
     return NULL;
 }
 
+/* A fresh run has crashed where the copy showed `first`. Tries to get a trace of that crash. */
+static struct error *trace_plain_crash(struct judging *judging, enum outcome first)
+{
+    struct judgement *judgement = judging->judgement;
+    const struct target *target = runner_target(judging->runner);
+    struct run_request traced = request_for(judging, RUN_TRACED);
+    if (first == OUTCOME_TIMEOUT)
+        traced.timeout = judgement->seconds * TRACING_MARGIN + judge_plain_timeout(target);
+    const struct run *run;
+    TRY(judge_until_bug(judging->runner, &traced, judging->options.retries, &run));
+    if (run->outcome == OUTCOME_CRASH &&
+        crash_confirms(&judgement->crash, &run->crash, target->program))
+        accept_run(judging, run, RUN_TRACED);
+    return NULL;
+}
+
 /* The copy showed `first`, which is no crash. */
 static struct error *judge_quiet_run(struct judging *judging, enum outcome first)
 {
     struct judgement *judgement = judging->judgement;
-    struct run_request plain = request_for(judging, plain_mode(judging)),
-                       traced = request_for(judging, RUN_TRACED);
     const struct run *run;
-    TRY(runner_run(judging->runner, &plain, &run));
+    unsigned misses, retries = first == OUTCOME_TIMEOUT ? 0 : judging->options.retries;
+    TRY(run_afresh(judging, plain_mode(judging), 1 + retries, &misses, &run));
     if (outcome_is_limit(run->outcome))
         return judge_limit(judging, run);
-    accept_run(judging, run, run->outcome == OUTCOME_LEAK ? RUN_LEAKS : RUN_PLAIN);
-    bool crashed = run->outcome == OUTCOME_CRASH;
-    if (first == OUTCOME_TIMEOUT && crashed) {
-        traced.timeout = run->seconds * TRACING_MARGIN + plain.timeout;
-    } else if (first != OUTCOME_PASSED || !(crashed || run->outcome == OUTCOME_PASSED) ||
-               !(crashed || judging->options.retries)) {
-        judgement->disagreed = crashed;
+    accept_plain_run(judging, run);
+    if (run->outcome != OUTCOME_CRASH)
         return NULL;
-    }
-    TRY(judge_until_bug(judging->runner, &traced, judging->options.retries, &run));
-    if (run->outcome == OUTCOME_CRASH && first == OUTCOME_TIMEOUT)
-        accept_run(judging, run, RUN_TRACED);
-    else if (run->outcome == OUTCOME_CRASH)
-        return judge_traced_crash(judging, run, true);
-    else if (crashed)
-        TRY(measure_rate(judging, RUN_PLAIN, PLAIN_TRIES, false));
+    if (first == OUTCOME_PASSED || first == OUTCOME_TIMEOUT)
+        TRY(trace_plain_crash(judging, first));
+    TRY(measure_rate(judging, first == OUTCOME_PASSED ? PLAIN_TRIES : 0, misses));
     judgement->disagreed = judgement->outcome == OUTCOME_CRASH && judgement->mode != RUN_TRACED;
     return NULL;
 }
 
 static struct error *judge_untraced(struct judging *judging)
 {
-    struct run_request request = request_for(judging, plain_mode(judging));
     const struct run *run;
-    TRY(runner_run(judging->runner, &request, &run));
-    bool has_missed = run->outcome == OUTCOME_PASSED;
-    if (has_missed && judging->options.retries)
-        TRY(judge_until_bug(judging->runner, &request, judging->options.retries, &run));
-    accept_run(judging, run, run->outcome == OUTCOME_LEAK ? RUN_LEAKS : RUN_PLAIN);
-    if (run->outcome == OUTCOME_CRASH && (has_missed || judging->options.doubts_crash))
-        return measure_rate(judging, RUN_PLAIN, judging->options.retries, has_missed);
-    return NULL;
+    unsigned misses, retries = judging->options.retries;
+    TRY(run_afresh(judging, plain_mode(judging), 1 + retries, &misses, &run));
+    accept_plain_run(judging, run);
+    return run->outcome == OUTCOME_CRASH
+               ? measure_rate(judging, judging->options.doubts_crash ? retries : 0, misses)
+               : NULL;
 }
 
 struct error *judge_input(struct runner *runner, const bytes_t *input, struct judge_options options,
@@ -209,19 +225,15 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
 {
     struct judging judging = {runner, input, options, ret};
     struct target *target = runner_target(runner);
-    ret->disagreed = ret->ignored_input = ret->is_presumed = false;
+    ret->disagreed = ret->ignored_input = false;
     if (target->untraced_reason) {
         TRY(judge_untraced(&judging));
     } else {
         const struct run *run;
-        double timeout =
-            options.presumes_hangs ? judge_hasty_timeout(target) : judge_first_timeout(target);
-        TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED, timeout}, &run));
+        TRY(runner_run(
+            runner, &(struct run_request){input, RUN_TRACED, judge_first_timeout(target)}, &run));
         accept_run(&judging, run, RUN_TRACED);
-        ret->is_presumed = options.presumes_hangs && run->outcome == OUTCOME_TIMEOUT;
-        if (ret->is_presumed)
-            return NULL;
-        TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&judging, run, false)
+        TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&judging, run)
                                           : judge_quiet_run(&judging, run->outcome));
     }
     TRY(failure_check(runner, input, ret));

@@ -1,5 +1,6 @@
 /* Settles an input's outcome, with as many runs as that takes. Where the copy and the untouched
- * binary disagree, the untouched binary wins. */
+ * binary disagree, the untouched binary wins. Only fresh processes of that show that an input
+ * passes or times out, and at what rate it crashes. */
 #pragma once
 
 #include "run/runner.h"
@@ -8,7 +9,7 @@ struct judge_options {
     unsigned retries;  /* runs spent on finding out whether the first one's outcome always holds */
     bool doubts_crash; /* spend them on a crash too, and confirm it with a plain run */
     bool finds_leaks;
-    bool presumes_hangs; /* take a run for a timeout if it outlasts judge_hasty_timeout() */
+    unsigned least_passes; /* fresh runs that must pass, however slow they are */
 };
 
 /* A zeroed one is ready for use, and can be used again. */
@@ -18,7 +19,6 @@ struct judgement {
     double seconds;     /* of the quickest of those */
     enum run_mode mode; /* the kind of run that shows the crash */
     bool disagreed;     /* the copy said otherwise */
-    bool is_presumed;   /* a timeout that was not waited for */
     struct crash crash;
     graph_t graph; /* these three as in struct run */
     uint64_t length;
@@ -26,8 +26,8 @@ struct judgement {
     int status;         /* of the deciding run, as from wait() */
     bool took_input;    /* in that run. A pass without it was turned down by its size */
     bool ignored_input; /* an OUTCOME_ERROR: the target ran and exited, but took no input */
-    /* For OUTCOME_ERROR, why the target failed to run, ending with its last words. Otherwise just
-     * those words, if any. One line of any bytes. */
+    /* For OUTCOME_ERROR, why the run could not be judged, ending with its last words. Otherwise
+     * just those words, if any. One line of any bytes. */
     char problem[400];
 };
 

@@ -2,6 +2,7 @@
 
 #include "binary/demangle.h"
 #include "crash/rust.h"
+#include "target/build.h"
 
 #include <sys/wait.h>
 
@@ -153,9 +154,12 @@ void thrown_trace_back(const struct server *server, const u64s_t *stack, struct 
 
 bool thrown_read_exit(const struct server *server, struct run *run)
 {
-    struct rust_panic panic;
-    if (!WIFEXITED(run->status) || WEXITSTATUS(run->status) != RUST_PANIC_STATUS ||
-        !rust_parse(&run->output, &panic))
+    struct rust_panic panic = {0};
+    if (!WIFEXITED(run->status) || WEXITSTATUS(run->status) != RUST_PANIC_STATUS)
+        return false;
+    /* A hook may have kept the message back, but the unwinding was seen. */
+    if (!rust_parse(&run->output, &panic) &&
+        !(server->shared->throw_count && build_may_have(server->spec.target, RUNTIME_RUST)))
         return false;
     find_unwinding(server, &panic, &run->crash);
     rust_describe(&panic, server->spec.target->program, &run->crash);

@@ -126,6 +126,18 @@ static const struct module *find_launched(struct target *target)
     return NULL;
 }
 
+bool build_may_have(const struct target *target, enum runtime runtime)
+{
+    static const char *const interpreters[] = {"python", "pypy", "java", "jazzer", "node", NULL};
+    const struct module *executable = program_executable(target->program);
+    if (target->is_wrapper)
+        return true;
+    if (runtime == RUNTIME_INTERPRETER)
+        return text_starts_any(path_name(executable->path), interpreters);
+    return image_has_string(executable->image,
+                            runtime == RUNTIME_GO ? "GOTRACEBACK" : "RUST_BACKTRACE");
+}
+
 static void recognize_fuzzer(struct target *target, const struct image *image)
 {
     target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");

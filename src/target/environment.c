@@ -36,6 +36,9 @@ static const char *const DROPPED[] = {
     "__AFL_",       "LD_PRELOAD=",      "TMPDIR=", "RUST_BACKTRACE=",
     "GOTRACEBACK=", "DEBUGINFOD_URLS=", NULL};
 
+/* What honggfuzz sets, unless the user has. */
+static const char *const HEAP_CHECKS[][2] = {{"MALLOC_PERTURB_", "85"}, {"MALLOC_CHECK_", "7"}};
+
 static char *merge_options(const struct variable *variable, const struct environment_spec *spec)
 {
     bytes_t out = {0};
@@ -52,6 +55,9 @@ static char *merge_options(const struct variable *variable, const struct environ
                 ":handle_segv=%d:handle_sigbus=%d:handle_sigfpe=%d:handle_sigill=%d"
                 ":handle_abort=%d:handle_sigtrap=%d:abort_on_error=%d",
                 handled, handled, handled, handled, handled, handled, spec->with_agent);
+    if (!spec->with_agent)
+        text_append(&out, ":exitcode=%d",
+                    spec->is_retry ? SANITIZER_RETRY_STATUS : SANITIZER_STATUS);
     if (spec->unwinds_fully)
         text_append(&out, ":fast_unwind_on_malloc=0");
     if (!spec->finds_leaks)
@@ -78,6 +84,11 @@ void environment_build(const struct environment_spec *spec, strings_t *ret)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         vec_push(ret, merge_options(&variables[i], spec));
     vec_push(ret, xformat("TMPDIR=%s", spec->temporary));
+    if (spec->is_retry)
+        vec_push(ret, xstrdup("GOTRACEBACK=crash"));
+    for (size_t i = 0; i < COUNT_OF(HEAP_CHECKS); i++)
+        if (spec->perturbs_heap && !getenv(HEAP_CHECKS[i][0]))
+            vec_push(ret, xformat("%s=%s", HEAP_CHECKS[i][0], HEAP_CHECKS[i][1]));
     const char *preload = getenv("LD_PRELOAD");
     if (spec->with_agent) {
         vec_push(ret,
@@ -119,6 +130,12 @@ void environment_describe(const struct environment_needs *needs, bytes_t *ret)
         if (needs->finds_leaks && variable->sanitizer == SANITIZER_LEAK)
             add_option(&options, "detect_leaks=1");
         describe_variable(variable->name, options, ret);
+    }
+    for (size_t i = 0; i < COUNT_OF(HEAP_CHECKS); i++) {
+        bytes_t value = {0};
+        if (needs->perturbs_heap && !getenv(HEAP_CHECKS[i][0]))
+            add_option(&value, HEAP_CHECKS[i][1]);
+        describe_variable(HEAP_CHECKS[i][0], value, ret);
     }
     describe_variable("LD_PRELOAD", (bytes_t){0}, ret);
     describe_variable("LD_LIBRARY_PATH", (bytes_t){0}, ret);

@@ -3,6 +3,9 @@
 
 #include "base/vec.h"
 
+/* What a sanitizer exits with in a run without the agent, so that a lost report is still known. */
+enum { SANITIZER_STATUS = 93, SANITIZER_RETRY_STATUS = 94 };
+
 struct environment_spec {
     bool with_agent;
     bool finds_leaks;
@@ -10,12 +13,16 @@ struct environment_spec {
     const char *log_path;  /* where sanitizers write their reports; NULL for standard error */
     const char *temporary; /* for TMPDIR */
     bool unwinds_fully;    /* at each allocation, also where there are no frame pointers */
+    /* The last run's status may be a failure's or the target's own. So sanitizers exit with
+     * another, and Go aborts. */
+    bool is_retry;
+    bool perturbs_heap; /* as honggfuzz has glibc do */
 };
 
 /* What a command that is run by hand needs, to fail as it did under igor. */
 struct environment_needs {
     unsigned sanitizers;
-    bool may_return_null, may_define_twice, finds_leaks;
+    bool may_return_null, may_define_twice, finds_leaks, perturbs_heap;
 };
 
 /* Fills `ret` with NAME=VALUE strings and a final NULL. */

@@ -6,6 +6,6 @@
 
 /* The caller closes both ends. */
 struct error *output_open(int *ours, int *theirs);
-/* Appends what is waiting in the pipe, and closes it at its end. Only the end of a flood is kept.
- */
+/* Appends what is waiting in the pipe, and closes it at its end. Of a flood it keeps the end, and
+ * the start of the last report of each kind. */
 void output_read(int *fd, bytes_t *output);

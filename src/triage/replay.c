@@ -10,7 +10,6 @@
 #include "run/judge.h"
 #include "run/scout.h"
 #include "store/results.h"
-#include "triage/hangs.h"
 #include "triage/sample.h"
 
 /* Runs spent on an input that passes: in full, and with --effort 0. */
@@ -95,11 +94,9 @@ static void make_blocks_stable(struct judgement *judgement, const struct program
 
 static void summarize(const struct judgement *judgement, struct replay *replay)
 {
-    memset(replay, 0, sizeof *replay);
     replay->outcome = judgement->outcome;
     replay->mode = judgement->mode;
     replay->disagreed = judgement->disagreed;
-    replay->is_presumed = judgement->is_presumed;
     replay->rate = judgement->rate;
     replay->seconds = judgement->seconds;
     replay->crash = outcome_is_finding(judgement->outcome) ? crash_hash(&judgement->crash) : 0;
@@ -115,6 +112,27 @@ static void summarize(const struct judgement *judgement, struct replay *replay)
         set_normalize(&tail);
     replay->tail = hash_bytes(0, tail.items, tail.count * sizeof *tail.items);
 }
+
+static void code_replay(struct codec *codec, void *value)
+{
+    struct replay *replay = value;
+    CODE_BELOW(codec, replay->outcome, OUTCOME_ERROR);
+    CODE_AT_MOST(codec, replay->mode, RUN_LEAKS);
+    CODE(codec, replay->disagreed);
+    CODE(codec, replay->blocks);
+    CODE_AT_MOST(codec, replay->cost, 64);
+    codec_real(codec, &replay->rate);
+    codec_real(codec, &replay->seconds);
+    CODE(codec, replay->crash);
+    CODE(codec, replay->graph);
+    CODE(codec, replay->tail);
+    for (size_t i = 0; i < SKETCH_BINS; i++)
+        CODE(codec, replay->sketch.bins[i]);
+    codec_require(codec, replay->rate >= 0 && replay->rate <= 1 && replay->seconds >= 0 &&
+                             outcome_is_finding(replay->outcome) == (replay->crash != 0));
+}
+
+static const struct encoding REPLAY_ENCODING = {"replay", 1, sizeof(struct replay), code_replay};
 
 static void forget_replay(struct input *input)
 {
@@ -138,13 +156,13 @@ static struct error *compute_replay(struct job *job)
     /* The budget cuts runs short, and a new library means that all start again. */
     if (work_is_late(engine) || target_found_libraries(engine->crew.target))
         return NULL;
-    /* A failure to run says nothing of the input, so it is not remembered. */
+    /* A run that cannot be judged may be no fault of the input's, so it is not remembered. */
     if (judgement.outcome == OUTCOME_ERROR) {
         forget_replay(job->input);
         job->input->problem = xstrdup(judgement.problem);
         return NULL;
     }
-    struct replay replay;
+    struct replay replay = {0};
     if (scout_is_needed(engine->crew.target))
         make_blocks_stable(&judgement, engine_program(engine));
     summarize(&judgement, &replay);
@@ -152,38 +170,30 @@ static struct error *compute_replay(struct job *job)
      */
     if (judgement.outcome == OUTCOME_OOM && judgement.crash.is_in_loop)
         replay.tail = job->input->hash;
-    vec_assign(&job->result, &replay, sizeof replay);
+    job_set_result(job, &replay);
     return replay.crash ? store_crash(replayer, replay.crash, &judgement.crash) : NULL;
 }
 
 static struct error *apply_replay(struct job *job)
 {
     struct input *input = job->input;
-    TRY(work_read_result(job, &input->replay, sizeof input->replay));
+    input->replay = *(const struct replay *)job->value;
     input->known = NULL;
     return input->replay.crash ? load_crash(job->context, input->replay.crash, &input->known)
                                : NULL;
 }
 
-enum pass {
-    PASS_FIRST, /* does not wait for what looks like a hang */
-    PASS_WAIT,
-    PASS_DOUBT,
-};
-
-static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs,
-                               enum pass pass)
+static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs, bool doubts)
 {
-    static const char *const stages[] = {"replay", "wait", "confirm"};
     const struct engine *engine = replayer->engine;
-    bool doubts = pass == PASS_DOUBT;
     unsigned retries = doubts ? engine->plan.retries : engine->effort ? RETRIES : QUICK_RETRIES;
-    replayer->options = (struct judge_options){retries, doubts, true, pass == PASS_FIRST};
+    replayer->options = (struct judge_options){retries, doubts, true};
     replayer->steady = 0;
-    const char *stage = stages[pass];
-    struct work work = {stage,        hash_text(replayer->options.retries, stage),
-                        false,        compute_replay,
-                        apply_replay, replayer};
+    const char *stage = doubts ? "confirm" : "replay";
+    struct work work = {stage,           hash_text(replayer->options.retries, stage),
+                        false,           compute_replay,
+                        apply_replay,    replayer,
+                        &REPLAY_ENCODING};
     return work_run(replayer->engine, &work, inputs);
 }
 
@@ -216,7 +226,7 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
         if (is_first)
             vec_push(&first_sites, site_of(*input));
     }
-    TRY(judge_all(replayer, &first, PASS_DOUBT));
+    TRY(judge_all(replayer, &first, true));
     vec_each (site, &first_sites)
         if (!is_steady_crash(first.items[site - first_sites.items]))
             map_add(&unsteady, *site);
@@ -224,21 +234,7 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
     vec_each (input, &rest)
         if (map_find(&unsteady, site_of(*input)))
             vec_push(&first, *input);
-    return judge_all(replayer, &first, PASS_DOUBT);
-}
-
-static struct error *judge_in_full(void *replayer, const input_list_t *inputs)
-{
-    return judge_all(replayer, inputs, PASS_WAIT);
-}
-
-static struct error *settle_hangs(struct replayer *replayer, const input_list_t *all)
-{
-    AUTO_VEC input_list_t unsettled = {0};
-    TRY(hangs_settle(replayer->engine, all, judge_in_full, replayer, &unsettled));
-    vec_each (input, &unsettled)
-        forget_replay(*input);
-    return NULL;
+    return judge_all(replayer, &first, true);
 }
 
 void replayed_free(struct replayed *replayed)
@@ -271,8 +267,7 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
     struct engine *engine = replayer->engine;
     for (;;) {
         engine->crew.target->deadline = engine->deadline;
-        TRY(judge_all(replayer, all, PASS_FIRST));
-        TRY(settle_hangs(replayer, all));
+        TRY(judge_all(replayer, all, false));
         make_plan(engine, all);
         TRY(doubt_crashes(replayer, all));
         make_plan(engine, all); /* the quickest of several runs tells more than one */

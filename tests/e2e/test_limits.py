@@ -31,14 +31,12 @@ def test_a_hang_is_grouped_by_its_loop(build):
     assert "no time limit" in group_of(result, "b0")["diagnosis"]["text"]
 
 
-def test_a_known_loop_spares_its_other_inputs_the_wait(build):
-    """Only a plain run has no agent, and so only it leaves a mark."""
-    target = build(f"clang {ASAN} kinds/limits.c kinds/count_plain_runs.c")
-    names = [f"f{number}" for number in range(8)]
-    result = triage("--effort", 0, "--timeout", "200ms", write_inputs(names), "--", target, "@@")
-    assert set(by_name(result, "outcome").values()) == {"timeout"}
-    assert len(result["groups"]) == 1
-    assert 2 <= len(Path("plain-runs").read_text()) < len(names)
+def test_an_input_in_a_loop_that_hangs_is_still_run_to_its_end(build):
+    write_files("in", {"hang1": "90000000001 0", "hang2": "90000000002 0",
+                       "crash": "990000000000 100"})
+    result = triage("--effort", 0, "--timeout", "500ms", "in", "--",
+                    build(f"gcc {ASAN} endings/long_walk.c"), "@@")
+    assert by_name(result, "outcome") == {"hang1": "timeout", "hang2": "timeout", "crash": "crash"}
 
 
 def test_memory_is_grouped_by_who_asks_for_it(build):
