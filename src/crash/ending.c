@@ -24,9 +24,12 @@ const char *ending_sanitizer_failure(const bytes_t *text)
                                         "==ASan runtime does not come first"};
     if (lines_mention(text, "LeakSanitizer has encountered a fatal error"))
         return "LeakSanitizer could not run (allow ptrace, or export ASAN_OPTIONS=detect_leaks=0)";
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (lines_mention(text, signs[i]))
-            return "a sanitizer failed";
+    AUTO(lines_free) struct lines lines = lines_split(text);
+    /* A warning is for an allocation that returns null, and the run goes on. */
+    vec_each (line, &lines.all)
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            if (strstr(*line, signs[i]) && !strstr(*line, "WARNING: "))
+                return "a sanitizer failed";
     return NULL;
 }
 
