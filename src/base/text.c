@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/secrets.h"
+
 #include <locale.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -74,10 +76,13 @@ char *text_shell_word(const char *word)
 
 char *text_shell_command(char *const *words)
 {
+    AUTO(secrets_free) secrets_t secrets = {0};
+    secrets_find(words, &secrets);
     bytes_t out = {0};
     for (; *words; words++) {
-        AUTO_FREE char *word = text_shell_word(*words);
-        text_append(&out, "%s%s", out.count ? " " : "", word);
+        if (out.count)
+            vec_push(&out, ' ');
+        secrets_quote(&secrets, *words, &out);
     }
     return text_finish(&out);
 }

@@ -15,7 +15,7 @@ char *text_inert(const void *data, size_t size, enum text_shape shape);
 char *text_line(const char *text);
 /* One word for a shell such as bash, quoted only if need be, and itself inert. */
 char *text_shell_word(const char *word);
-/* The NULL-terminated `words` as a command to paste. */
+/* The NULL-terminated `words` as a command to paste, without its secrets: see secrets.h. */
 char *text_shell_command(char *const *words);
 /* Writes a TSV field: tabs, newlines and backslashes as \t, \n and \\. On a terminal, other
  * control bytes are escaped too. */

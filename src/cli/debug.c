@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/progress.h"
+#include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/running.h"
 #include "explain/sources.h"
@@ -32,6 +33,24 @@ static void say_stops(const struct report *report, const json_t *bug)
             at_cause, frame_function(fault), at_fault);
     else
         progress_say("no source line is known, so the debugger stops only at the failure");
+}
+
+static struct error *check_variables(const json_t *bug)
+{
+    AUTO_FREE char *name =
+        secrets_first_unset(document_string(json_object_get(bug, "reproducer"), "command"));
+    return name ? error_create("%s is not set. The triage's command had its value, which igor does "
+                               "not keep, since it may be a secret. Export %s, and try again",
+                               name, name)
+                : NULL;
+}
+
+/* This process becomes the shell that starts the debugger, and so the target. */
+static struct error *become_debugger(const char *line)
+{
+    signal(SIGXFSZ, SIG_DFL);
+    execlp("bash", "bash", "-c", line, NULL);
+    return error_os("cannot run bash");
 }
 
 struct error *command_debug(int argc, char **argv, enum exit_status *status)
@@ -76,8 +95,7 @@ struct error *command_debug(int argc, char **argv, enum exit_status *status)
     if (!is_installed(debugger))
         return error_create("%s is not installed; install gdb or lldb, or name one with --debugger",
                             debugger);
+    TRY(check_variables(bug));
     say_stops(&report, bug);
-    signal(SIGXFSZ, SIG_DFL);
-    execlp("bash", "bash", "-c", line, NULL);
-    return error_os("cannot run bash");
+    return become_debugger(line);
 }

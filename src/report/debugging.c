@@ -5,22 +5,25 @@
 #include "base/text.h"
 #include "explain/sources.h"
 #include "report/format.h"
+#include "target/command.h"
 
 #include <ctype.h>
 
 enum { MOST_PASSES = 20000 }; /* that gdb counts in a few seconds */
 
-/* "cd DIR && NAME=VALUE... PROGRAM ARGUMENT... < INPUT" */
+/* "cd DIR && cp REPRODUCER FIXED_PATH && NAME=VALUE... PROGRAM ARGUMENT... < INPUT" */
 struct launch {
-    strings_t setup, variables, arguments;
-    char *program, *input;
+    strings_t variables, arguments;
+    char *folder, *reproducer, *fixed_path, *program, *input;
 };
 
 static void launch_free(struct launch *launch)
 {
-    strings_free(&launch->setup);
     strings_free(&launch->variables);
     strings_free(&launch->arguments);
+    free(launch->folder);
+    free(launch->reproducer);
+    free(launch->fixed_path);
     free(launch->program);
     free(launch->input);
 }
@@ -37,27 +40,40 @@ static void split_words(const char *command, strings_t *ret)
     }
 }
 
+/* Returns the position of the first word after the last "&&". */
+static size_t read_setup(const strings_t *words, struct launch *ret)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i], "&&") != 0)
+            continue;
+        char *const *step = words->items + start;
+        if (i == start + 2 && !strcmp(*step, "cd") && !ret->folder)
+            ret->folder = xstrdup(step[1]);
+        if (i == start + 3 && !strcmp(*step, "cp") && !ret->reproducer) {
+            ret->reproducer = xstrdup(step[1]);
+            ret->fixed_path = xstrdup(step[2]);
+        }
+        start = i + 1;
+    }
+    return start;
+}
+
 static void read_launch(const char *command, struct launch *ret)
 {
-    AUTO_VEC strings_t words = {0};
+    AUTO(strings_free) strings_t words = {0};
     split_words(command, &words);
-    size_t start = 0;
-    for (size_t i = 0; i < words.count; i++)
-        start = strcmp(words.items[i], "&&") != 0 ? start : i + 1;
-    for (size_t i = 0; i < words.count; i++) {
-        char *word = words.items[i];
-        if (i < start) {
-            vec_push(&ret->setup, word);
-        } else if (!ret->program && word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '=') {
-            vec_push(&ret->variables, word);
-        } else if (!ret->program) {
-            ret->program = word;
-        } else if (i + 2 == words.count && !strcmp(word, "<")) {
-            free(word);
-            ret->input = words.items[++i];
-        } else {
-            vec_push(&ret->arguments, word);
-        }
+    size_t end = words.count - (words.count && !strcmp(*vec_last(&words), COMMAND_GIVE_BACK));
+    for (size_t i = read_setup(&words, ret); i < end; i++) {
+        const char *word = words.items[i];
+        if (!ret->program && word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '=')
+            vec_push(&ret->variables, xstrdup(word));
+        else if (!ret->program)
+            ret->program = xstrdup(word);
+        else if (i + 2 == end && !strcmp(word, "<"))
+            ret->input = xstrdup(words.items[++i]);
+        else
+            vec_push(&ret->arguments, xstrdup(word));
     }
 }
 
@@ -163,7 +179,10 @@ static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_
                    *arguments = xformat("%s < %s", words, launch->input ?: "/dev/null");
     text_append(out, " -q");
     add_step(out, "-ex", "set confirm off");
-    add_step(out, "-ex", "set exec-wrapper env%s", variables);
+    /* Not env, which takes a program with "=" in its path for one more variable. */
+    AUTO_FREE char *script = xformat("export%s; exec \"$0\" \"$@\"", variables),
+                   *wrapper = text_shell_word(script);
+    add_step(out, "-ex", "set exec-wrapper /bin/bash -c %s", wrapper);
     if (cause) {
         stop_at_last_pass(out, cause, arguments);
         select_fault(out, json_array_get(json_object_get(bug, "stack"), 0));
@@ -190,8 +209,12 @@ char *debugging_command(const struct report *report, const json_t *bug, const ch
     read_launch(document_string(json_object_get(bug, "reproducer"), "command"), &launch);
     suit_debugger(&launch, bug);
     bytes_t out = {0};
-    vec_each (word, &launch.setup)
-        text_append(&out, "%s ", *word);
+    if (launch.folder)
+        text_append(&out, "cd %s && ", launch.folder);
+    if (launch.fixed_path) {
+        command_borrow(launch.fixed_path, &out);
+        text_append(&out, "cp %s %s && ", launch.reproducer, launch.fixed_path);
+    }
     AUTO_FREE char *name = text_shell_word(debugger);
     bool is_lldb = strstr(path_name(debugger), "lldb");
     text_append(&out, "%s%s", is_lldb ? "" : "SHELL=/bin/bash ", name); /* reads those words */
@@ -199,5 +222,7 @@ char *debugging_command(const struct report *report, const json_t *bug, const ch
                    is_lldb ? "-o" : "-ex",
                    is_lldb ? "settings append target.source-map" : "set substitute-path");
     (is_lldb ? add_lldb_steps : add_gdb_steps)(&out, &launch, bug);
+    if (launch.fixed_path)
+        text_append(&out, " " COMMAND_GIVE_BACK);
     return text_finish(&out);
 }

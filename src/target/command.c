@@ -1,6 +1,7 @@
 #include "target/command.h"
 
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "target/environment.h"
 
@@ -147,15 +148,42 @@ static void end_piece(bytes_t *piece, strings_t *pieces)
     *piece = (bytes_t){0};
 }
 
-static void append_argument(const char *word, bytes_t *piece, strings_t *pieces)
+static void append_argument(const secrets_t *secrets, const char *word, bytes_t *piece,
+                            strings_t *pieces)
 {
     for (const char *rest = word; rest;) {
         AUTO_FREE char *part = cut_at_placeholder(&rest);
         if (*part || !*word)
-            append_quoted(piece, part);
+            secrets_quote(secrets, part, piece);
         if (rest)
             end_piece(piece, pieces);
     }
+}
+
+/* As the janitor does it, and in the same folder, so that each keeps the other out. */
+void command_borrow(const char *word, bytes_t *ret)
+{
+    text_append(ret,
+                "(f=%s s=$f.igor-saved; mkdir \"$s\" && "
+                "if [ -e \"$f\" ] || [ -L \"$f\" ]; then mv \"$f\" \"$s\"; fi && "
+                "trap 'rm -f \"$f\"; mv \"$s/${f##*/}\" \"$f\" 2>/dev/null; rmdir \"$s\"' EXIT && ",
+                word);
+}
+
+/* In a form that no shell takes for a variable, and no program for an option. */
+static char *quote_path(const char *path)
+{
+    bool misleads = *path == '-' || (path[strcspn(path, "=/")] == '=');
+    AUTO_FREE char *plain = path_join(misleads ? "." : "", path);
+    return text_shell_word(plain);
+}
+
+static char *quote_program(const struct target *target)
+{
+    const char *given = target->options.command[0];
+    bool is_usual =
+        target->is_wrapper && !strchr(given, '/') && text_starts(target->path, "/usr/bin/");
+    return quote_path(is_usual ? given : target->path);
 }
 
 void target_shell_pieces(const struct target *target, enum outcome outcome, strings_t *ret)
@@ -165,32 +193,35 @@ void target_shell_pieces(const struct target *target, enum outcome outcome, stri
     /* Always: a target may open files by relative paths that its command does not show. */
     text_append(&piece, "cd ");
     append_quoted(&piece, target->folder);
-    if (fixed) {
-        text_append(&piece, " && cp ");
-        end_piece(&piece, ret);
-        text_append(&piece, *fixed == '-' ? " ./" : " ");
-        append_quoted(&piece, fixed);
-    }
     text_append(&piece, " && ");
+    if (fixed) {
+        AUTO_FREE char *word = quote_path(fixed);
+        command_borrow(word, &piece);
+        text_append(&piece, "cp ");
+        end_piece(&piece, ret);
+        text_append(&piece, " %s && ", word);
+    }
     struct environment_needs needs = {
         target->knows_sanitizers ? target->sanitizers : SANITIZER_UNDEFINED | SANITIZER_ADDRESS,
         target->may_return_null, target->may_define_twice || target->is_wrapper,
         outcome == OUTCOME_LEAK};
     environment_describe(&needs, &piece);
-    append_quoted(&piece, target->is_wrapper && !strchr(target->options.command[0], '/') &&
-                                  text_starts(target->path, "/usr/bin/")
-                              ? target->options.command[0]
-                              : target->path);
+    AUTO_FREE char *program = quote_program(target);
+    text_append(&piece, "%s", program);
+    AUTO(secrets_free) secrets_t secrets = {0};
+    secrets_find(target->options.command, &secrets);
     AUTO_VEC words_t words = single_run_words(target);
     for (size_t i = 1; i < words.count; i++) {
         AUTO_FREE char *word = fixed ? substitute(words.items[i], fixed) : xstrdup(words.items[i]);
         text_append(&piece, " ");
-        append_argument(word, &piece, ret);
+        append_argument(&secrets, word, &piece, ret);
     }
     if (target_reads_stdin(target)) {
         text_append(&piece, " < ");
         end_piece(&piece, ret);
     }
+    if (fixed)
+        text_append(&piece, " " COMMAND_GIVE_BACK);
     end_piece(&piece, ret);
 }
 

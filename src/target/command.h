@@ -7,6 +7,11 @@
 #define PLACEHOLDER "@@"
 #define HONGGFUZZ_PLACEHOLDER "___FILE___"
 
+/* Appends the start of a subshell that sets aside the file at `word`, a quoted path, and puts it
+ * back as it ends. A command and COMMAND_GIVE_BACK must follow. */
+void command_borrow(const char *word, bytes_t *ret);
+#define COMMAND_GIVE_BACK ")"
+
 /* Whether an argument holds `text`. */
 bool command_mentions(const struct target *target, const char *text);
 /* The number in libFuzzer's -name=N; `otherwise` without that flag, or without libFuzzer. */
