@@ -5,7 +5,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
+#include <time.h>
 #include <unistd.h>
+
+#define OWN_MARK "user.igor"
 
 void file_close(int *fd)
 {
@@ -55,16 +59,53 @@ bool file_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
+static char *describe_version(const struct stat *status)
+{
+    return xformat("%ld %ld.%09ld", status->st_size, status->st_mtim.tv_sec,
+                   status->st_mtim.tv_nsec);
+}
+
+void file_mark_own(FILE *stream)
+{
+    struct stat status;
+    if (fflush(stream) || fstat(fileno(stream), &status))
+        return;
+    AUTO_FREE char *version = describe_version(&status);
+    fsetxattr(fileno(stream), OWN_MARK, version, strlen(version), 0);
+}
+
+bool file_is_own(const char *path)
+{
+    struct stat status;
+    char mark[64] = {0};
+    if (lstat(path, &status) || lgetxattr(path, OWN_MARK, mark, sizeof mark - 1) < 0)
+        return false;
+    AUTO_FREE char *version = describe_version(&status);
+    return !strcmp(mark, version);
+}
+
+struct error *file_check_replaceable(const char *path)
+{
+    if (!path_is_taken(path) || file_is_own(path))
+        return NULL;
+    return error_create("%s is in the way, and igor replaces only what it knows that it wrote. "
+                        "Move it, or choose another place for the output",
+                        path);
+}
+
 struct error *file_print(const char *path, struct error *(*print)(FILE *out, void *context),
                          void *context)
 {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     /* Not named after the file, whose name may already be as long as names get. */
     AUTO_FREE char *partial =
-        xformat("%.*s.igor-%d", (int)(path_name(path) - path), path, gettid());
-    FILE *out = fopen(partial, "we");
+        xformat("%.*s.igor-%d-%ld", (int)(path_name(path) - path), path, gettid(), now.tv_nsec);
+    FILE *out = fopen(partial, "wxe");
     if (!out)
         return error_os("cannot write %s", path);
     struct error *error = print(out, context);
+    file_mark_own(out);
     bool failed = ferror(out);
     failed |= fclose(out) != 0;
     if (!error && (failed || rename(partial, path)))
@@ -135,6 +176,18 @@ bool folder_exists(const char *path)
 {
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+bool path_is_taken(const char *path)
+{
+    struct stat status;
+    return !lstat(path, &status);
+}
+
+bool path_is_link(const char *path)
+{
+    struct stat status;
+    return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
 char *path_join(const char *folder, const char *name)

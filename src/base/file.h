@@ -23,6 +23,13 @@ struct error *file_write(const char *path, const void *data, size_t size);
 /* The same for content that `print` writes. */
 struct error *file_print(const char *path, struct error *(*print)(FILE *out, void *context),
                          void *context);
+/* Marks a file as igor's own, after the last write to it. The two functions above do so. The mark
+ * is an extended attribute, and holds until the file is changed. */
+void file_mark_own(FILE *stream);
+/* False for a link, and on a file system that cannot keep the mark. */
+bool file_is_own(const char *path);
+/* Fails if anything is at `path` but a file of igor's own. */
+struct error *file_check_replaceable(const char *path);
 /* When it was last written, in seconds since 1970; 0 if it is missing. */
 double file_time(const char *path);
 
@@ -34,6 +41,9 @@ struct error *folder_list(const char *path, strings_t *ret);
 void folder_remove(const char *path);
 bool folder_exists(const char *path);
 
+/* Whether anything has this name, even a link that leads nowhere. */
+bool path_is_taken(const char *path);
+bool path_is_link(const char *path);
 /* The caller frees the result. */
 char *path_join(const char *folder, const char *name);
 /* The part after the last slash. */

@@ -5,6 +5,8 @@
 #include "base/progress.h"
 #include "run/scout.h"
 
+#include <fnmatch.h>
+
 /* Two instances of a fuzzer use the same names, so a later input gets a number after its own. */
 static char *choose_name(const char *path, struct map *own_names, struct map *given)
 {
@@ -44,12 +46,30 @@ static struct error *name_outputs(struct batch_files *files)
     return NULL;
 }
 
+/* The names of side findings are not known before the work, so any of their form counts. */
+static struct error *check_outputs(const struct batch_files *files)
+{
+    vec_each (output, &files->outputs)
+        TRY(file_check_replaceable(*output));
+    const char *side = files->options->side_folder;
+    AUTO(strings_free) strings_t names = {0};
+    if (side && folder_exists(side))
+        TRY(folder_list(side, &names));
+    vec_each (name, &names) {
+        AUTO_FREE char *path = path_join(side, *name);
+        if (!fnmatch("side-????????", *name, 0))
+            TRY(file_check_replaceable(path));
+    }
+    return NULL;
+}
+
 struct error *batch_files_init(struct batch_files *files, const struct batch_options *options,
                                const struct findings *findings)
 {
     *files = (struct batch_files){options, findings};
     TRY(folder_create(options->folder));
     TRY(name_outputs(files));
+    TRY(check_outputs(files));
     return crew_init(&files->crew, &options->target, options->workers);
 }
 

@@ -11,8 +11,8 @@ struct batch_files {
     struct crew crew;
 };
 
-/* Starts the target, and names the outputs after the inputs. Fails if one would replace an input.
- * Call batch_files_deinit() in any case. */
+/* Starts the target, and names the outputs after the inputs. Fails if one would replace an input,
+ * or a file that igor did not write. Call batch_files_deinit() in any case. */
 struct error *batch_files_init(struct batch_files *files, const struct batch_options *options,
                                const struct findings *findings);
 void batch_files_deinit(struct batch_files *files);

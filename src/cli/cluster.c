@@ -159,6 +159,8 @@ static struct error *cluster_traces(const struct request *request)
     if (request->bug_pattern)
         TRY(error_wrap(path_labels_find(request->bug_pattern, &traces.paths, &bugs),
                        "--benchmark"));
+    if (request->kernel_path)
+        TRY(kernel_report_check(request->kernel_path));
     TRY(trace_set_load(&traces, request->options.workers));
     if (request->kernel_path)
         TRY(kernel_report_write(request->kernel_path, &traces, request->options.workers));

@@ -9,7 +9,7 @@ struct error *command_export(int argc, char **argv, enum exit_status *status)
         "igor export [-o OUT] DIR",
         "Writes one reproducer for each bug into DIR, named by its id and title, and\n"
         "lists them: a regression corpus, ready to commit. Fixed bugs are included.\n"
-        "Nothing in DIR is removed.",
+        "Nothing in DIR is removed or replaced.",
         "  igor export tests/regressions\n"
         "  igor export -o nightly tests/regressions",
         (const struct option_spec[]){{'o', "output", OPTION_TEXT, &folder, "OUT",

@@ -8,7 +8,7 @@
 #include <ctype.h>
 
 /* Only letters, digits, '_' and '-', so that it needs no quoting and suits every file system. */
-static char *choose_name(const json_t *bug, const char *reproducer)
+static char *choose_stem(const json_t *bug)
 {
     enum { LONGEST = 100 };
     bytes_t name = {0};
@@ -19,8 +19,20 @@ static char *choose_name(const json_t *bug, const char *reproducer)
         else if (*vec_last(&name) != '-')
             vec_push(&name, '-');
     name.count -= *vec_last(&name) == '-';
-    text_append(&name, "%s", path_name(reproducer) + strlen("reproducer"));
     return text_finish(&name);
+}
+
+/* A file of that name may be all that is left of another bug, which once had this id and title. */
+static char *choose_path(const json_t *bug, const char *reproducer, const char *folder)
+{
+    AUTO_FREE char *name = choose_stem(bug), *stem = path_join(folder, name);
+    const char *suffix = path_name(reproducer) + strlen("reproducer");
+    char *path = xformat("%s%s", stem, suffix);
+    for (unsigned number = 2; path_is_taken(path); number++) {
+        free(path);
+        path = xformat("%s-%u%s", stem, number, suffix);
+    }
+    return path;
 }
 
 /* A title may change as igor learns more, and that should not double a committed file. */
@@ -50,9 +62,9 @@ static struct error *export_bug(const struct report *report, const json_t *bug, 
     AUTO_FREE char *reproducer = group_file(report, bug, "path");
     AUTO_VEC bytes_t bytes = {0};
     TRY(file_read(reproducer, MAX_INPUT_SIZE, &bytes));
-    AUTO_FREE char *name = choose_name(bug, reproducer), *path = find_earlier(bug, &bytes, folder);
+    AUTO_FREE char *path = find_earlier(bug, &bytes, folder);
     if (!path) {
-        path = path_join(folder, name);
+        path = choose_path(bug, reproducer, folder);
         TRY(file_write(path, bytes.items, bytes.count));
     }
     styled_line(out, STYLE_PLAIN, "%s", path);

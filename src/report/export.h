@@ -3,6 +3,6 @@
 
 #include "report/report.h"
 
-/* Writes ID-TITLE files into `folder`, and prints the path of each. It removes nothing, and leaves
- * a bug's earlier file in place of a new one with the same content. */
+/* Writes ID-TITLE files into `folder`, and prints the path of each. It removes and replaces
+ * nothing, and leaves a bug's earlier file in place of a new one with the same content. */
 struct error *export_reproducers(const struct report *report, const char *folder, FILE *out);

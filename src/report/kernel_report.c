@@ -7,12 +7,22 @@
 #include "base/text.h"
 #include "group/points.h"
 
+#include <sys/stat.h>
+
 static bool names_differ(const strings_t *paths)
 {
     AUTO(map_free) struct map names = {0};
     vec_each (path, paths)
         map_add(&names, hash_text(0, path_name(*path)));
     return names.count == paths->count;
+}
+
+struct error *kernel_report_check(const char *path)
+{
+    struct stat status;
+    /* Nothing is lost in a pipe, a terminal or an empty file. */
+    bool is_empty = !stat(path, &status) && !status.st_size && !S_ISBLK(status.st_mode);
+    return is_empty ? NULL : file_check_replaceable(path);
 }
 
 struct error *kernel_report_write(const char *path, const struct trace_set *traces,
@@ -33,5 +43,6 @@ struct error *kernel_report_write(const char *path, const struct trace_set *trac
             fprintf(out, "\t%.9f", points_row(&points, point_of[i])[point_of[j]]);
         fputc('\n', out);
     }
+    file_mark_own(out);
     return fflush(out) || ferror(out) ? error_os("cannot write %s", path) : NULL;
 }

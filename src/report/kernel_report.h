@@ -8,3 +8,5 @@
 /* `path` may also be a pipe or a device. */
 struct error *kernel_report_write(const char *path, const struct trace_set *traces,
                                   unsigned workers);
+/* Fails if writing to `path` would destroy something that igor did not write. */
+struct error *kernel_report_check(const char *path);

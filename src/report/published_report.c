@@ -62,5 +62,6 @@ struct error *published_report_write(const char *folder, const struct clustering
     clock_gettime(CLOCK_REALTIME, &now);
     AUTO_FREE char *name = xformat("report_%ld", now.tv_sec * 1000 + now.tv_nsec / 1000000);
     AUTO_FREE char *path = path_join(folder, name);
+    TRY(file_check_replaceable(path));
     return file_print(path, print_json, report);
 }
