@@ -23,6 +23,12 @@ inputs:
   upload:
     description: Whether to send the bugs to code scanning, "true" or "false".
     default: "true"
+  disclose:
+    description: Whether a public repository's log and summary show the bugs, "true" or "false".
+    default: "false"
+  fresh-start:
+    description: The last day, as YYYY-MM-DD, on which a job may start without the cache of earlier ones.
+    default: ""
 
 outputs:
   folder:
@@ -76,6 +82,8 @@ runs:
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_CATEGORY: ${{ inputs.category }}
         INPUT_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_DISCLOSE: ${{ inputs.disclose }}
+        INPUT_FRESH_START: ${{ inputs.fresh-start }}
 
     # Also after a failure or a cancellation: the fuzzer may not find these inputs again.
     - if: always() && steps.triage.outputs.started == 'true'
@@ -84,7 +92,8 @@ runs:
         path: ${{ steps.prepare.outputs.folder }}
         key: ${{ steps.prepare.outputs.key }}
 
-    - if: inputs.upload == 'true'
+    # Without the earlier bugs, an upload would close their alerts.
+    - if: inputs.upload == 'true' && steps.triage.outputs.loss == ''
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.triage.outputs.sarif }}
@@ -94,5 +103,6 @@ runs:
     - shell: bash
       run: exec "$GITHUB_ACTION_PATH/scripts/action" gate
       env:
+        INPUT_CATEGORY: ${{ inputs.category }}
         FAILING: ${{ steps.triage.outputs.failing }}
         UNSEEN_INPUTS: ${{ steps.triage.outputs.unseen }}

@@ -30,7 +30,8 @@ jobs:
           findings: findings
           target: ./sprite @@
           options: --budget 10m
-      - if: ${{ !cancelled() && steps.igor.outputs.folder }}
+      # Anyone could download the reproducers from a public repository.
+      - if: ${{ !cancelled() && steps.igor.outputs.folder && github.event.repository.private }}
         uses: actions/upload-artifact@v7
         with:
           name: igor

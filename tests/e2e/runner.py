@@ -1,5 +1,6 @@
 """As much of GitHub's runner and cache as action.yml uses. Its shell steps run for real."""
 
+import json
 import os
 import re
 import shutil
@@ -39,7 +40,8 @@ class Cache:
 class Job:
     """One attempt of a run, in the folder `workspace`. `watch` is given the triage's process."""
 
-    def __init__(self, cache, inputs, run, attempt=1, ref=MAIN, env=None, watch=None):
+    def __init__(self, cache, inputs, run, attempt=1, ref=MAIN, env=None, watch=None,
+                 number=1, private=True):
         assert set(inputs) <= set(ACTION["inputs"])
         self.cache, self.ref, self.watch = cache, ref, watch
         self.workspace = Path("workspace").absolute()
@@ -47,7 +49,10 @@ class Job:
         self.values = {f"inputs.{name}": inputs.get(name, each.get("default", ""))
                        for name, each in ACTION["inputs"].items()}
         self.values["github.run_attempt"] = str(attempt)
+        event = self.temp / "event.json"
+        event.write_text(json.dumps({"repository": {"private": private}}))
         self.env = os.environ | {
+            "GITHUB_EVENT_PATH": str(event), "GITHUB_RUN_NUMBER": str(number),
             "PATH": f"{Path(IGOR).parent}:{os.environ['PATH']}", "RUNNER_TEMP": str(self.temp),
             "GITHUB_WORKSPACE": str(self.workspace), "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_RUN_ID": str(run), "GITHUB_RUN_ATTEMPT": str(attempt), "GITHUB_REF": ref,

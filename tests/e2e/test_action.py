@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,40 @@ def test_a_rerun_keeps_its_own_crashes_and_those_of_an_overlapping_run(job, cach
     assert failing(job("ab", run=100, attempt=2)) == "ab"
 
 
+def test_a_lost_cache_fails_every_job_until_it_is_excused(job, cache):
+    job("a", "a")
+    cache.entries.clear()
+    for inputs in ({}, {}, {"fresh-start": "2020-01-01"}):
+        done = job("a", inputs=inputs, number=2)
+        assert not done.passed and not done.uploads and "cache was lost" in done.summary
+    assert job("a", ref=PULL, number=3).passed
+    day = re.search(r"'fresh-start: (\S+)'", done.log)[1]
+    assert job("a", inputs={"fresh-start": day}, number=4).uploads
+    assert job("a", number=5).passed
+
+
+def test_a_workflow_that_has_run_before_can_take_up_the_action(job):
+    assert job("", inputs={"fresh-start": f"{time.gmtime().tm_year + 1}-12-31"}, number=90).passed
+
+
+def test_a_rerun_does_not_pass_without_its_earlier_attempts(job, cache):
+    job("")
+    job("a", "a", run=100)
+    cache.entries.pop()
+    for attempt in (2, 3):
+        done = job("a", run=100, attempt=attempt)
+        assert not done.passed and not done.uploads and "earlier attempt" in done.log
+
+
+def test_a_public_repository_shows_no_bug(job):
+    done = job("a", "a", private=False)
+    assert failing(done) == "a" and done.outputs["failing"] in done.summary and done.uploads
+    assert "read_name" not in done.log + done.summary and "life.c" not in done.log + done.summary
+    assert "no such target" in job("a", "a", {"target": "./missing @@"}, private=False).log
+    done = job("a", inputs={"disclose": "true"}, private=False)
+    assert "read_name" in done.log and "read_name" in done.summary
+
+
 def test_categories_are_apart(job):
     assert job("a", "a", {"category": "png-read"}).uploads[0]["category"] == "png-read"
     assert failing(job("a", inputs={"category": "png"})) == ""
@@ -127,10 +162,11 @@ def test_inputs_are_words_and_never_code(job):
 
 @pytest.mark.parametrize("name, value", [
     ("category", "../up"), ("upload", "yes"), ("target", ""), ("findings", " "),
-    ("options", "--suffix 'x"), ("accept", "3fa9c1,b07e22"), ("working-directory", "missing")])
-def test_a_bad_input_is_named(job, cache, name, value):
+    ("options", "--suffix 'x"), ("accept", "3fa9c1,b07e22"), ("working-directory", "missing"),
+    ("disclose", "yes"), ("fresh-start", "today")])
+def test_a_bad_input_is_named(job, name, value):
     done = job("a", "a", {name: value})
-    assert not done.passed and f"::error title=igor::'{name}'" in done.log and not cache.entries
+    assert not done.passed and f"::error title=igor::'{name}'" in done.log and not done.uploads
 
 
 def test_a_long_summary_is_cut_at_a_line(job):
