@@ -26,7 +26,7 @@ static struct error *test_input(void *context, size_t index, struct runner *runn
     vec_each (guard, &tester->guards)
         vec_push(&guards, guard);
     TRY(file_read(path, MAX_INPUT_SIZE, &input));
-    TRY(guards_watch(runner, &guards, &input, &seen, &run));
+    TRY(guards_watch(runner, &guards, &(struct run_request){&input}, &seen, &run));
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < MIN(seen.count, guards.count); i++)
         text_append(&tester->lines, "%s\t%s\t%s\t%d\n", tester->ids.items[i].text,

@@ -160,14 +160,15 @@ static void emit_function(struct builder *builder, const struct copy_options *op
         bool is_watched =
             stepped && at->kind != INSTRUCTION_PADDING && at->kind != INSTRUCTION_COVERAGE &&
             (!(at->flags & IS_CHECK) || at->kind == INSTRUCTION_PLAIN || at->flags & CALLS_REPORT);
-        if (at->flags & STARTS_BLOCK && !options->has_slots)
-            emit_mark(&builder->out, options->first_block + *block);
-        *block += (at->flags & STARTS_BLOCK) != 0;
+        if (is_watched && options->has_slots) /* first, where copy_slot() looks for it */
+            emit_slot(&builder->out);
+        if (at->flags & STARTS_BLOCK)
+            emit_mark(&builder->out, options->first_block + (*block)++);
         builder->has_step = is_watched && !options->has_slots;
-        if (is_watched)
-            (options->has_slots ? emit_slot : emit_step)(&builder->out);
-        if (builder->has_step)
+        if (builder->has_step) {
+            emit_step(&builder->out);
             emit_callee(builder, at);
+        }
         emit_instruction(builder, at, bytes + (at->address - function.start));
         if (is_watched && options->has_slots && at->kind == INSTRUCTION_PLAIN)
             emit_slot(&builder->out);

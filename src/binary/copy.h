@@ -11,7 +11,7 @@ struct copy_options {
     /* If not NULL, every instruction of the functions that hold these blocks (a set of ids) also
      * records a step. */
     const u64s_t *stepped_blocks;
-    bool has_slots; /* instead, they get slots for patches, and no block is marked */
+    bool has_slots; /* instead, they get slots for patches */
 };
 
 struct copy {

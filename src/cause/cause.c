@@ -4,6 +4,7 @@
 #include "cause/finder.h"
 #include "cause/leak.h"
 #include "cause/limits.h"
+#include "run/bounded.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -58,7 +59,6 @@ static void examine(struct finder *finder)
         last->flags & IS_CHECK ? &history->sites.items[history->thread->last_own_site] : last;
     cause->arrival = site_place(arrival);
     cause->arrivals = arrival->count;
-    cause->steps = history->steps;
     blame_list_tests(history, &finder->tests);
     if (crash->sanitizer == SANITIZER_UNDEFINED && crash->frame_count)
         return undefined_examine(finder);
@@ -115,6 +115,8 @@ static struct error *find(struct runner *runner, const bytes_t *input, const str
     }
     struct run stand_in;
     TRY(history_record(runner, input, &finder.run, &finder.history));
+    ret->blocks = finder.run->length;
+    ret->is_too_long = finder.run->outcome == OUTCOME_TIMEOUT;
     if (finder.history && finder.run->outcome == OUTCOME_CRASH &&
         crash_confirms(&finder.run->crash, crash, runner_target(runner)->program)) {
         TRY(stray_rewind(&finder, &stand_in));
@@ -140,7 +142,11 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
         memcpy(ret, known, sizeof *ret);
         return NULL;
     }
+    size_t cuts = bounded_cuts();
     TRY(find(runner, input, crash, ret));
+    ret->is_cut = bounded_cuts() > cuts;
+    if (ret->is_cut)
+        return NULL;
     pthread_mutex_lock(&target->lock);
     if (ret->flaw && target->causes.count < REMEMBERED && !map_find(&target->causes, key))
         *map_at(&target->causes, key) = (uintptr_t)xmemdup(ret, sizeof *ret);

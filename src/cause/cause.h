@@ -98,12 +98,14 @@ enum { CAUSE_LINKS = 64, CAUSE_FIXES = 8 };
 
 #define ROUNDS_ENDLESS UINT64_MAX
 
-/* Plain data. */
+/* Plain data, which encoding.c stores. */
 struct cause {
     enum flaw flaw;
     unsigned depth;   /* how many source frames of the stack are at fault, >= 1 */
     unsigned helpers; /* how many of them are too plain to hold a check, like a byte reader */
     bool has_gap;     /* a chain was lost before its end, for lack of room */
+    bool is_too_long; /* the run has more blocks than are stepped */
+    bool is_cut;      /* the clock or the budget stopped the search. Such a cause is never stored */
     place_t test;     /* the branch that failed, for FLAW_CONDITION */
     /* For FLAW_FREED, or 0: where the pointer was taken or stored before the block was freed, and
      * the call, in a frame of the crash's stack, during which it was. */
@@ -116,7 +118,8 @@ struct cause {
     bool is_produced_in_bulk; /* by code that fills a table, which its users must check */
     /* The last instruction before the fault, and how often it had run. */
     place_t arrival;
-    uint64_t arrivals, steps;
+    uint64_t arrivals;
+    uint64_t blocks; /* the length of the run */
     /* The access, against the block that its pointer belongs to. The size is 0 if not known. */
     int64_t offset;
     uint64_t block_start, block_size;

@@ -9,8 +9,5 @@ struct error *loop_find(struct runner *runner, const bytes_t *input, const struc
 struct error *memory_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                           struct cause *cause);
 
-/* As history_record(), but stops the run after about this many blocks or seconds. */
-struct error *loop_record(struct runner *runner, const bytes_t *input, struct run_cap cap,
-                          struct finder *finder);
 /* Identifies the line of the crash's top frame. */
 uint64_t loop_identity(const struct crash *crash, struct program *program, enum flaw flaw);

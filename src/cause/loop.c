@@ -14,15 +14,6 @@ struct reading {
 
 typedef VEC(struct reading) readings_t;
 
-struct error *loop_record(struct runner *runner, const bytes_t *input, struct run_cap cap,
-                          struct finder *finder)
-{
-    runner_set_cap(runner, cap);
-    struct error *error = history_record(runner, input, &finder->run, &finder->history);
-    runner_set_cap(runner, (struct run_cap){0});
-    return error;
-}
-
 uint64_t loop_identity(const struct crash *crash, struct program *program, enum flaw flaw)
 {
     const struct source_frame *frame =
@@ -160,24 +151,25 @@ static void examine_wait(struct finder *finder)
     finder->cause->depth = MIN(blame_skip_helpers(history, 1), 2);
 }
 
-/* Traced runs are far quicker than stepped ones, so they find out how far to go. `ret` has no
- * blocks if the run mostly waits, and no seconds if it does not come to the loop soon. */
-static struct error *find_cap(struct runner *runner, const bytes_t *input, uint64_t identity,
-                              struct run_cap *ret)
+/* Traced runs are far quicker than stepped ones, so they find out how far to go. `ret` has
+ * seconds in place of blocks if the run mostly waits, and neither if it does not come to the loop
+ * soon. */
+static struct error *find_stop(struct runner *runner, const bytes_t *input, uint64_t identity,
+                               struct stop *ret)
 {
     const struct target *target = runner_target(runner);
     struct run_request request = {input, RUN_TRACED, judge_hasty_timeout(target),
                                   AGENT_LANE_BLOCKS / 2};
-    *ret = (struct run_cap){0};
-    for (const struct run *run; request.block_limit <= MOST_BLOCKS && !ret->seconds;
+    *ret = (struct stop){0};
+    for (const struct run *run; request.block_limit <= MOST_BLOCKS && !ret->seconds && !ret->blocks;
          request.block_limit = MAX(run->length * 5 / 4, request.block_limit)) {
         TRY(runner_run(runner, &request, &run));
         bool is_timed = run->length <= request.block_limit;
         if (run->outcome != OUTCOME_TIMEOUT)
             break;
         if (loop_identity(&run->crash, target->program, FLAW_LOOP) == identity)
-            *ret = is_timed ? (struct run_cap){0, request.timeout}
-                            : (struct run_cap){request.block_limit, target->options.timeout * 2};
+            *ret =
+                is_timed ? (struct stop){0, request.timeout} : (struct stop){request.block_limit};
         else if (is_timed && (request.timeout *= 2) > target->options.timeout)
             break;
     }
@@ -185,10 +177,10 @@ static struct error *find_cap(struct runner *runner, const bytes_t *input, uint6
 }
 
 /* Tells whether the run was stopped in the loop. */
-static struct error *stop_in_loop(struct runner *runner, const bytes_t *input, struct run_cap cap,
+static struct error *stop_in_loop(struct runner *runner, const bytes_t *input, struct stop stop,
                                   uint64_t identity, struct finder *finder, bool *ret)
 {
-    TRY(loop_record(runner, input, cap, finder));
+    TRY(history_record_part(runner, input, stop, &finder->run, &finder->history));
     *ret =
         finder->history && finder->run->outcome == OUTCOME_TIMEOUT &&
         loop_identity(&finder->run->crash, runner_target(runner)->program, FLAW_LOOP) == identity;
@@ -204,11 +196,11 @@ struct error *loop_find(struct runner *runner, const bytes_t *input, const struc
     cause->flaw = FLAW_LOOP;
     cause->identity = crash->is_in_loop ? identity : 0;
     struct finder finder = {.cause = cause};
-    struct run_cap cap;
+    struct stop stop;
     bool is_there = false;
-    TRY(find_cap(runner, input, identity, &cap));
-    if (cap.seconds)
-        TRY(stop_in_loop(runner, input, cap, identity, &finder, &is_there));
+    TRY(find_stop(runner, input, identity, &stop));
+    if (stop.seconds || stop.blocks)
+        TRY(stop_in_loop(runner, input, stop, identity, &finder, &is_there));
     if (is_there && !crash->is_in_loop)
         examine_wait(&finder);
     if (!is_there || !crash->is_in_loop)
@@ -216,8 +208,8 @@ struct error *loop_find(struct runner *runner, const bytes_t *input, const struc
     AUTO_VEC readings_t before = {0};
     take_readings(finder.history, &before);
     uint64_t steps = finder.history->steps;
-    cap = (struct run_cap){finder.run->length + AGENT_LANE_BLOCKS / 2, cap.seconds * 2};
-    TRY(stop_in_loop(runner, input, cap, identity, &finder, &is_there));
+    stop = (struct stop){finder.run->length + AGENT_LANE_BLOCKS / 2, stop.seconds * 2};
+    TRY(stop_in_loop(runner, input, stop, identity, &finder, &is_there));
     if (is_there && finder.history->steps > steps)
         examine_exits(&finder, &before, crash->frames[0]);
     return NULL;

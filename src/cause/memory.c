@@ -120,7 +120,8 @@ struct error *memory_find(struct runner *runner, const bytes_t *input, const str
     const struct target *target = runner_target(runner);
     struct finder finder = {.cause = cause};
     for (uint64_t blocks = FIRST_BLOCKS; blocks <= MOST_BLOCKS; blocks *= BLOCKS_FACTOR) {
-        TRY(loop_record(runner, input, (struct run_cap){blocks, target->options.timeout}, &finder));
+        TRY(history_record_part(runner, input, (struct stop){blocks}, &finder.run,
+                                &finder.history));
         if (!finder.history)
             break;
         struct demand demand = find_largest(finder.history);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "cause/finder.h"
+#include "run/bounded.h"
 
 /* `a[i] + 1` can fail in two ways at one column. Other messages may quote the input. */
 static uint64_t failed_check(const char *message)
@@ -23,7 +24,7 @@ static struct error *find_panic(struct runner *runner, const bytes_t *input,
 {
     struct program *program = runner_target(runner)->program;
     const struct run *run;
-    TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED}, &run));
+    TRY(bounded_run(runner, &(struct run_request){input, RUN_TRACED}, &run));
     if (run->outcome != OUTCOME_CRASH || !crash_is(&run->crash, crash->kind) ||
         !run->crash.frame_count)
         return NULL;
@@ -72,7 +73,7 @@ static uint64_t identify(const struct crash *crash, const struct cause *cause,
 static void examine_throw(struct finder *finder, struct program *program)
 {
     struct cause *cause = finder->cause;
-    cause->steps = finder->history->steps;
+    cause->blocks = finder->run->length;
     cause->has_gap = finder->history->has_forgotten;
     blame_list_tests(finder->history, &finder->tests);
     condition_examine(finder);
@@ -88,7 +89,7 @@ static struct error *find_exception(struct runner *runner, const bytes_t *input,
 {
     struct program *program = runner_target(runner)->program;
     struct finder finder = {.cause = cause};
-    TRY(runner_run(runner, &(struct run_request){input, RUN_TRACED}, &finder.run));
+    TRY(bounded_run(runner, &(struct run_request){input, RUN_TRACED}, &finder.run));
     if (finder.run->outcome != OUTCOME_CRASH || !finder.run->throw_number)
         return NULL;
     const struct crash crash = finder.run->crash;

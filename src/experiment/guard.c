@@ -2,8 +2,7 @@
 
 #include "base/hash.h"
 #include "binary/effect.h"
-
-static const double TIMEOUT = 2; /* a slow run is not worth waiting for */
+#include "run/bounded.h"
 
 enum { GUARD_PATCHES = 4, FEW_RUNS = 8, MISSES_ALLOWED = 20 /* one in so many */ };
 
@@ -58,8 +57,9 @@ static void add_guard(struct batch *batch, const struct guard *guard)
     vec_push(&batch->verdicts, add_patch(batch, patch));
 }
 
-struct error *guards_watch(struct runner *runner, const guard_list_t *guards, const bytes_t *input,
-                           probe_results_t *seen, const struct run **ret)
+struct error *guards_watch(struct runner *runner, const guard_list_t *guards,
+                           const struct run_request *request, probe_results_t *seen,
+                           const struct run **ret)
 {
     enum outcome first = OUTCOME_COUNT;
     seen->count = 0;
@@ -69,11 +69,12 @@ struct error *guards_watch(struct runner *runner, const guard_list_t *guards, co
         for (size_t i = seen->count;
              i < guards->count && batch.patches.count + GUARD_PATCHES <= RUN_MAX_PATCHES; i++)
             add_guard(&batch, guards->items[i]);
-        TRY(runner_run(runner,
-                       &(struct run_request){input, RUN_PATCHED, TIMEOUT,
-                                             .patches = batch.patches.items, .results = results,
-                                             .patch_count = batch.patches.count},
-                       ret));
+        TRY(bounded_run(runner,
+                        &(struct run_request){request->input, RUN_PATCHED, request->timeout,
+                                              request->block_limit ?: 2UL * BOUNDED_LONG_RUN,
+                                              .patches = batch.patches.items, .results = results,
+                                              .patch_count = batch.patches.count},
+                        ret));
         first = first == OUTCOME_COUNT ? (*ret)->outcome : first;
         if ((*ret)->outcome != first || (first != OUTCOME_CRASH && first != OUTCOME_PASSED)) {
             seen->count = 0;

@@ -37,6 +37,7 @@ struct guard {
     bool is_late;     /* it stands at the fault, and tells little that the crash does not */
     bool is_unsigned; /* it stopped some input only because a negative number counts as large */
     bool is_named;    /* the source has names for its values; for the caller to set */
+    bool is_cut;      /* of GUARD_NONE: the clock or the budget stopped the search */
 
     uint32_t inputs, stopped;  /* of the bug's */
     uint32_t variants_missed;  /* mutants that crash as the bug does, and were not stopped */
@@ -58,9 +59,11 @@ void guards_propose(const struct cause *cause, const struct crash *crash, struct
 typedef VEC(struct patch_result) probe_results_t;
 
 /* Runs the input, as often as it takes to watch all the guards, and replaces `seen`. *ret is the
- * last run; or one that did not end as the first did, in which case `seen` is left empty. */
-struct error *guards_watch(struct runner *runner, const guard_list_t *guards, const bytes_t *input,
-                           probe_results_t *seen, const struct run **ret);
+ * last run; or one that did not end as the first did, in which case `seen` is left empty. Of the
+ * request, only the input and the limits count, as for bounded_run(). */
+struct error *guards_watch(struct runner *runner, const guard_list_t *guards,
+                           const struct run_request *request, probe_results_t *seen,
+                           const struct run **ret);
 
 /* Whether a guard that was chosen would have stopped the run. */
 bool guard_holds(const struct guard *guard, const struct patch_result *seen);

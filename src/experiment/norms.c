@@ -2,8 +2,7 @@
 
 #include "base/hash.h"
 #include "binary/effect.h"
-
-static const double TIMEOUT = 1; /* a slow run is not worth waiting for */
+#include "run/bounded.h"
 
 static uint64_t point_key(const struct point *point)
 {
@@ -41,12 +40,12 @@ struct error *norms_observe(const struct norms *norms, struct runner *runner, co
     ret->count = 0;
     for (size_t first = 0; first < count; first += RUN_MAX_PATCHES) {
         const struct run *run;
-        TRY(runner_run(runner,
-                       &(struct run_request){input, RUN_PATCHED, TIMEOUT,
-                                             .patches = norms->probes.items + first,
-                                             .results = ret->items + first,
-                                             .patch_count = MIN(count - first, RUN_MAX_PATCHES)},
-                       &run));
+        TRY(bounded_run(runner,
+                        &(struct run_request){input, RUN_PATCHED, 0, BOUNDED_LONG_RUN,
+                                              .patches = norms->probes.items + first,
+                                              .results = ret->items + first,
+                                              .patch_count = MIN(count - first, RUN_MAX_PATCHES)},
+                        &run));
         if (run->outcome != OUTCOME_PASSED)
             return NULL;
     }

@@ -27,7 +27,7 @@ void norms_free(struct norms *norms);
 
 typedef VEC(struct patch_result) observations_t; /* by probe */
 
-/* Runs the input with the probes. Leaves `ret` empty if it does not pass. */
+/* Runs the input with the probes. Leaves `ret` empty if it does not pass, or is too long. */
 struct error *norms_observe(const struct norms *norms, struct runner *runner, const bytes_t *input,
                             observations_t *ret);
 void norms_merge(struct norms *norms, const observations_t *observations);

@@ -10,6 +10,7 @@ enum repair_result {
     /* The repair never acted, or the run then never got there. Any change that makes a parser give
      * up early would "cure" a crash in that way. */
     REPAIR_AVOIDED,
+    REPAIR_CUT, /* it was wanted, but the clock or the budget stopped it */
 };
 
 struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,

@@ -6,6 +6,7 @@
 #include "explain/documents.h"
 #include "explain/full_report.h"
 #include "reduce/probe.h"
+#include "run/bounded.h"
 #include "run/judge.h"
 
 enum { GRAPH_NODES = 24, EXCERPT_ROW = 16, EXCERPT_BYTES = 512, SHOWN_RANGES = 256 };
@@ -129,7 +130,7 @@ static struct error *trace(struct compiler *compiler)
     if (outcome == OUTCOME_TIMEOUT)
         traced.timeout = judge_hasty_timeout(runner_target(compiler->runner));
     const struct run *run;
-    TRY(judge_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
+    TRY(bounded_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
     if (outcome_is_limit(outcome)) /* the judge watched it for longer */
         crash_copy(&compiler->crash, request->crash);
     else if (run->outcome == OUTCOME_CRASH)

@@ -176,7 +176,7 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
 
 /* What is known of one fix in one cell. */
 struct support {
-    size_t cell, samples, last_sample, cured, failed, avoided;
+    size_t cell, samples, last_sample, cured, failed, avoided, cut;
     const struct fix *fix;
 };
 
@@ -197,15 +197,16 @@ static void gather_support(const attempts_t *attempts, const size_t *cells, supp
         support->cured += attempt->result == REPAIR_CURED;
         support->failed += attempt->result == REPAIR_FAILED;
         support->avoided += attempt->result == REPAIR_AVOIDED;
+        support->cut += attempt->result == REPAIR_CUT;
     }
 }
 
 /* A fix speaks for a cell if it serves most of it, and no attempt spoke against it. One that only a
- * probe suggested must also have cured. */
+ * probe suggested, or whose test was cut short, must also have cured. */
 static bool holds(const struct support *support, size_t cell_size)
 {
     return 2 * support->samples > cell_size && support->failed <= support->cured / 2 &&
-           (support->cured || support->fix->kind != FIX_VALUE);
+           (support->cured || (support->fix->kind != FIX_VALUE && !support->cut));
 }
 
 static void join_cured(const samples_t *samples, const attempts_t *attempts, const size_t *cells,

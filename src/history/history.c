@@ -1,6 +1,7 @@
 #include "history/recorder.h"
+#include "run/bounded.h"
 
-enum { FIRST_ROOM = 1 << 18, STEPPING_MARGIN = 10 /* on the timeout */ };
+enum { FIRST_ROOM = 1 << 18, STEPPED_BLOCKS = 20000000 /* for each second of the timeout */ };
 
 static void history_destroy(void *cache)
 {
@@ -112,7 +113,8 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
 }
 
 static struct error *record(struct runner *runner, const bytes_t *input, struct moment end,
-                            struct watcher watcher, const struct run **run, struct history **ret)
+                            struct watcher watcher, struct stop stop, const struct run **run,
+                            struct history **ret)
 {
     void **cache = runner_step_cache(runner, history_destroy);
     struct history *history = *cache = *cache ?: xcalloc(1, sizeof *history);
@@ -121,12 +123,13 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
     history->end = end;
     history->watcher = watcher;
     reset(history);
-    double timeout = runner_target(runner)->options.timeout * STEPPING_MARGIN;
+    uint64_t blocks =
+        stop.blocks ?: (uint64_t)(runner_target(runner)->options.timeout * STEPPED_BLOCKS);
     *ret = NULL;
-    TRY(runner_run(runner,
-                   &(struct run_request){input, RUN_STEPPED, timeout, .sink_context = history,
-                                         .step_sink = take_steps},
-                   run));
+    TRY(bounded_run(runner,
+                    &(struct run_request){input, RUN_STEPPED, stop.seconds, blocks,
+                                          .sink_context = history, .step_sink = take_steps},
+                    run));
     if ((*run)->outcome == OUTCOME_ERROR ||
         (end.site ? !has_ended(history) : (*run)->thread >= AGENT_LANES))
         return NULL;
@@ -139,24 +142,30 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
     return NULL;
 }
 
+struct error *history_record_part(struct runner *runner, const bytes_t *input, struct stop stop,
+                                  const struct run **run, struct history **ret)
+{
+    TRY(record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret));
+    return (*run)->ran_handler
+               ? record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret)
+               : NULL;
+}
+
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret)
 {
-    TRY(record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret));
-    return (*run)->ran_handler
-               ? record(runner, input, (struct moment){0}, (struct watcher){0}, run, ret)
-               : NULL;
+    return history_record_part(runner, input, (struct stop){0}, run, ret);
 }
 
 struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
                             const struct run **run, struct history **ret)
 {
-    return record(runner, input, (struct moment){0}, watcher, run, ret);
+    return record(runner, input, (struct moment){0}, watcher, (struct stop){0}, run, ret);
 }
 
 struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,
                                    struct history **ret)
 {
     const struct run *run;
-    return record(runner, input, end, (struct watcher){0}, &run, ret);
+    return record(runner, input, end, (struct watcher){0}, (struct stop){0}, &run, ret);
 }

@@ -146,6 +146,16 @@ struct history {
  * `thread->last`, and has not been taken in. */
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret);
+
+/* Where a run that may not end is stopped. 0 leaves the usual bound. */
+struct stop {
+    uint64_t blocks;
+    double seconds; /* for a hang that mostly waits */
+};
+
+/* As history_record(), as far as `stop`. */
+struct error *history_record_part(struct runner *runner, const bytes_t *input, struct stop stop,
+                                  const struct run **run, struct history **ret);
 /* As history_record(), with a watcher. */
 struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
                             const struct run **run, struct history **ret);

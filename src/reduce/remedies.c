@@ -24,7 +24,7 @@ static struct error *select_holding(const guards_t *guards, struct runner *runne
         if (is_telling(guard) && list.count < MOST_GUARDS)
             vec_push(&list, guard);
     if (list.count)
-        TRY(guards_watch(runner, &list, input, &seen, &run));
+        TRY(guards_watch(runner, &list, &(struct run_request){input}, &seen, &run));
     for (size_t i = 0; i < seen.count; i++)
         if (guard_holds(list.items[i], &seen.items[i]))
             vec_append(ret, list.items[i], 1);

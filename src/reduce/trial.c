@@ -2,22 +2,21 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "run/bounded.h"
 #include "run/judge.h"
 
 enum {
-    /* A mutant is stopped by its count of blocks, which is the same on any machine. The time limit
-     * is only for one that hangs in a library. */
+    /* A mutant is stopped by its count of blocks, which is the same on any machine. The clock stops
+     * only one that hangs in a library for the whole timeout. */
     LENGTH_FACTOR = 2,
     LENGTH_SLACK = 100000,
-    TIME_FACTOR = 20,
     /* What a run counts against the effort, by what it costs. */
     PLAIN_RUN_COST = 4,
     LIMIT_COST = 50,
+    WAIT_COST = 250,
     STEPPED_RUN_COST = 3,
     STEPPED_BLOCKS_PER_COST = 4000,
 };
-
-static const double TIME_SLACK = 0.5;
 
 void specimen_copy(struct specimen *to, const struct specimen *from)
 {
@@ -74,14 +73,12 @@ struct error *trial_init(struct trial *trial, struct runner *runner, const bytes
     if (options->hang)
         return init_hang(trial, crashed);
     const struct run *run;
-    TRY(runner_run(runner, &trial->request, &run));
+    TRY(bounded_run(runner, &trial->request, &run));
     specimen_copy(&trial->last,
                   &(struct specimen){*input, run->graph, run->length, same_crash_ending(run)});
     /* A size that the allocator turns down costs no more than a crash. Filling the memory does. */
     *crashed = outcome_is_bug(run->outcome) ||
                (run->outcome == OUTCOME_OOM && (run->crash.sanitizer || run->crash.signal));
-    trial->request.timeout =
-        MIN(run->seconds * TIME_FACTOR + TIME_SLACK, runner_target(runner)->options.timeout);
     return *crashed && options->effort
                ? same_crash_init(&trial->same, runner, &trial->request, run, options->cause)
                : NULL;
@@ -110,12 +107,12 @@ bool trial_can_go_on(struct trial *trial)
 static uint64_t cost(const struct trial *trial)
 {
     const struct run *run = trial->run;
-    bool hit_limit = run->outcome == OUTCOME_TIMEOUT
-                         ? run->length <= trial->request.block_limit
-                         : run->outcome == OUTCOME_OOM &&
-                               crash_outcome(&trial->same.crash) == OUTCOME_OOM &&
-                               !run->crash.sanitizer && !run->crash.signal;
-    return hit_limit ? LIMIT_COST : trial->same.edges.count ? run_cost(run) : PLAIN_RUN_COST;
+    if (run->outcome == OUTCOME_TIMEOUT && run->length <= trial->request.block_limit)
+        return trial->options->hang ? LIMIT_COST : WAIT_COST;
+    bool fills_memory = run->outcome == OUTCOME_OOM &&
+                        crash_outcome(&trial->same.crash) == OUTCOME_OOM && !run->crash.sanitizer &&
+                        !run->crash.signal;
+    return fills_memory ? LIMIT_COST : trial->same.edges.count ? run_cost(run) : PLAIN_RUN_COST;
 }
 
 bool trial_run(struct trial *trial, const bytes_t *mutant)

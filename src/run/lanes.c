@@ -25,6 +25,7 @@ void lanes_reset(struct lanes *lanes, struct server *server)
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
     lanes->resumed = NULL;
+    lanes->hits = 0;
     lanes->backlog.count = 0;
     for (size_t i = 0; i < AGENT_LANES; i++) {
         lanes->tails[i].count = lanes->steps_read[i] = lanes->halfway[i] = 0;
@@ -56,9 +57,26 @@ static void keep_tail(u32s_t *tail, const u32s_t *chunk)
     vec_append(tail, chunk->items + chunk->count - added, added);
 }
 
+/* A patched run leaves no trace. Its length is its work: its blocks, and its patches' hits. */
+static void count_work(struct lanes *lanes, struct server *server, size_t lane, struct run *run)
+{
+    const struct agent_shared *shared = server->shared;
+    take_blocks((uint32_t *)((char *)shared + lane_offset(server, lane)),
+                program_block_count(server->spec.target->program), &lanes->chunk);
+    uint64_t hits = 0;
+    for (size_t i = 0; i < MIN(shared->patch_count, AGENT_MAX_PATCHES); i++)
+        hits += shared->results[i].hits;
+    hits = MAX(hits, lanes->hits);
+    run->length += lanes->chunk.count + (hits - lanes->hits) * PATCH_HIT_BLOCKS;
+    lanes->hits = hits;
+    lanes->chunk.count = 0;
+}
+
 static void empty_lane(struct lanes *lanes, struct server *server, size_t lane,
                        const struct run_request *request, struct run *run, bool into_graph)
 {
+    if (server->spec.mode == RUN_PATCHED)
+        return count_work(lanes, server, lane, run);
     u32s_t *chunk = &lanes->chunk, *tail = &lanes->tails[lane];
     take_blocks((uint32_t *)((char *)server->shared + lane_offset(server, lane)),
                 program_block_count(server->spec.target->program), chunk);
@@ -234,7 +252,8 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
 {
     bool wanted =
         request->always_graph || run->outcome == OUTCOME_CRASH || outcome_is_limit(run->outcome);
-    bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count;
+    bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count &&
+                       server->spec.mode != RUN_PATCHED;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
     if (was_stopped)
         follow_backlog(lanes, server);
@@ -248,7 +267,7 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     take_all_steps(lanes, server, crashed, request);
     run->thread = crashed;
     graph_builder_finish(&lanes->builder, &run->graph);
-    lanes->last_length = run->length;
+    lanes->last_length = run->length - lanes->hits * PATCH_HIT_BLOCKS;
     if (!wanted)
         run->graph.count = 0;
     else if (lanes->resumed && lanes->resumed->count)

@@ -9,6 +9,7 @@
 struct lanes {
     struct graph_builder builder;
     uint64_t last_length;
+    uint64_t hits;          /* of patches, that the run's length has counted */
     const graph_t *resumed; /* the part of the run's graph that the builder lacks, or NULL */
     u32s_t chunk;
     u32s_t backlog; /* of the first lane: drained blocks that its loops have not had yet */

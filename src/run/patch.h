@@ -32,6 +32,9 @@ struct patch {
     uint16_t plus, against[2];
 };
 
+/* A hit takes as long as this many blocks, and adds them to the length of its run. */
+enum { PATCH_HIT_BLOCKS = 8 };
+
 struct patch_result {
     uint64_t hits;
     uint64_t zeros, above;      /* the hits at which the sums were equal, or the first was larger */

@@ -86,11 +86,11 @@ static struct error *choose_samples(struct method_run *run, const struct work *w
     return NULL;
 }
 
-static void take_reduction(void *context, const struct input *input,
-                           const struct specimen *specimen)
+static void take_reduction(void *context, const struct job *job, const struct specimen *specimen)
 {
     struct method_run *run = context;
-    struct reduced_sample *sample = &run->samples.items[map_get(&run->by_input, (uintptr_t)input)];
+    struct reduced_sample *sample =
+        &run->samples.items[map_get(&run->by_input, (uintptr_t)job->input)];
     kernel_features(&specimen->graph, &sample->reduced);
     vec_assign(&sample->bytes, specimen->bytes.items, specimen->bytes.count);
 }

@@ -1,6 +1,7 @@
 /* Finds the cause in a sample of each stack's inputs, probes passing runs, and tries the repairs
  * that could join them. A stack is sampled further only while that still turns up new causes. */
 #include "base/hash.h"
+#include "cause/encoding.h"
 #include "group/root_cause.h"
 #include "triage/experiments.h"
 #include "triage/label.h"
@@ -14,16 +15,18 @@ static struct error *compute_cause(struct job *job)
     struct cause cause;
     TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
     /* A flaky input gets a few chances. */
-    for (int tries = 8; !cause.flaw && job->input->replay.rate < 1 && tries; tries--)
+    for (int tries = 8; !cause.flaw && !cause.is_cut && job->input->replay.rate < 1 && tries;
+         tries--)
         TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
-    vec_assign(&job->result, &cause, sizeof cause);
+    job_set_result(job, &cause);
     return NULL;
 }
 
 static struct error *apply_cause(struct job *job)
 {
-    job->input->cause = xcalloc(1, sizeof *job->input->cause);
-    return work_read_result(job, job->input->cause, sizeof *job->input->cause);
+    job->input->cause = xmemdup(job->value, sizeof *job->input->cause);
+    job->input->cause->is_cut = job->is_cut;
+    return NULL;
 }
 
 /* The number of causes among a stratum's first `count` samples. */
@@ -68,7 +71,8 @@ static struct error *find_causes(struct engine *engine, strata_t *strata)
 {
     vec_each (stratum, strata)
         drop_costly(stratum);
-    struct work work = {"causes", hash_text(0, "cause"), true, compute_cause, apply_cause};
+    struct work work = {"causes", hash_text(0, "cause"), true, compute_cause, apply_cause,
+                        NULL,     &CAUSE_ENCODING};
     AUTO_VEC input_list_t round = {0};
     do {
         round.count = 0;
@@ -78,6 +82,10 @@ static struct error *find_causes(struct engine *engine, strata_t *strata)
             else if (stratum->candidates.items[0]->replay.mode == RUN_TRACED)
                 stratum_choose(stratum, next_round_size(engine, stratum), &round);
         TRY(work_run(engine, &work, &round));
+        vec_each (input, &round)
+            if (!(*input)->cause) /* the budget ran out first */
+                (*input)->cause =
+                    xmemdup(&(struct cause){.depth = 1, .is_cut = true}, sizeof(struct cause));
     } while (round.count && !work_is_late(engine));
     return NULL;
 }

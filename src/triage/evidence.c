@@ -236,7 +236,7 @@ static struct tally find_best_fix(const struct group *group)
             struct tally *tally = &tallies.items[number];
             tally->samples += tally->last_sample != attempt->sample;
             tally->last_sample = attempt->sample;
-            if (attempt->result == REPAIR_UNTRIED)
+            if (attempt->result == REPAIR_UNTRIED || attempt->result == REPAIR_CUT)
                 continue;
             tally->fix = tally->tried ? tally->fix : &attempt->fix;
             if (attempt->fix.repair.point.place != tally->fix->repair.point.place)
@@ -297,6 +297,29 @@ static json_t *describe_cause(const struct group *group)
     return document_text(whole);
 }
 
+/* Work that the clock or the budget stopped. None of it is stored, so the next triage tries again.
+ */
+static void add_untried(const struct group *group, json_t *sentences)
+{
+    bool lacks_cause = false, lacks_repair = false;
+    vec_each (member, &group->members) {
+        lacks_cause |= input_cause(*member)->is_cut;
+        vec_each (attempt, &(*member)->attempts)
+            lacks_repair |= attempt->result == REPAIR_CUT;
+    }
+    const char *const parts[] = {
+        lacks_cause ? "tracing a cause" : NULL,
+        group->lead->engine->lacks_probes ? "probing a passing input" : NULL,
+        lacks_repair ? "a trial fix" : NULL,
+        json_object_get(group->dossier, "is_cut") ? "studying the reproducer" : NULL,
+        group->guard.is_cut ? "testing the guards" : NULL,
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            json_array_append_new(
+                sentences, sentence("%s ran out of time, and counts as not tried", parts[i]));
+}
+
 static json_t *describe_shared(const struct grouping *grouping, const struct group *group,
                                const struct tally *best)
 {
@@ -313,7 +336,10 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
                               sentence("they were grouped by --method %s", grouping->method.name));
     else if (lead->known->crash.has_cycle)
         json_array_append_new(shared, json_string("they recurse through the same calls"));
-    else
+    else if (cause->is_too_long && !cause->is_cut)
+        json_array_append_new(shared, json_string("the run is too long for igor to trace the "
+                                                  "cause; a larger --timeout lets it go further"));
+    else if (!cause->is_cut)
         json_array_append_new(shared, json_string("igor could not trace the cause"));
     if (best->samples > 1 && at_site < group->members.count) {
         AUTO_FREE char *place = describe_place(lead, best->fix->place);
@@ -324,6 +350,7 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
     if (cause->has_gap)
         json_array_append_new(
             shared, json_string("the run held too many values to follow each to its start"));
+    add_untried(group, shared);
     if (group->is_decided)
         json_array_append_new(
             shared, json_string("earlier results or 'igor group' decided who belongs here"));

@@ -5,7 +5,9 @@
 #include "explain/dossier.h"
 #include "explain/sources.h"
 #include "reduce/probe.h"
+#include "run/bounded.h"
 #include "store/files.h"
+#include "triage/encodings.h"
 #include "triage/guards.h"
 #include "triage/reductions.h"
 
@@ -18,11 +20,14 @@ struct explanation {
     contents_t passing;
     struct map passing_blocks;
     size_t passed;
+    bool lacks_passing;   /* the run of some passing input was cut */
+    struct map cut_leads; /* the addresses of those whose reduction was */
 };
 
 static void explanation_free(struct explanation *explanation)
 {
     map_free(&explanation->groups);
+    map_free(&explanation->cut_leads);
     map_free(&explanation->passing_blocks);
     vec_free(&explanation->passing);
 }
@@ -32,15 +37,19 @@ static struct group *group_of(const struct explanation *explanation, const struc
     return (struct group *)map_get(&explanation->groups, (uintptr_t)lead);
 }
 
-static void take_reduction(void *context, const struct input *input,
-                           const struct specimen *specimen)
+static void take_reduction(void *context, const struct job *job, const struct specimen *specimen)
 {
-    vec_assign(&group_of(context, input)->reduced, specimen->bytes.items, specimen->bytes.count);
+    struct explanation *explanation = context;
+    vec_assign(&group_of(explanation, job->input)->reduced, specimen->bytes.items,
+               specimen->bytes.count);
+    pthread_mutex_lock(&job->engine->lock);
+    if (job->is_cut)
+        map_add(&explanation->cut_leads, (uintptr_t)job->input);
+    pthread_mutex_unlock(&job->engine->lock);
 }
 
 static struct error *run_passing(void *context, size_t index, struct runner *runner)
 {
-    static const double TIMEOUT = 1; /* a slow one is not worth waiting for */
     struct explanation *explanation = context;
     struct engine *engine = explanation->engine;
     AUTO_VEC bytes_t bytes = {0};
@@ -49,9 +58,13 @@ static struct error *run_passing(void *context, size_t index, struct runner *run
         return NULL;
     TRY(files_read_passing(engine->store, explanation->passing.items[index].hash, &bytes));
     runner_set_suffix(runner, explanation->passing.items[index].suffix);
-    TRY(runner_run(runner, &(struct run_request){&bytes, RUN_TRACED, TIMEOUT, .always_graph = true},
-                   &run));
+    size_t cuts = bounded_cuts();
+    TRY(bounded_run(
+        runner,
+        &(struct run_request){&bytes, RUN_TRACED, 0, BOUNDED_LONG_RUN, .always_graph = true},
+        &run));
     pthread_mutex_lock(&engine->lock);
+    explanation->lacks_passing |= bounded_cuts() > cuts;
     if (run->outcome == OUTCOME_PASSED) {
         probe_count_blocks(&explanation->passing_blocks, &run->graph);
         explanation->passed++;
@@ -83,8 +96,8 @@ static struct error *compute_dossier(struct job *job)
                                       {&explanation->passing_blocks, explanation->passed}};
     AUTO_JSON json_t *dossier = NULL;
     TRY(dossier_compile(job->runner, &request, &dossier));
-    char *text = json_dumps(dossier, JSON_COMPACT);
-    job->result = (bytes_t){(uint8_t *)text, strlen(text)};
+    job_set_result(job, &dossier);
+    job->is_cut = explanation->lacks_passing || map_find(&explanation->cut_leads, (uintptr_t)lead);
     job->is_rushed = job->engine->is_partial ||
                      (request.probing.deadline && clock_now() > request.probing.deadline);
     return NULL;
@@ -93,8 +106,10 @@ static struct error *compute_dossier(struct job *job)
 static struct error *apply_dossier(struct job *job)
 {
     struct group *group = group_of(job->context, job->input);
-    group->dossier = json_loadb((const char *)job->result.items, job->result.count, 0, NULL);
-    return group->dossier ? NULL : work_read_result(job, group, 0);
+    group->dossier = json_incref(*(json_t *const *)job->value);
+    if (job->is_cut || job->is_rushed)
+        json_object_set_new(group->dossier, "is_cut", json_true());
+    return NULL;
 }
 
 /* Of the time that is left, the reductions get this share, and the passing inputs the next. */
@@ -131,7 +146,8 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
     uint64_t kind = hash_text(hash_text(reduce.kind, "dossier"), source_map ?: "");
     vec_each (passing, &explanation.passing)
         kind = hash_number(kind, passing->hash);
-    struct work explain = {"explain", kind, true, compute_dossier, apply_dossier, &explanation};
+    struct work explain = {
+        "explain", kind, true, compute_dossier, apply_dossier, &explanation, &DOSSIER_ENCODING};
     engine->deadline = deadline_after(end, 0.6);
     if (explanation.effort)
         TRY(work_run(engine, &reduce, &leads));

@@ -5,15 +5,18 @@
 #include "base/hash.h"
 #include "explain/guard_text.h"
 #include "reduce/mutate.h"
+#include "run/bounded.h"
+#include "triage/encodings.h"
 
 enum { MAX_INPUTS = 64, FEW_RUNS = 8, MUTANTS = 64, HANGING_MUTANTS = 3 };
 
-/* A mutant that takes far longer than the crash tells nothing. */
-static const double MUTANT_SLACK = 0.2, MUTANT_FACTOR = 10;
+/* A mutant that does far more work than the crash tells nothing. The factor allows for patches. */
+enum { MUTANT_SLACK = 1 << 23, MUTANT_FACTOR = 128 };
 
 struct trial {
     struct group *group;
     guards_t guards;
+    bool is_cut; /* the clock stopped one of its runs */
 };
 
 struct search {
@@ -21,11 +24,6 @@ struct search {
     contents_t passing;
     size_t mutants; /* for each group */
     VEC(struct trial) trials;
-};
-
-/* What is stored for a group. */
-struct stored_guards {
-    struct guard guard, norm;
 };
 
 static size_t count_inputs(const struct group *group)
@@ -44,6 +42,7 @@ static const struct input *input_at(const struct group *group, size_t index)
 static uint64_t key_of(const struct search *search, const struct group *group)
 {
     uint64_t key = hash_number(hash_text(search->engine->seed, "guard"), search->engine->effort);
+    key = hash_number(hash_bytes(key, group->reduced.items, group->reduced.count), search->mutants);
     for (size_t i = 0; i < count_inputs(group); i++)
         key = hash_number(key, input_at(group, i)->hash);
     vec_each (passing, &search->passing)
@@ -61,7 +60,8 @@ static void list_viable(const struct trial *trial, guard_list_t *ret)
 static struct error *try_inputs(void *context, size_t index, struct runner *runner)
 {
     struct search *search = context;
-    const struct trial *trial = &search->trials.items[index];
+    struct trial *trial = &search->trials.items[index];
+    size_t cuts = bounded_cuts();
     AUTO_VEC bytes_t bytes = {0};
     AUTO_VEC probe_results_t seen = {0};
     for (size_t i = 0; i < count_inputs(trial->group) && !work_is_late(search->engine); i++) {
@@ -73,10 +73,11 @@ static struct error *try_inputs(void *context, size_t index, struct runner *runn
             break;
         TRY(files_read(search->engine->store, input->hash, &bytes));
         runner_set_suffix(runner, input->suffix);
-        TRY(guards_watch(runner, &guards, &bytes, &seen, &run));
+        TRY(guards_watch(runner, &guards, &(struct run_request){&bytes}, &seen, &run));
         for (size_t j = 0; run->outcome == OUTCOME_CRASH && j < seen.count; j++)
             guard_count_input(guards.items[j], &seen.items[j]);
     }
+    trial->is_cut = bounded_cuts() > cuts;
     return NULL;
 }
 
@@ -97,8 +98,11 @@ static struct error *try_passing(void *context, size_t index, struct runner *run
         return NULL;
     TRY(files_read_passing(engine->store, search->passing.items[index].hash, &bytes));
     runner_set_suffix(runner, search->passing.items[index].suffix);
-    TRY(guards_watch(runner, &guards, &bytes, &seen, &run));
+    size_t cuts = bounded_cuts();
+    TRY(guards_watch(runner, &guards, &(struct run_request){&bytes}, &seen, &run));
     pthread_mutex_lock(&engine->lock);
+    vec_each (trial, &search->trials)
+        trial->is_cut |= bounded_cuts() > cuts;
     for (size_t i = 0; run->outcome == OUTCOME_PASSED && i < seen.count; i++)
         guard_count_passing(guards.items[i], &seen.items[i]);
     pthread_mutex_unlock(&engine->lock);
@@ -131,7 +135,9 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     const bytes_t *reproducer =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
     runner_set_suffix(runner, group->lead->suffix);
-    double patience = MUTANT_SLACK + MUTANT_FACTOR * group->lead->replay.seconds;
+    uint64_t blocks = MUTANT_SLACK + ((uint64_t)MUTANT_FACTOR << MIN(group->lead->replay.cost, 32));
+    struct run_request request = {&mutant, .timeout = runner_target(runner)->options.timeout,
+                                  .block_limit = MIN(blocks, 2UL * BOUNDED_LONG_RUN)};
     for (size_t i = 0, hung = 0;
          i < search->mutants && hung < HANGING_MUTANTS && !work_is_late(search->engine); i++) {
         AUTO_VEC guard_list_t guards = {0};
@@ -141,11 +147,9 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
             break;
         vec_assign(&mutant, reproducer->items, reproducer->count);
         mutate_reproducer(json_object_get(group->dossier, "deciding"), &random, &mutant);
-        runner_set_cap(runner, (struct run_cap){.seconds = patience});
-        struct error *error = guards_watch(runner, &guards, &mutant, &seen, &run);
-        runner_set_cap(runner, (struct run_cap){0});
-        TRY(error);
-        hung += outcome_is_limit(run->outcome);
+        TRY(guards_watch(runner, &guards, &request, &seen, &run));
+        bool has_waited = run->outcome == OUTCOME_TIMEOUT && run->length <= request.block_limit;
+        hung += has_waited ? HANGING_MUTANTS : outcome_is_limit(run->outcome);
         for (size_t j = 0; j < seen.count; j++)
             if (run->outcome == OUTCOME_PASSED)
                 guard_count_passing(guards.items[j], &seen.items[j]);
@@ -176,24 +180,25 @@ static struct error *conclude(void *context, size_t index, struct runner *runner
     struct guard best = guards_choose(&trial->guards);
     if (best.reached < FEW_RUNS || best.inputs < FEW_RUNS || best.is_late)
         TRY(try_mutants(search, trial, runner));
-    if (work_is_late(search->engine))
+    group->guard.is_cut = trial->is_cut || work_is_late(search->engine);
+    if (group->guard.is_cut)
         return NULL;
     group->guard = guards_choose(&trial->guards);
     group->norm = choose_norm(&trial->guards);
-    return work_remember(search->engine, key_of(search, group),
-                         &(struct stored_guards){group->guard, group->norm},
-                         sizeof(struct stored_guards));
+    if (!group->dossier || json_object_get(group->dossier, "is_cut")) /* it guided the mutants */
+        return NULL;
+    return work_remember(search->engine, key_of(search, group), &GUARDS_ENCODING,
+                         &(struct chosen_guards){group->guard, group->norm});
 }
 
 static struct error *plan(struct search *search, struct group *group)
 {
-    AUTO_VEC bytes_t stored = {0};
-    struct stored_guards record;
-    TRY(work_recall(search->engine, key_of(search, group), &stored));
-    if (stored.count == sizeof record) {
-        memcpy(&record, stored.items, sizeof record);
-        group->guard = record.guard;
-        group->norm = record.norm;
+    AUTO_FREE void *value = NULL;
+    TRY(work_recall(search->engine, key_of(search, group), &GUARDS_ENCODING, &value));
+    const struct chosen_guards *stored = value;
+    if (stored) {
+        group->guard = stored->guard;
+        group->norm = stored->norm;
         return NULL;
     }
     guards_t guards = {0};
@@ -210,7 +215,7 @@ static struct error *find_all(struct search *search, groups_t *groups)
     struct engine *engine = search->engine;
     AUTO_VEC input_list_t leads = {0};
     TRY(files_list_passing(engine->store, &search->passing));
-    search->passing.count = MIN(search->passing.count, engine->plan.probed);
+    search->passing.count = MIN(search->passing.count, engine->plan.guarded);
     search->mutants =
         engine->plan.is_dear ? MIN(plan_share(&engine->plan, groups->count), MUTANTS) : MUTANTS;
     vec_each (group, groups)

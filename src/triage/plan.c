@@ -6,7 +6,8 @@
 static const double SHORT_RUN = 0.0025, SLOW_RUN = 0.1;
 
 enum {
-    DEAR = 32, /* a fork of a large program, or a slow run */
+    DEAR = 32,     /* a fork of a large program, or a slow run */
+    LONG_RUN = 25, /* binary digits in the number of blocks of a run that is slow anywhere */
     INPUTS_PER_EFFORT = 60,
     FEWEST_EFFORTS = 6,
     DEAR_RUNS_PER_INPUT = 2,
@@ -26,13 +27,18 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
 {
     size_t crashing = 0;
     double quickest = 0;
+    uint32_t shortest = UINT32_MAX;
     vec_each (input, inputs) {
         crashing += (*input)->known != NULL;
-        if ((*input)->replay.outcome <= OUTCOME_FLAKY)
-            quickest = MIN((*input)->replay.seconds, quickest ?: (*input)->replay.seconds);
+        if ((*input)->replay.outcome > OUTCOME_FLAKY)
+            continue;
+        quickest = MIN((*input)->replay.seconds, quickest ?: (*input)->replay.seconds);
+        shortest = MIN((*input)->replay.cost, shortest);
     }
-    uint64_t cost = MAX(cost_of(quickest), is_large ? DEAR : 1);
-    struct plan quick = {1, 1, 2, 1, 32, 16}, full = {2, 8, 8, 4, SIZE_MAX, SIZE_MAX, effort};
+    bool is_heavy = is_large || (shortest != UINT32_MAX && shortest >= LONG_RUN);
+    uint64_t cost = MAX(cost_of(quickest), is_heavy ? DEAR : 1);
+    struct plan quick = {1, 1, 2, 1, 32, 16, 32},
+                full = {2, 8, 8, 4, SIZE_MAX, SIZE_MAX, SIZE_MAX, effort};
     if (!effort)
         return quick;
     full.spare_runs = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
@@ -40,7 +46,16 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
         return full;
     uint64_t spare = MAX(full.spare_runs / cost, DEAR_RUNS_PER_INPUT * crashing);
     size_t passing = MAX(crashing, 8);
-    return (struct plan){1, 1, full.samples, 2, passing, passing, effort, spare, true};
+    return (struct plan){1,
+                         1,
+                         full.samples,
+                         is_heavy ? 2 : full.repairs,
+                         is_heavy ? passing : full.probed,
+                         passing,
+                         passing,
+                         effort,
+                         spare,
+                         true};
 }
 
 uint64_t plan_share(const struct plan *plan, size_t groups)

@@ -1,17 +1,18 @@
 /* How many runs each stage may spend, by the effort that the user asked for and what a run costs.
- */
+ * What decides the groups (samples, repairs and probes) goes by blocks alone, and never by time. */
 #pragma once
 
 #include "triage/input.h"
 
 struct plan {
-    unsigned doubted, retries; /* crashes run again at each site, and how often */
-    unsigned samples;          /* whose cause is followed at first, in each stack */
-    unsigned repairs;          /* tries of one repair, in one guess */
-    size_t probed, contrasted; /* passing inputs, at most */
-    uint64_t effort;           /* to reduce one group's reproducer */
-    uint64_t spare_runs;       /* for all reproducers together */
-    bool is_dear;              /* runs cost so much that the plan is cut down */
+    unsigned doubted, retries;  /* crashes run again at each site, and how often */
+    unsigned samples;           /* whose cause is followed at first, in each stack */
+    unsigned repairs;           /* tries of one repair, in one guess */
+    size_t probed;              /* passing inputs, at most: for the norms */
+    size_t contrasted, guarded; /* the same for the suspect lines, and for the guards */
+    uint64_t effort;            /* to reduce one group's reproducer */
+    uint64_t spare_runs;        /* for all reproducers together */
+    bool is_dear;               /* runs cost so much that the plan is cut down */
 };
 
 /* `inputs` are those that have been replayed so far. */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "explain/documents.h"
+#include "triage/encodings.h"
 
 #include <inttypes.h>
 
@@ -32,8 +33,10 @@ static struct error *keep_side_finding(void *context, const bytes_t *input,
                                       (json_int_t)engine->crew.target->identity, "kind",
                                       document_text(crash->kind), "frame",
                                       document_frame(engine_program(engine), crash->frames[0])));
-        error = store_remember(engine->store, engine->crew.target->identity, key, input->items,
-                               input->count)
+        AUTO_VEC bytes_t stored = {0};
+        codec_encode(&BYTES_ENCODING, input, &stored);
+        error = store_remember(engine->store, engine->crew.target->identity, key, stored.items,
+                               stored.count)
                     ?: store_set(engine->store, "side_findings", findings);
     }
     pthread_mutex_unlock(&engine->lock);
@@ -54,19 +57,15 @@ struct reduce_options reductions_options(const struct job *job, uint64_t effort)
         job->input->replay.outcome == OUTCOME_TIMEOUT ? &job->input->known->crash : NULL};
 }
 
-/* A result is the number of edges, the edges, and then the bytes. */
 static struct error *compute_reduction(struct job *job)
 {
     const struct reductions *reductions = job->context;
     struct reduce_options options = reductions_options(job, reductions->effort);
     options.goal = reductions->goal;
-    options.cause = job->input->cause;
+    options.cause = input_cause(job->input)->is_cut ? NULL : job->input->cause;
     AUTO(reduction_free) struct reduction reduction = {0};
     TRY(reduce_input(job->runner, job->bytes, &options, &reduction));
-    const struct specimen *best = &reduction.best;
-    vec_append(&job->result, &best->graph.count, sizeof best->graph.count);
-    vec_append(&job->result, best->graph.items, best->graph.count * sizeof *best->graph.items);
-    vec_append(&job->result, best->bytes.items, best->bytes.count);
+    job_set_result(job, &reduction.best);
     job->is_rushed = reduction.was_cut;
     return NULL;
 }
@@ -74,23 +73,16 @@ static struct error *compute_reduction(struct job *job)
 static struct error *apply_reduction(struct job *job)
 {
     const struct reductions *reductions = job->context;
-    size_t edges = SIZE_MAX, size = job->result.count;
-    if (size >= sizeof edges)
-        memcpy(&edges, job->result.items, sizeof edges);
-    if (edges > (size - sizeof edges) / sizeof(struct edge))
-        return work_read_result(job, &edges, 0);
-    size_t head = sizeof edges + edges * sizeof(struct edge);
-    struct specimen specimen = {{job->result.items + head, size - head},
-                                {(struct edge *)(job->result.items + sizeof edges), edges}};
-    reductions->sink(reductions->context, job->input, &specimen);
+    reductions->sink(reductions->context, job, job->value);
     return NULL;
 }
 
 struct work reductions_work(const struct engine *engine, struct reductions *reductions)
 {
     uint64_t kind = hash_number(hash_number(engine->seed, reductions->effort), reductions->goal);
-    return (struct work){"reduce",          hash_text(kind, "reduce"), engine->effort > 0,
-                         compute_reduction, apply_reduction,           reductions};
+    return (struct work){"reduce",           hash_text(kind, "reduce"), engine->effort > 0,
+                         compute_reduction,  apply_reduction,           reductions,
+                         &REDUCTION_ENCODING};
 }
 
 struct error *reductions_publish_side(struct engine *engine, const inputs_t *inputs,
@@ -119,10 +111,12 @@ struct error *reductions_publish_side(struct engine *engine, const inputs_t *inp
                        *path = xformat("%s/%.8s", folder, full_name);
         finding = json_object_get(findings, full_name);
         TRY(store_recall(engine->store, *key, &bytes));
-        if (!bytes.count) /* dropped with the work that met it */
+        bytes_t *input = codec_decode(&BYTES_ENCODING, &bytes);
+        if (!input) /* damaged, or dropped with the work that met it */
             continue;
-        TRY(folder_create(folder));
-        TRY(file_write(path, bytes.items, bytes.count));
+        struct error *error = folder_create(folder) ?: file_write(path, input->items, input->count);
+        codec_destroy(&BYTES_ENCODING, input);
+        TRY(error);
         json_array_append_new(*ret,
                               json_pack("{sO? sO? so}", "kind", json_object_get(finding, "kind"),
                                         "frame", json_object_get(finding, "frame"), "path",

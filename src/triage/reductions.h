@@ -5,8 +5,7 @@
 #include "triage/work.h"
 
 /* Gets each reduced input, on any thread. The specimen lasts only for the call. */
-typedef void reduction_sink(void *context, const struct input *input,
-                            const struct specimen *specimen);
+typedef void reduction_sink(void *context, const struct job *job, const struct specimen *specimen);
 
 struct reductions {
     reduction_sink *sink;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "ledger/used.h"
+#include "run/bounded.h"
 #include "run/judge.h"
 #include "run/scout.h"
 #include "store/files.h"
@@ -20,19 +21,37 @@ static uint64_t key_of(const struct work *work, const struct input *input)
     return hash_text(hash_number(work->kind, input->hash), input->suffix);
 }
 
-/* Results are raw structs. The identity covers igor's version, so raise that when one changes. */
-struct error *work_recall(struct engine *engine, uint64_t key, bytes_t *ret)
+static struct error *read_result(struct engine *engine, uint64_t key, bytes_t *ret)
 {
     return store_recall(engine->store, hash_number(key, engine->crew.target->identity), ret);
 }
 
-struct error *work_remember(struct engine *engine, uint64_t key, const void *data, size_t size)
+static struct error *write_result(struct engine *engine, uint64_t key, const bytes_t *result)
 {
     uint64_t build = engine->crew.target->identity;
     pthread_mutex_lock(&engine->lock);
     struct error *changed = used_save(engine->store, engine->crew.target, &engine->saved_files);
     pthread_mutex_unlock(&engine->lock);
-    return changed ?: store_remember(engine->store, build, hash_number(key, build), data, size);
+    return changed
+               ?: store_remember(engine->store, build, hash_number(key, build), result->items,
+                                 result->count);
+}
+
+struct error *work_recall(struct engine *engine, uint64_t key, const struct encoding *encoding,
+                          void **ret)
+{
+    AUTO_VEC bytes_t result = {0};
+    TRY(read_result(engine, key, &result));
+    *ret = codec_decode(encoding, &result);
+    return NULL;
+}
+
+struct error *work_remember(struct engine *engine, uint64_t key, const struct encoding *encoding,
+                            const void *value)
+{
+    AUTO_VEC bytes_t result = {0};
+    codec_encode(encoding, value, &result);
+    return write_result(engine, key, &result);
 }
 
 bool work_is_late(struct engine *engine)
@@ -41,15 +60,6 @@ bool work_is_late(struct engine *engine)
     if (is_late)
         engine->is_partial = true;
     return is_late;
-}
-
-struct error *work_read_result(const struct job *job, void *ret, size_t size)
-{
-    if (job->result.count != size)
-        return error_create(
-            "the store is damaged: a result has the wrong size. Triage into a new folder");
-    memcpy(ret, job->result.items, size);
-    return NULL;
 }
 
 struct error *work_trace(struct engine *engine, const struct input *input, struct runner *runner,
@@ -61,8 +71,8 @@ struct error *work_trace(struct engine *engine, const struct input *input, struc
     runner_set_suffix(runner, input->suffix);
     bool hangs = input->replay.outcome == OUTCOME_TIMEOUT;
     double timeout = hangs ? judge_hasty_timeout(runner_target(runner)) : 0;
-    TRY(judge_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED, timeout},
-                        judge_tries_for(input->replay.rate), &run));
+    TRY(bounded_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED, timeout},
+                          judge_tries_for(input->replay.rate), &run));
     *ret = &run->graph;
     return NULL;
 }
@@ -141,9 +151,9 @@ struct error *work_prepare_steps(struct engine *engine, const input_list_t *inpu
 static struct error *apply_result(const struct work *work, struct job *job, bool applies,
                                   bool *is_done)
 {
-    void *value = work->encoding ? codec_decode(work->encoding, &job->result) : NULL;
+    void *value = codec_decode(work->encoding, &job->result);
     job->value = value;
-    *is_done = work->encoding ? value != NULL : job->result.count > 0;
+    *is_done = value != NULL;
     struct error *error = *is_done && applies ? work->apply(job) : NULL;
     codec_destroy(work->encoding, value);
     return error;
@@ -152,13 +162,15 @@ static struct error *apply_result(const struct work *work, struct job *job, bool
 static struct error *finish_job(const struct work *work, struct job *job)
 {
     struct engine *engine = job->engine;
+    size_t cuts = bounded_cuts();
     TRY(work->compute(job));
+    job->is_cut |= bounded_cuts() > cuts;
     if (!job->result.count)
         return NULL;
     if (job->is_rushed)
         engine->is_partial = true;
-    else
-        TRY(work_remember(engine, key_of(work, job->input), job->result.items, job->result.count));
+    else if (!job->is_cut)
+        TRY(write_result(engine, key_of(work, job->input), &job->result));
     bool is_done;
     TRY(apply_result(work, job, true, &is_done));
     return is_done ? NULL : error_create("a result of the stage \"%s\" is not valid", work->stage);
@@ -195,7 +207,7 @@ static struct error *recall(struct engine *engine, const struct work *work,
     for (size_t i = 0; i < inputs->count && !error; i++) {
         job.input = inputs->items[i];
         bool is_done = false;
-        error = interrupt_check() ?: work_recall(engine, key_of(work, job.input), &job.result);
+        error = interrupt_check() ?: read_result(engine, key_of(work, job.input), &job.result);
         error = error ?: apply_result(work, &job, applies, &is_done);
         if (is_done == done)
             vec_push(ret, inputs->items[i]);

@@ -17,6 +17,7 @@ struct engine {
     double deadline;         /* of the current stage, by clock_now(); 0 for none */
     _Atomic bool is_partial; /* the budget has cut some work short */
     unsigned rank;           /* among the builds: the lowest tells most about a crash */
+    bool lacks_probes;       /* the clock or the budget stopped some */
     bool did_work;           /* something was run that the store did not have */
     bool has_all_steps;
     uint64_t stepped; /* a hash of the inputs that the stepped copies were made for */
@@ -43,7 +44,8 @@ struct job {
     struct runner *runner;
     const bytes_t *bytes;
     bytes_t result; /* left empty, it counts as not done */
-    bool is_rushed; /* the result is used now, but not kept */
+    bool is_rushed; /* by the budget: the result is used now, but not kept */
+    bool is_cut; /* the same, by the clock: see run/bounded.h. It is set if a run of the job was */
     size_t waiting; /* jobs yet to start, this one included */
     const struct encoding *encoding;
     const void *value; /* for apply(), and only while it runs: the result, decoded */
@@ -76,12 +78,13 @@ struct error *work_select(struct engine *engine, const struct work *work,
 struct error *work_scout(struct engine *engine, const input_list_t *inputs);
 /* Lets RUN_STEPPED follow these inputs and their reductions. */
 struct error *work_prepare_steps(struct engine *engine, const input_list_t *inputs);
-/* For results that are not one input's. `key` covers all that they depend on but the build. */
-struct error *work_recall(struct engine *engine, uint64_t key, bytes_t *ret);
-struct error *work_remember(struct engine *engine, uint64_t key, const void *data, size_t size);
+/* For results that are not one input's. `key` covers all that they depend on but the build. *ret is
+ * NULL if there is none, and else for codec_destroy(). */
+struct error *work_recall(struct engine *engine, uint64_t key, const struct encoding *encoding,
+                          void **ret);
+struct error *work_remember(struct engine *engine, uint64_t key, const struct encoding *encoding,
+                            const void *value);
 bool work_is_late(struct engine *engine);
 /* Runs a crashing input again for its graph. *ret lasts until the runner's next run. */
 struct error *work_trace(struct engine *engine, const struct input *input, struct runner *runner,
                          const graph_t **ret);
-/* For results that are plain data: copies it if the sizes agree. */
-struct error *work_read_result(const struct job *job, void *ret, size_t size);

@@ -33,11 +33,20 @@ static void dear_runs_are_spent_in_step_with_the_inputs(void **state)
     assert_true(plan_for(6, 0.01, true).is_dear);
 }
 
+static void what_decides_the_groups_does_not_go_by_the_clock(void **state)
+{
+    struct plan quick = plan_for(6, 0.001, false), slow = plan_for(6, 2, false);
+    assert_int_equal(slow.samples, quick.samples);
+    assert_int_equal(slow.repairs, quick.repairs);
+    assert_int_equal(slow.probed, quick.probed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_quick_target_gets_the_whole_effort_however_busy_the_machine),
         cmocka_unit_test(dear_runs_are_spent_in_step_with_the_inputs),
+        cmocka_unit_test(what_decides_the_groups_does_not_go_by_the_clock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,111 @@
+#include "triage/encodings.h"
+
+#include "cause/encoding.h"
+#include "experiment/norms.h"
+#include "experiment/repair.h"
+#include "reduce/trial.h"
+
+#include <jansson.h>
+
+static void code_norms(struct codec *codec, void *value)
+{
+    struct norms *norms = value;
+    CODE(codec, norms->runs);
+    CODE_COUNT(codec, &norms->norms);
+    vec_each (norm, &norms->norms) {
+        CODE(codec, norm->runs);
+        CODE(codec, norm->low);
+        CODE(codec, norm->high);
+        CODE(codec, norm->has_zero);
+        CODE(codec, norm->usual);
+    }
+}
+
+static void release_norms(void *value)
+{
+    norms_free(value);
+}
+
+static void code_repair(struct codec *codec, void *value)
+{
+    enum repair_result *result = value;
+    CODE_AT_MOST(codec, *result, REPAIR_AVOIDED);
+    codec_require(codec, *result != REPAIR_UNTRIED);
+}
+
+static void code_guard(struct codec *codec, struct guard *guard)
+{
+    CODE_AT_MOST(codec, guard->form, GUARD_STALE);
+    CODE_AT_MOST(codec, guard->test, GUARD_OUTSIDE);
+    code_link(codec, &guard->subject);
+    code_link(codec, &guard->other);
+    code_link(codec, &guard->length);
+    code_link(codec, &guard->size);
+    code_point(codec, &guard->later);
+    CODE(codec, guard->limit);
+    CODE(codec, guard->width);
+    CODE(codec, guard->is_learnt);
+    CODE(codec, guard->is_late);
+    CODE(codec, guard->is_unsigned);
+    CODE(codec, guard->is_named);
+    CODE(codec, guard->inputs);
+    CODE_AT_MOST(codec, guard->stopped, guard->inputs);
+    CODE(codec, guard->variants_missed);
+    CODE(codec, guard->passing);
+    CODE_AT_MOST(codec, guard->reached, guard->passing);
+    CODE(codec, guard->stops_passing);
+    CODE(codec, guard->passing_most);
+    CODE(codec, guard->crashing_least);
+}
+
+static void code_guards(struct codec *codec, void *value)
+{
+    struct chosen_guards *chosen = value;
+    code_guard(codec, &chosen->guard);
+    code_guard(codec, &chosen->norm);
+}
+
+static void code_reduction(struct codec *codec, void *value)
+{
+    struct specimen *specimen = value;
+    codec_bytes(codec, &specimen->bytes);
+    CODE_COUNT(codec, &specimen->graph);
+    vec_each (edge, &specimen->graph) {
+        CODE(codec, edge->key);
+        CODE(codec, edge->hits);
+        codec_require(codec, edge == specimen->graph.items || edge[-1].key < edge->key);
+    }
+}
+
+static void release_reduction(void *value)
+{
+    specimen_free(value);
+}
+
+static void code_dossier(struct codec *codec, void *value)
+{
+    json_t **dossier = value;
+    AUTO_VEC bytes_t text = {0};
+    if (codec->output) {
+        text.items = (uint8_t *)json_dumps(*dossier, JSON_COMPACT);
+        text.count = strlen((char *)text.items);
+    }
+    codec_bytes(codec, &text);
+    if (!codec->output)
+        *dossier = json_loadb((const char *)text.items, text.count, 0, NULL);
+    codec_require(codec, json_is_object(*dossier));
+}
+
+static void release_dossier(void *value)
+{
+    json_decref(*(json_t **)value);
+}
+
+const struct encoding NORMS_ENCODING = {"norms", 1, sizeof(struct norms), code_norms,
+                                        release_norms};
+const struct encoding REPAIR_ENCODING = {"repair", 1, sizeof(enum repair_result), code_repair};
+const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
+const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
+                                            release_reduction};
+const struct encoding DOSSIER_ENCODING = {"dossier", 1, sizeof(json_t *), code_dossier,
+                                          release_dossier};
