@@ -55,6 +55,20 @@ static struct error *watch(const struct triaging *triaging, const struct argumen
     return triaging_gate(triaging, news, status);
 }
 
+/* The fuzzer's files may be gone by the time that a slip in the command is mended. */
+static struct error *prepare(struct triaging *triaging, const struct arguments *arguments,
+                             const char *passing, struct findings *ret)
+{
+    struct error *error = running_find_inputs(&triaging->running, arguments, ret);
+    error = error ?: triaging_check(triaging);
+    if (passing)
+        error = error ?: findings_add_passing(ret, passing);
+    if (error && error->kind != ERROR_INTERRUPTED && arguments->target && ret->inputs.count &&
+        ret->inputs.count <= MAX_INPUT_COUNT && !triaging->triage.shard_count)
+        error_destroy(triage_defer(triaging->triage.folder, ret));
+    return error;
+}
+
 struct error *command_triage(int argc, char **argv, enum exit_status *status)
 {
     AUTO(triaging_free) struct triaging triaging;
@@ -90,7 +104,6 @@ struct error *command_triage(int argc, char **argv, enum exit_status *status)
     TRY(options_parse(&usage, argc, argv, &arguments));
     if (arguments.helped)
         return NULL;
-    TRY(triaging_check(&triaging));
     if (shard && slurm)
         return error_usage("--slurm makes its own shards, so it cannot go with --shard");
     if (watches && (shard || slurm))
@@ -100,9 +113,7 @@ struct error *command_triage(int argc, char **argv, enum exit_status *status)
     if (shard)
         TRY(parse_shard(shard, &triaging.triage));
     AUTO(findings_free) struct findings findings = {0};
-    TRY(running_find_inputs(&triaging.running, &arguments, &findings));
-    if (passing)
-        TRY(findings_add_passing(&findings, passing));
+    TRY(prepare(&triaging, &arguments, passing, &findings));
     if (watches)
         return watch(&triaging, &arguments, passing, notify, status);
     triaging.triage.expects_quiet =

@@ -24,7 +24,7 @@ void triaging_init(struct triaging *triaging)
                 {0, "seed", OPTION_NUMBER, &triage->seed, "N",
                  "for all random choices (default: 0)", 0, INT64_MAX},
                 {0, "fail-on-new", OPTION_FLAG, &triaging->fails_on_new, NULL,
-                 "exit with 3 for a new or returned bug, 1 if an input was never run"},
+                 "exit with 3 for a new or returned bug, 1 if an input is not judged"},
                 {0, "count-limits", OPTION_FLAG, &triage->counts_limits, NULL, COUNT_LIMITS_HELP},
                 {0, "build", OPTION_LIST, &triage->builds, "NAME=PATH", BUILD_HELP},
                 SOURCE_MAP_OPTION(&triaging->source_map),
@@ -80,5 +80,12 @@ struct error *triaging_gate(const struct triaging *triaging, struct triage_news 
         return error_create("%zu input%s never been run, so a new bug may be waiting. Give more "
                             "--budget, or mend what 'Could not run' lists",
                             news.unseen_inputs, news.unseen_inputs == 1 ? " has" : "s have");
+    else if (news.unjudged_inputs)
+        return error_create(
+            "%zu input%s that may crash timed out, ran out of memory or could not be "
+            "run, so a new bug may be waiting. Raise --timeout or --memory-limit, or "
+            "mend what 'Could not run' lists. If the limit is the bug, 'igor group "
+            "ignore' accepts its group",
+            news.unjudged_inputs, text_plural(news.unjudged_inputs));
     return NULL;
 }

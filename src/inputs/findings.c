@@ -151,7 +151,7 @@ static struct error *add_folder(struct walk *walk, enum role role, const char *f
 static int compare_findings(const void *a, const void *b)
 {
     const struct finding *x = a, *y = b;
-    return strcmp(x->location, y->location) ?: strcmp(x->path, y->path);
+    return strcmp(x->location, y->location) ?: COMPARE(y->is_named, x->is_named) ?: strcmp(x->path, y->path);
 }
 
 static void finding_free(struct finding *finding)
@@ -166,8 +166,12 @@ static struct error *add_path(struct findings *findings, enum role role, const c
     struct stat status;
     if (lstat(path, &status))
         return error_os("no such input; name a file or a fuzzer's output folder. %s", path);
-    if (!folder_exists(path))
-        return add_file(findings, role, path, findings_location(path), NULL);
+    if (!folder_exists(path)) {
+        TRY(add_file(findings, role, path, findings_location(path), NULL));
+        if (role == ROLE_INPUT)
+            vec_last(&findings->inputs)->is_named = true;
+        return NULL;
+    }
     if (own_files_fill(path))
         return NULL;
     struct walk walk = {findings};
@@ -178,8 +182,13 @@ static struct error *add_path(struct findings *findings, enum role role, const c
 
 struct error *findings_add(struct findings *findings, char *const *paths, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(add_path(findings, ROLE_INPUT, paths[i]));
+    struct error *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct error *error = add_path(findings, ROLE_INPUT, paths[i]);
+        if (first)
+            error_destroy(error);
+        first = first ?: error;
+    }
     vec_sort(&findings->inputs, compare_findings);
     size_t kept = 0;
     vec_each (finding, &findings->inputs) {
@@ -189,7 +198,7 @@ struct error *findings_add(struct findings *findings, char *const *paths, size_t
             findings->inputs.items[kept++] = *finding;
     }
     findings->inputs.count = kept;
-    return NULL;
+    return first;
 }
 
 struct error *findings_add_passing(struct findings *findings, const char *path)

@@ -12,6 +12,7 @@ struct finding {
     char *path;     /* as the user would write it */
     char *location; /* absolute */
     char *problem;  /* why a folder could not be listed, or NULL */
+    bool is_named;  /* by the user, and not just met in a folder */
 };
 
 /* A zeroed one is empty. */
@@ -25,7 +26,7 @@ struct findings {
 
 /* Adds files, folders of files and fuzzers' output folders, which must exist. What is in them but
  * cannot be read is listed too, so that it gets its row. What a triage wrote is left out, unless
- * the path is that of a file or of side/. */
+ * the path is that of a file or of side/. If one path fails, the others are still added. */
 struct error *findings_add(struct findings *findings, char *const *paths, size_t count);
 /* Adds every file under `path` as a passing input. */
 struct error *findings_add_passing(struct findings *findings, const char *path);

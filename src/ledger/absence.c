@@ -6,28 +6,9 @@
 #include "run/judge.h"
 #include "store/files.h"
 
-#include <fnmatch.h>
-
-/* A crash of store version 1 does not name its sanitizer, but its kind mostly does. */
 static unsigned sanitizer_of(const json_t *crash)
 {
-    static const struct {
-        const char *kinds;
-        unsigned sanitizer;
-    } signs[] = {
-        {"@(*buffer-*flow|*use-after-*|negative-size-param|*-overlap|*-mismatch)",
-         SANITIZER_ADDRESS},
-        {"use-of-uninitialized-value", SANITIZER_MEMORY},
-        {"data-race", SANITIZER_THREAD},
-        {KIND_LEAK, SANITIZER_LEAK},
-        {"undefined-behavior", SANITIZER_UNDEFINED},
-    };
-    const json_t *named = json_object_get(crash, "sanitizer"),
-                 *signal = json_object_get(crash, "signal");
-    for (size_t i = 0; !named && !json_integer_value(signal) && i < COUNT_OF(signs); i++)
-        if (!fnmatch(signs[i].kinds, document_string(crash, "kind"), FNM_EXTMATCH))
-            return signs[i].sanitizer;
-    return json_integer_value(named);
+    return json_integer_value(json_object_get(crash, "sanitizer"));
 }
 
 /* The build to look for such a crash on: one that could show it, by that name if there is one. */

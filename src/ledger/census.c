@@ -85,11 +85,11 @@ static struct error *count_members(struct store *store, tallies_t *tallies)
     }
     vec_each (row, &rows) {
         struct tally *tally = (struct tally *)map_get(&by_id, id_number(row->bug));
-        if (!tally)
+        const struct verdict *verdict = verdicts_find(&verdicts, row->hash);
+        if (!tally || !verdict)
             continue;
         tally->files++;
-        ++*map_at(&tally->crashes,
-                  verdicts.items[vec_count_at_most(&verdicts, row->hash) - 1].crash);
+        ++*map_at(&tally->crashes, verdict->crash);
         if (row->found_after >= 0 &&
             (tally->found_after < 0 || row->found_after < tally->found_after))
             tally->found_after = row->found_after;

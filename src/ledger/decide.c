@@ -122,9 +122,10 @@ static struct error *describe_anew(struct decision *decision, const struct verdi
         &input, "Run the triage again for this group's report and reduced reproducer.\n",
         &reproducer));
     json_object_clear(ret);
-    json_object_update_new(ret, json_pack("{ss sf sb sO so}", "id", verdict->bug.text, "rate",
-                                          verdict->rate, "new", false, "reproducer", reproducer,
-                                          "lead", json_sprintf("%016" PRIx64, verdict->hash)));
+    json_object_update_new(ret, json_pack("{ss sf sb ss sO so}", "id", verdict->bug.text, "rate",
+                                          verdict->rate, "new", false, "state", "open",
+                                          "reproducer", reproducer, "lead",
+                                          json_sprintf("%016" PRIx64, verdict->hash)));
     json_object_update_new(ret, document_bug(crash, verdict->outcome, 1));
     return NULL;
 }

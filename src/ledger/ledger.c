@@ -2,10 +2,12 @@
 
 #include "explain/documents.h"
 #include "ledger/ids.h"
+#include "store/files.h"
 
 struct error *ledger_load(struct ledger *ledger, struct store *store)
 {
     ledger->store = store;
+    TRY(files_hold_again(store));
     TRY(results_list_verdicts(store, &ledger->verdicts));
     TRY(reported_list(store, &ledger->bugs));
     vec_each (bug, &ledger->bugs)

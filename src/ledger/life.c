@@ -1,9 +1,7 @@
 #include "ledger/life.h"
 
 #include "explain/documents.h"
-#include "ledger/folder.h"
 #include "ledger/ids.h"
-#include "store/files.h"
 
 struct error *life_examine(struct ledger *ledger, const struct map *joined,
                            const crew_list_t *crews, absences_t *ret)
@@ -14,22 +12,6 @@ struct error *life_examine(struct ledger *ledger, const struct map *joined,
     map_each (entry, joined)
         map_add(&present, entry->key);
     return absences_examine(ledger, &present, crews, ret);
-}
-
-/* Store version 1 deleted the files of a bug that had lost its inputs. */
-static struct error *restore_files(struct ledger *ledger, struct reported_bug *bug,
-                                   const char *folder)
-{
-    const struct verdict *lead = ledger_lead(ledger, bug);
-    if (!lead || bug->state != REPORTED_FIXED || json_object_get(bug->document, "reproducer"))
-        return NULL;
-    AUTO_VEC bytes_t input = {0};
-    AUTO_JSON json_t *reproducer = NULL;
-    TRY(files_read(ledger->store, lead->hash, &input));
-    TRY(folder_write_group(folder, bug->id, NULL, &input, &input,
-                           "This bug's report was not kept.\n", &reproducer));
-    json_object_set(bug->document, "reproducer", reproducer);
-    return reported_update(ledger->store, bug);
 }
 
 static struct error *record_absence(struct ledger *ledger, const struct absence *absence,
@@ -67,9 +49,7 @@ struct error *life_record(struct ledger *ledger, const struct life_changes *chan
         const uint64_t *successor = map_find(changes->joined, id_number(bug->id));
         if (successor) {
             TRY(ledger_retire(ledger, bug, id_from_number(*successor)));
-        } else if (!map_find(&listed, id_number(bug->id))) {
-            TRY(restore_files(ledger, bug, changes->folder));
-        } else if (bug->state == REPORTED_RETIRED) {
+        } else if (bug->state == REPORTED_RETIRED && map_find(&listed, id_number(bug->id))) {
             *bug = (struct reported_bug){bug->id, REPORTED_OPEN, .is_ignored = bug->is_ignored,
                                          .crash = bug->crash, .document = bug->document};
             TRY(reported_update(ledger->store, bug));

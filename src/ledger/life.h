@@ -11,7 +11,6 @@ struct error *life_examine(struct ledger *ledger, const struct map *joined,
 struct life_changes {
     const struct map *joined;
     const absences_t *absences;
-    const char *folder;
     json_t *bugs;  /* gains the documents of the bugs that stay listed though they were not seen */
     json_t *notes; /* gains why a bug is neither listed nor fixed */
 };

@@ -123,17 +123,47 @@ static void inherit_ids(struct naming *naming, struct map *given)
             *map_at(&naming->joined, claim->id) = id_number(claim->candidate->id);
 }
 
-/* A bug may come back with other inputs than those that it had. */
+/* Two bugs can fail in one place, so a stack alone cannot show that a bug is there. Lists the ids
+ * of those that may be, going by their own inputs: the lead still crashes as it did, or the bug is
+ * open and none of its inputs has been seen to do anything else. */
+static struct error *list_living(struct naming *naming, struct map *ret)
+{
+    struct ledger *ledger = naming->ledger;
+    AUTO(map_free) struct map crashes = {0};
+    AUTO(map_free) struct map left = {0};
+    vec_each (sighting, &naming->sightings)
+        if (!outcome_is_limit(sighting->outcome))
+            *map_at(&crashes, sighting->hash) = sighting->crash;
+    vec_each (verdict, &ledger->verdicts)
+        if (map_find(&naming->passed, verdict->hash) || map_find(&crashes, verdict->hash))
+            map_add(&left, (uintptr_t)ledger_bug(ledger, verdict->settled));
+    vec_each (bug, &ledger->bugs) {
+        const struct verdict *lead = ledger_lead(ledger, bug);
+        uint64_t hash = lead ? lead->hash : 0;
+        const json_t *before, *now;
+        TRY(ledger_earlier_crash(ledger, bug, NULL, &before));
+        TRY(ledger_crash(ledger, map_get(&crashes, hash), &now));
+        if (now ? same_bug(before, now, ledger_depth(bug))
+                : bug->state == REPORTED_OPEN && !map_find(&left, (uintptr_t)bug) &&
+                      !map_find(&naming->passed, hash))
+            map_add(ret, id_number(bug->id));
+    }
+    return NULL;
+}
+
+/* A bug may show in other inputs than those that it last had. */
 static struct error *revive_id(struct naming *naming, const struct sighting *sighting,
-                               struct map *given)
+                               const struct map *living, struct map *given)
 {
     struct candidate *candidate = &naming->candidates.items[sighting->candidate];
     const json_t *before, *now;
     TRY(ledger_crash(naming->ledger, sighting->crash, &now));
     vec_each (bug, &naming->ledger->bugs) {
         /* A retired id goes back only to inputs that were known. */
-        if (map_find(given, id_number(bug->id)) ||
-            (bug->state == REPORTED_RETIRED && candidate->state == BUG_NEW))
+        bool is_free = bug->state == REPORTED_RETIRED
+                           ? candidate->state != BUG_NEW
+                           : map_find(living, id_number(bug->id)) != NULL;
+        if (!is_free || map_find(given, id_number(bug->id)))
             continue;
         TRY(ledger_earlier_crash(naming->ledger, bug, NULL, &before));
         if (same_bug_by_stack(before, now, ledger_depth(bug))) {
@@ -165,11 +195,13 @@ struct error *naming_give_ids(struct naming *naming)
 {
     AUTO(map_free) struct map given = {0};
     AUTO(map_free) struct map tried = {0};
+    AUTO(map_free) struct map living = {0};
     inherit_ids(naming, &given);
+    TRY(list_living(naming, &living));
     vec_each (sighting, &naming->sightings)
         if (!*naming->candidates.items[sighting->candidate].id.text &&
             map_add(&tried, hash_number(sighting->crash, sighting->candidate)))
-            TRY(revive_id(naming, sighting, &given));
+            TRY(revive_id(naming, sighting, &living, &given));
     create_ids(naming);
     return NULL;
 }
@@ -179,4 +211,5 @@ void naming_free(struct naming *naming)
     vec_free(&naming->sightings);
     vec_free(&naming->candidates);
     map_free(&naming->joined);
+    map_free(&naming->passed);
 }

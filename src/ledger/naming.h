@@ -12,6 +12,7 @@ struct sighting {
     uint64_t label;                      /* equal for those that the method joined */
     uint64_t crash;                      /* the key of its crash's document */
     uint64_t likenesses[LIKENESS_COUNT]; /* equal for inputs that are alike, the closest first */
+    enum outcome outcome;
     /* The rest is set by naming_partition(). */
     size_t candidate;
     const struct reported_bug *earlier; /* the bug that it showed before, if it still does */
@@ -33,6 +34,7 @@ struct naming {
     struct ledger *ledger;
     bool
         is_rough; /* the labels come from unfinished work, so the earlier groups stay as they are */
+    struct map passed; /* the hashes of the inputs that pass on this build */
     VEC(struct sighting) sightings;
     VEC(struct candidate) candidates;
     struct map joined; /* set by naming_give_ids(): an id that lost its inputs to who has them */
@@ -40,6 +42,6 @@ struct naming {
 
 /* Fill `sightings` first. Numbers their candidates, in order of first appearance. */
 struct error *naming_partition(struct naming *naming);
-/* Fill `candidates` first. */
+/* Fill `candidates` and `passed` first. */
 struct error *naming_give_ids(struct naming *naming);
 void naming_free(struct naming *naming);

@@ -66,16 +66,16 @@ static json_t *list_tests(const json_t *group)
     return tests;
 }
 
-/* NULL for a single input, which is one bug whatever was tested. Evidence that lacks `trial` is
- * from an earlier release, whose levels may mean something else: it keeps its own reason. */
+/* NULL for a single input, which is one bug whatever was tested. A level rests on trials, unless
+ * the evidence gives another basis. */
 static json_t *describe_confidence(const json_t *group)
 {
     const json_t *evidence = json_object_get(group, "evidence");
     const char *level = document_string(evidence, "confidence"),
-               *reason = document_string(evidence, "reason");
+               *reason = json_string_value(json_object_get(evidence, "basis"));
     if (!*level || member_count(group, "input_count") == 1)
         return NULL;
-    if (json_object_get(evidence, "trial"))
+    if (!reason)
         reason = !strcmp(level, "high")     ? "one trial fix cured every input tried"
                  : !strcmp(level, "medium") ? "no trial has shown that one fix cures them all"
                                             : "the group may hold several bugs";

@@ -2,9 +2,7 @@
  * moves. So the store keeps the command in pieces, and the path goes in as it is read. */
 #pragma once
 
-#include <jansson.h>
-
-#define COMMAND_PIECES "command_pieces"
+#include "store/results.h"
 
 /* Gives each bug of an array the "command" for where `folder` is now. */
 void command_locate(json_t *bugs, const char *folder);

@@ -77,11 +77,9 @@ char *group_place(const json_t *group)
     return text_finish(&place);
 }
 
-/* A document of store version 1 has only `new`. */
 const char *group_state(const json_t *group)
 {
-    const char *state = document_string(group, "state");
-    return *state ? state : member_flag(group, "new") ? "new" : "open";
+    return document_string(group, "state");
 }
 
 char *group_marks(const json_t *group)
@@ -130,7 +128,6 @@ json_t *group_with_paths(const struct report *report, const json_t *group)
     join_member(report, reproducer, "path");
     join_member(report, reproducer, "original");
     join_member(report, reproducer, "report");
-    json_object_set_new(copy, "state", json_string(group_state(group)));
     if (!json_is_array(json_object_get(copy, "aliases")))
         json_object_set_new(copy, "aliases", json_array());
     return copy;
@@ -185,6 +182,8 @@ char *format_news(const struct report *report)
     add_count(&news, json_array_size(report->fixed), "bug is", "bugs are", "fixed");
     add_count(&news, member_count(report->summary, "unseen"), "input has", "inputs have",
               "never been run");
+    add_count(&news, member_count(report->summary, "unjudged"), "input that may crash was",
+              "inputs that may crash were", "not run to an end");
     add_count(&news, member_count(report->summary, "unrun"), "older input has", "older inputs have",
               "not been run on this build");
     return text_finish(&news);

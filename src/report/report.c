@@ -29,7 +29,7 @@ struct error *report_load(struct store *store, const char *folder, struct report
         sources_relocate(lists[i], map);
     }
     sources_relocate(json_object_get(ret->summary, "side_findings"), map);
-    if (json_object_get(ret->summary, "built") || sources_map()) /* else as it was released */
+    if (json_object_get(ret->summary, "built") || sources_map())
         report_check_sources(ret, ret->groups, json_object_get(ret->summary, "notes"));
     return NULL;
 }

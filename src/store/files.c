@@ -1,11 +1,29 @@
 #include "store/files.h"
 
+#include "base/file.h"
 #include "base/hash.h"
+#include "inputs/findings.h"
 #include "store/sql.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+#define LOST "it was removed or changed before igor could judge it"
+
+/* Not by sql_write(), which would lock the store's own file. */
+static struct error *hold(struct store *store, uint64_t hash, const bytes_t *bytes)
+{
+    return sql_read(store,
+                    "INSERT OR IGNORE INTO held SELECT ?1, ?2"
+                    " WHERE NOT EXISTS (SELECT 1 FROM content WHERE hash = ?1)",
+                    SQL_VALUES(SQL_INT(hash), SQL_BLOB(bytes->items, bytes->count)), NULL, NULL);
+}
+
+static struct error *release(struct store *store, uint64_t hash)
+{
+    return sql_write(store, "DELETE FROM held WHERE hash = ?", SQL_VALUES(SQL_INT(hash)));
+}
 
 static struct error *add_bytes(struct store *store, const struct stored_file *file, uint64_t *hash)
 {
@@ -16,6 +34,9 @@ static struct error *add_bytes(struct store *store, const struct stored_file *fi
     *hash = differs ? hash_text(*hash, suffix) : *hash;
     TRY(sql_write(store, "INSERT OR IGNORE INTO suffix VALUES (?, ?)",
                   SQL_VALUES(SQL_INT(*hash), sql_text(suffix))));
+    if (!file->is_kept)
+        return hold(store, *hash, file->bytes);
+    TRY(release(store, *hash));
     return sql_write(store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
                      SQL_VALUES(SQL_INT(*hash), SQL_BLOB(file->bytes->items, file->bytes->count)));
 }
@@ -29,6 +50,75 @@ struct error *files_add(struct store *store, const struct stored_file *file)
                      SQL_VALUES(sql_text(file->location), sql_text(file->path),
                                 file->bytes ? SQL_INT(hash) : SQL_NULL, sql_text(file->problem),
                                 file->found_after < 0 ? SQL_NULL : SQL_REAL(file->found_after)));
+}
+
+struct error *files_keep(struct store *store, uint64_t hash)
+{
+    TRY(sql_write(store, "INSERT OR IGNORE INTO content SELECT * FROM held WHERE hash = ?",
+                  SQL_VALUES(SQL_INT(hash))));
+    return release(store, hash);
+}
+
+struct absentee {
+    uint64_t hash;
+    char *location;
+};
+
+typedef VEC(struct absentee) absentees_t;
+
+static struct error *add_absentee(sqlite3_stmt *row, void *context)
+{
+    vec_push((absentees_t *)context, {sqlite3_column_int64(row, 0), sql_copy_text(row, 1)});
+    return NULL;
+}
+
+static struct error *hold_again(struct store *store, const struct absentee *file)
+{
+    AUTO_VEC bytes_t bytes = {0};
+    suffix_t suffix;
+    TRY(files_read_suffix(store, file->hash, suffix));
+    struct error *unread = file_read(file->location ?: "", MAX_INPUT_SIZE, &bytes);
+    uint64_t hash = hash_bytes(0, bytes.items, bytes.count);
+    bool is_same = !unread && (hash == file->hash || hash_text(hash, suffix) == file->hash);
+    error_destroy(unread);
+    return is_same ? hold(store, file->hash, &bytes) : NULL;
+}
+
+#define IS_ABSENT \
+    "hash IS NOT NULL AND hash NOT IN (SELECT hash FROM content)" \
+    " AND hash NOT IN (SELECT hash FROM held)"
+
+struct error *files_hold_again(struct store *store)
+{
+    AUTO_VEC absentees_t files = {0};
+    struct error *error = sql_read(store, "SELECT hash, location FROM file WHERE " IS_ABSENT, NULL,
+                                   add_absentee, &files);
+    vec_each (file, &files) {
+        error = error ?: hold_again(store, file);
+        free(file->location);
+    }
+    return error;
+}
+
+struct error *files_note_lost(struct store *store)
+{
+    TRY(sql_write(store, "DELETE FROM file WHERE hash IN dismissed AND " IS_ABSENT, NULL));
+    TRY(sql_write(store, "UPDATE file SET problem = NULL WHERE problem = '" LOST "'", NULL));
+    TRY(sql_write(store, "UPDATE file SET problem = '" LOST "' WHERE " IS_ABSENT, NULL));
+    return sql_write(store, "DELETE FROM verdict WHERE " IS_ABSENT, NULL);
+}
+
+struct error *files_dismiss(struct store *store, uint64_t hash)
+{
+    return sql_write(store, "INSERT OR IGNORE INTO dismissed SELECT hash FROM held WHERE hash = ?",
+                     SQL_VALUES(SQL_INT(hash)));
+}
+
+struct error *files_dismiss_lost(struct store *store)
+{
+    return sql_write(
+        store, "INSERT OR IGNORE INTO dismissed SELECT hash FROM file WHERE problem = '" LOST "'",
+        NULL);
 }
 
 struct census {
@@ -87,15 +177,16 @@ static struct error *list(struct store *store, const char *sql, contents_t *ret)
 
 struct error *files_list_contents(struct store *store, contents_t *ret)
 {
-    return list(store,
-                "SELECT text, hash, length(bytes) FROM content LEFT JOIN suffix USING (hash)", ret);
+    return list(store, "SELECT text, hash, size FROM at_hand LEFT JOIN suffix USING (hash)", ret);
 }
 
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
 {
     ret->count = 0;
-    return sql_read(store, "SELECT bytes FROM content WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
-                    sql_into_bytes, ret);
+    return sql_read(store,
+                    "SELECT bytes FROM content WHERE hash = ?1 UNION ALL SELECT bytes FROM held "
+                    "WHERE hash = ?1",
+                    SQL_VALUES(SQL_INT(hash)), sql_into_bytes, ret);
 }
 
 struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret)
@@ -113,20 +204,61 @@ struct error *files_find(struct store *store, const char *location, const char *
                     SQL_VALUES(sql_text(location), sql_text(path)), sql_into_integer, ret);
 }
 
-struct error *files_add_passing(struct store *store, uint64_t hash, const bytes_t *bytes,
-                                const char *suffix)
+struct error *files_add_passing(struct store *store, const struct stored_file *file)
 {
-    if (*suffix)
+    if (*file->suffix)
         TRY(sql_write(store, "INSERT OR IGNORE INTO suffix VALUES (?, ?)",
-                      SQL_VALUES(SQL_INT(hash), sql_text(suffix))));
-    return sql_write(store, "INSERT OR IGNORE INTO passing VALUES (?, ?)",
-                     SQL_VALUES(SQL_INT(hash), SQL_BLOB(bytes->items, bytes->count)));
+                      SQL_VALUES(SQL_INT(file->hash), sql_text(file->suffix))));
+    TRY(sql_write(store, "INSERT OR REPLACE INTO origin VALUES (?, ?, ?)",
+                  SQL_VALUES(SQL_INT(file->hash), sql_text(file->location), sql_text(file->path))));
+    return sql_write(
+        store, "INSERT OR IGNORE INTO passing VALUES (?, ?)",
+        SQL_VALUES(SQL_INT(file->hash), SQL_BLOB(file->bytes->items, file->bytes->count)));
+}
+
+struct error *files_list_candidates(struct store *store, contents_t *ret)
+{
+    return list(store,
+                "SELECT text, hash, length(bytes) FROM passing LEFT JOIN suffix USING (hash)", ret);
+}
+
+static struct error *add_location(sqlite3_stmt *row, void *context)
+{
+    vec_push((strings_t *)context, sql_copy_text(row, 0) ?: xstrdup(""));
+    return NULL;
+}
+
+struct error *files_locate_candidates(struct store *store, size_t count, strings_t *ret)
+{
+    return sql_read(store,
+                    "SELECT location FROM origin WHERE hash IN"
+                    " (SELECT hash FROM passing ORDER BY hash < 0, hash LIMIT ?)",
+                    SQL_VALUES(SQL_INT(count)), add_location, ret);
+}
+
+struct error *files_admit_passing(struct store *store, uint64_t hash)
+{
+    return sql_write(store, "INSERT OR IGNORE INTO admitted VALUES (?)", SQL_VALUES(SQL_INT(hash)));
+}
+
+struct error *files_demote_passing(struct store *store, uint64_t hash)
+{
+    TRY(sql_write(
+        store,
+        "INSERT OR REPLACE INTO file SELECT ifnull(location, name), ifnull(path, name),"
+        " hash, NULL, NULL FROM (SELECT ?1 AS hash, printf('passing input %016x', ?1) AS name)"
+        " LEFT JOIN origin USING (hash)",
+        SQL_VALUES(SQL_INT(hash))));
+    return sql_write(store, "INSERT OR IGNORE INTO content SELECT * FROM passing WHERE hash = ?",
+                     SQL_VALUES(SQL_INT(hash)));
 }
 
 struct error *files_list_passing(struct store *store, contents_t *ret)
 {
     return list(store,
-                "SELECT text, hash, length(bytes) FROM passing LEFT JOIN suffix USING (hash)", ret);
+                "SELECT text, hash, length(bytes) FROM admitted JOIN passing USING (hash)"
+                " LEFT JOIN suffix USING (hash)",
+                ret);
 }
 
 struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *ret)

@@ -1,4 +1,8 @@
-/* The store's inputs: each content once, and the files that it was found in. */
+/* The store's inputs: each content once, and the files that it was found in.
+ *
+ * The store is passed around, and any file may lie among a fuzzer's. So a content is kept in it
+ * only once it is known for a finding. Until then it is held: at hand until the store is closed,
+ * and read from its file again by the next igor. */
 #pragma once
 
 #include "store/store.h"
@@ -11,6 +15,7 @@ struct stored_file {
     const char *problem; /* why not */
     double found_after;  /* seconds into the campaign, or negative */
     const char *suffix;  /* that the target is to see, or NULL */
+    bool is_kept;        /* at once, and not just held */
 };
 
 typedef char suffix_t[32];
@@ -27,6 +32,19 @@ typedef VEC(struct content) contents_t; /* sorted by hash */
 struct error *files_add(struct store *store, const struct stored_file *file);
 /* Drops the files that are gone, if they were never read or their content lives on in another. */
 struct error *files_drop_moved(struct store *store);
+/* Keeps a content that is held. */
+struct error *files_keep(struct store *store, uint64_t hash);
+/* Holds the contents that earlier triages did not keep, where their files still have them. A reader
+ * may call this too. */
+struct error *files_hold_again(struct store *store);
+/* Call after that. A file whose content is not at hand loses its row if the content was dismissed,
+ * and else gets a problem: it may have been a finding. */
+struct error *files_note_lost(struct store *store);
+/* Records that a held content is no finding. */
+struct error *files_dismiss(struct store *store, uint64_t hash);
+/* Records that the user has been told of the lost ones. */
+struct error *files_dismiss_lost(struct store *store);
+/* Those that are kept or held. */
 struct error *files_list_contents(struct store *store, contents_t *ret);
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret);
 struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret);
@@ -34,8 +52,15 @@ struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret
 struct error *files_find(struct store *store, const char *location, const char *path,
                          uint64_t *ret);
 
-/* Passing inputs are kept apart: they only serve as a contrast. */
-struct error *files_add_passing(struct store *store, uint64_t hash, const bytes_t *bytes,
-                                const char *suffix);
+/* Passing inputs are kept apart: they only serve as a contrast. Each is a candidate until this
+ * process has admitted it. */
+struct error *files_add_passing(struct store *store, const struct stored_file *file);
+struct error *files_list_candidates(struct store *store, contents_t *ret);
+/* Appends where the first `count` candidates were found. */
+struct error *files_locate_candidates(struct store *store, size_t count, strings_t *ret);
+struct error *files_admit_passing(struct store *store, uint64_t hash);
+/* Makes a candidate an input too, with the file that it was found in. */
+struct error *files_demote_passing(struct store *store, uint64_t hash);
+/* Those that are admitted. */
 struct error *files_list_passing(struct store *store, contents_t *ret);
 struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *ret);

@@ -2,19 +2,14 @@
 
 #include "store/sql.h"
 
-#include <stdio.h>
-
 static const char *const STATE_NAMES[] = {"open", "fixed", "retired"};
 
 static struct error *add_bug(sqlite3_stmt *row, void *context)
 {
-    struct reported_bug bug = {.is_ignored = sqlite3_column_int(row, 4),
+    struct reported_bug bug = {sql_id(row, 1), .successor = sql_id(row, 3),
+                               .is_ignored = sqlite3_column_int(row, 4),
                                .crash = sqlite3_column_int64(row, 5)};
     TRY(sql_into_json(row, &bug.document));
-    snprintf(bug.id.text, sizeof bug.id.text, "%s",
-             (const char *)sqlite3_column_text(row, 1) ?: "");
-    snprintf(bug.successor.text, sizeof bug.successor.text, "%s",
-             (const char *)sqlite3_column_text(row, 3) ?: "");
     for (size_t i = 0; i < COUNT_OF(STATE_NAMES); i++)
         if (!strcmp(STATE_NAMES[i], (const char *)sqlite3_column_text(row, 2) ?: ""))
             bug.state = i;

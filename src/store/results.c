@@ -1,16 +1,7 @@
 #include "store/results.h"
 
+#include "inputs/saved.h"
 #include "store/sql.h"
-
-#include <stdio.h>
-
-static struct bug_id id_column(sqlite3_stmt *row, int column)
-{
-    struct bug_id id = {0};
-    const char *text = (const char *)sqlite3_column_text(row, column) ?: "";
-    snprintf(id.text, sizeof id.text, "%.*s", (int)strspn(text, "0123456789abcdef"), text);
-    return id;
-}
 
 static struct sql_value id_value(const struct bug_id *id)
 {
@@ -28,7 +19,7 @@ static struct error *add_verdict(sqlite3_stmt *row, void *context)
 {
     vec_push((verdicts_t *)context,
              {sqlite3_column_int64(row, 0), outcome_column(row, 1), sqlite3_column_double(row, 2),
-              sqlite3_column_int64(row, 3), id_column(row, 4), id_column(row, 5), id_column(row, 6),
+              sqlite3_column_int64(row, 3), sql_id(row, 4), sql_id(row, 5), sql_id(row, 6),
               sqlite3_column_int64(row, 7), sqlite3_column_int64(row, 8)});
     return NULL;
 }
@@ -45,7 +36,7 @@ struct error *results_list_verdicts(struct store *store, verdicts_t *ret)
     TRY(sql_read(store,
                  "SELECT hash, outcome, rate, verdict.crash, bug, settled_bug, pinned_bug, "
                  "seen.crash, triage"
-                 " FROM content LEFT JOIN verdict USING (hash) LEFT JOIN seen USING (hash)",
+                 " FROM at_hand LEFT JOIN verdict USING (hash) LEFT JOIN seen USING (hash)",
                  NULL, add_verdict, ret));
     vec_sort(ret, compare_u64);
     return NULL;
@@ -74,7 +65,11 @@ static struct error *add_row(sqlite3_stmt *row, void *context)
     vec_push((rows_t *)context,
              {sql_copy_text(row, 0) ?: xstrdup(""), sql_copy_text(row, 1),
               sqlite3_column_int64(row, 2), outcome_column(row, 3), sqlite3_column_double(row, 4),
-              sqlite3_column_double(row, 5), id_column(row, 6)});
+              sqlite3_column_double(row, 5), sql_id(row, 6)});
+    struct row *added = vec_last((rows_t *)context);
+    added->is_cut_short = outcome_is_limit(added->outcome) &&
+                          (saved_as_crash(added->path) ||
+                           saved_as_crash((const char *)sqlite3_column_text(row, 7) ?: ""));
     return NULL;
 }
 
@@ -89,7 +84,7 @@ struct error *results_list_rows(struct store *store, rows_t *ret)
     TRY(sql_read(store,
                  "SELECT path, coalesce(file.problem, text, iif(ifnull(outcome, ?1) != ?1, NULL,"
                  "  iif(triage, 'not run on this build yet', 'not run yet'))),"
-                 " hash, outcome, rate, ifnull(found_after, -1), bug FROM file"
+                 " hash, outcome, rate, ifnull(found_after, -1), bug, location FROM file"
                  " LEFT JOIN verdict USING (hash) LEFT JOIN problem USING (hash) LEFT JOIN seen "
                  "USING (hash)",
                  SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));

@@ -9,6 +9,9 @@ struct bug_id {
     char text[12];
 };
 
+/* A reproducer's command is stored as the pieces around its file's path, under this name. */
+#define COMMAND_PIECES "command_pieces"
+
 struct verdict {
     uint64_t hash;
     enum outcome outcome;
@@ -34,11 +37,12 @@ struct row {
     enum outcome outcome;
     double rate, found_after; /* found_after is negative if the fuzzer did not record it */
     struct bug_id bug;
+    bool is_cut_short; /* it was saved as a crash, but here it breaks a limit first */
 };
 
 typedef VEC(struct row) rows_t; /* sorted by path */
 
-/* One for each content. That of a content that has not been run is OUTCOME_ERROR. */
+/* One for each content that is kept or held. That of one that has not been run is OUTCOME_ERROR. */
 struct error *results_list_verdicts(struct store *store, verdicts_t *ret);
 /* Stores the members up to `bug`, and `pinned` unless that is empty. */
 struct error *results_set_verdict(struct store *store, const struct verdict *verdict);

@@ -1,11 +1,11 @@
 #include "store/schema.h"
 
 #include "store/sql.h"
+#include "store/upgrade.h"
 
 #include <inttypes.h>
 
-/* A change to the schema or a stored document needs a new version, and a migration. */
-enum { STORE_VERSION = 2, APPLICATION_ID = 0x49474f52 /* "IGOR" */ };
+enum { APPLICATION_ID = 0x49474f52 /* "IGOR" */ };
 
 static const char VERSION_1[] =
     "CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
@@ -21,14 +21,28 @@ static const char VERSION_1[] =
     "CREATE TABLE work (key INTEGER NOT NULL UNIQUE, build INTEGER NOT NULL, "
     "                   result BLOB NOT NULL);";
 
-/* Version 2 only adds tables, so a reader can lay temporary ones beside those of version 1. */
+/* Later versions only add tables, so a reader can lay temporary ones beside the old. */
 static const char *const VERSION_2[] = {
     "suffix (hash INTEGER PRIMARY KEY, text TEXT NOT NULL)",
     "problem (hash INTEGER PRIMARY KEY, text TEXT NOT NULL)",
     "seen (hash INTEGER PRIMARY KEY, triage INTEGER NOT NULL, crash INTEGER)",
     ("reported (id TEXT PRIMARY KEY, document TEXT NOT NULL, crash INTEGER, state TEXT NOT NULL,"
      " successor TEXT)"),
+    NULL,
 };
+
+static const char *const VERSION_3[] = {
+    "origin (hash INTEGER PRIMARY KEY, location TEXT NOT NULL, path TEXT NOT NULL)",
+    "dismissed (hash INTEGER PRIMARY KEY)",
+    NULL,
+};
+
+/* What a process knows for its own life only. SQLite keeps it in a file that has no name. */
+static const char TEMPORARY[] =
+    "CREATE TEMP TABLE held (hash INTEGER NOT NULL UNIQUE, bytes BLOB NOT NULL);"
+    "CREATE TEMP TABLE admitted (hash INTEGER PRIMARY KEY);"
+    "CREATE TEMP VIEW at_hand AS SELECT hash, length(bytes) AS size FROM content"
+    " UNION ALL SELECT hash, length(bytes) FROM held;";
 
 /* Version 1 kept the bugs that had lost their inputs, but neither their files nor the reason. */
 static const char FILL_VERSION_2[] =
@@ -44,21 +58,41 @@ static const char FILL_VERSION_2[] =
     "                     GROUP BY settled_bug) USING (id)"
     " WHERE is_known OR is_ignored;";
 
+/* For a reader, upgrade_documents() changes these copies, which hide the file's own tables. */
+static const char COPY_UPGRADED[] =
+    "CREATE TEMP TABLE bug AS SELECT * FROM bug;"
+    "CREATE TEMP TABLE IF NOT EXISTS reported AS SELECT * FROM reported;"
+    "CREATE TEMP TABLE crash AS SELECT * FROM crash;"
+    "CREATE UNIQUE INDEX temp.crash_by_key ON crash (key);";
+
+static struct error *create_tables(struct store *store, const char *const *tables,
+                                   bool is_temporary)
+{
+    for (; *tables; tables++) {
+        AUTO_FREE char *sql = xformat("CREATE %s TABLE %s", is_temporary ? "TEMP" : "", *tables);
+        TRY(sql_execute(store, sql));
+    }
+    return NULL;
+}
+
 /* One transaction, so a migration that is killed leaves the old store. */
 static struct error *migrate(struct store *store, int64_t version, bool is_temporary)
 {
-    TRY(sql_execute(store, is_temporary ? "PRAGMA temp_store = MEMORY; BEGIN" : "BEGIN IMMEDIATE"));
+    TRY(sql_execute(store, is_temporary ? "PRAGMA temp_store = MEMORY; BEGIN"
+                                        : "PRAGMA secure_delete = ON; BEGIN IMMEDIATE"));
+    TRY(sql_execute(store, TEMPORARY));
     if (version < 1)
         TRY(sql_execute(store, VERSION_1));
-    for (size_t i = 0; i < COUNT_OF(VERSION_2); i++) {
-        AUTO_FREE char *sql =
-            xformat("CREATE %s TABLE %s", is_temporary ? "TEMP" : "", VERSION_2[i]);
-        TRY(sql_execute(store, sql));
-    }
-    TRY(sql_execute(store, FILL_VERSION_2));
+    if (version < 2)
+        TRY(create_tables(store, VERSION_2, is_temporary) ?: sql_execute(store, FILL_VERSION_2));
+    TRY(create_tables(store, VERSION_3, is_temporary));
+    if (is_temporary)
+        return sql_execute(store, COPY_UPGRADED) ?: upgrade_documents(store) ?: sql_execute(store, "COMMIT");
+    TRY(upgrade_documents(store));
+    TRY(upgrade_folder(store));
     AUTO_FREE char *stamp = xformat("PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
                                     APPLICATION_ID, STORE_VERSION);
-    return sql_execute(store, is_temporary ? "COMMIT" : stamp);
+    return sql_execute(store, stamp);
 }
 
 static struct error *check_integrity(struct store *store)
@@ -89,5 +123,6 @@ struct error *schema_prepare(struct store *store, enum store_mode mode)
             tables ? "%s is not igor's store" : "%s is empty; run igor triage again", store->path);
     if (mode != STORE_READ)
         TRY(check_integrity(store));
-    return version < STORE_VERSION ? migrate(store, version, mode == STORE_READ) : NULL;
+    return version < STORE_VERSION ? migrate(store, version, mode == STORE_READ)
+                                   : sql_execute(store, TEMPORARY);
 }

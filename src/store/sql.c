@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <stdio.h>
+
 static const double COMMIT_SECONDS = 1;
 
 struct error *sql_error(const struct store *store)
@@ -129,4 +131,12 @@ char *sql_copy_text(sqlite3_stmt *row, int column)
 {
     const char *text = (const char *)sqlite3_column_text(row, column);
     return text ? xstrdup(text) : NULL;
+}
+
+struct bug_id sql_id(sqlite3_stmt *row, int column)
+{
+    struct bug_id id = {0};
+    const char *text = (const char *)sqlite3_column_text(row, column) ?: "";
+    snprintf(id.text, sizeof id.text, "%.*s", (int)strspn(text, "0123456789abcdef"), text);
+    return id;
 }

@@ -1,7 +1,7 @@
 /* Statements on a store. For the files of this folder only. */
 #pragma once
 
-#include "store/store.h"
+#include "store/results.h"
 
 #include <pthread.h>
 #include <sqlite3.h>
@@ -57,3 +57,5 @@ sql_row sql_into_json;    /* json_t * */
 sql_row sql_append_json;  /* a JSON array */
 /* A copy of a text column, or NULL. */
 char *sql_copy_text(sqlite3_stmt *row, int column);
+/* A bug's id, as far as it is well formed: it becomes part of paths. */
+struct bug_id sql_id(sqlite3_stmt *row, int column);

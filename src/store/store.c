@@ -106,11 +106,14 @@ struct error *store_import(struct store *store, const char *path)
     TRY(sql_execute(store, "BEGIN"));
     if (version > 1)
         TRY(sql_execute(store, "INSERT OR IGNORE INTO suffix SELECT * FROM part.suffix"));
+    if (version == STORE_VERSION)
+        TRY(sql_execute(store, "INSERT OR IGNORE INTO origin SELECT * FROM part.origin;"
+                               "INSERT OR IGNORE INTO dismissed SELECT * FROM part.dismissed;"
+                               "INSERT OR IGNORE INTO crash SELECT * FROM part.crash;"
+                               "INSERT OR IGNORE INTO work SELECT * FROM part.work"));
     return sql_execute(store, "INSERT OR IGNORE INTO content SELECT * FROM part.content;"
                               "INSERT OR IGNORE INTO passing SELECT * FROM part.passing;"
                               "INSERT OR REPLACE INTO file SELECT * FROM part.file;"
-                              "INSERT OR IGNORE INTO crash SELECT * FROM part.crash;"
-                              "INSERT OR IGNORE INTO work SELECT * FROM part.work;"
                               "COMMIT; DETACH part");
 }
 

@@ -75,6 +75,9 @@ void builds_free(struct builds *builds)
 void builds_set_inputs(struct builds *builds, inputs_t *inputs)
 {
     vec_each (build, &builds->all) {
+        replayed_free(&(*build)->replayed);
+        (*build)->replayed = (struct replayed){0};
+        inputs_free(&(*build)->inputs);
         if (build == vec_last(&builds->all)) {
             (*build)->inputs = *inputs;
             *inputs = (inputs_t){0};
@@ -144,15 +147,11 @@ static int compare_ranks(const void *a, const void *b)
                    (*(struct build *const *)b)->engine.rank);
 }
 
-void builds_join(struct builds *builds, input_list_t *ret)
+void builds_join(struct builds *builds)
 {
     builds->judged.count = 0;
-    for (size_t i = 0; i < builds->all.items[0]->inputs.count; i++) {
-        struct input *judge = judge_of(builds, i);
-        vec_push(&builds->judged, judge);
-        if (judge->known)
-            vec_push(ret, judge);
-    }
+    for (size_t i = 0; i < builds->all.items[0]->inputs.count; i++)
+        vec_push(&builds->judged, judge_of(builds, i));
     AUTO_VEC VEC(struct build *) ranked = {0};
     vec_assign(&ranked, builds->all.items, builds->all.count);
     vec_sort(&ranked, compare_ranks);
@@ -170,8 +169,7 @@ static json_t *describe_build(const struct build *build, const input_list_t *mem
     AUTO(map_free) struct map examples = {0};
     size_t failing = 0, passing = 0;
     vec_each (member, members) {
-        const struct input *own =
-            &build->inputs.items[vec_count_at_most(&build->inputs, (*member)->hash) - 1];
+        const struct input *own = inputs_find(&build->inputs, (*member)->hash);
         passing += own->replay.outcome == OUTCOME_PASSED;
         if (!own->known)
             continue;

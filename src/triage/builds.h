@@ -24,15 +24,16 @@ struct builds {
 struct error *builds_start(struct builds *builds, struct store *store,
                            const struct triage_options *options);
 void builds_free(struct builds *builds);
-/* Gives each build a copy of inputs that have no results yet. Takes their array. */
+/* Gives each build a copy of inputs that have no results yet, in place of any that it had. Takes
+ * their array. */
 void builds_set_inputs(struct builds *builds, inputs_t *inputs);
 /* Own code outside the executable is remembered, so that it is traced from the start next time. */
 struct error *builds_save_libraries(const struct builds *builds);
 bool builds_are_partial(const struct builds *builds);
 
-/* Call once every build has its labels. Fills `ret` with the judged inputs that show a bug, whose
- * labels are then equal within a group, whatever their builds. */
-void builds_join(struct builds *builds, input_list_t *ret);
+/* Call once every build has its labels. Fills `judged`, whose labels are then equal within a group,
+ * whatever their builds. */
+void builds_join(struct builds *builds);
 /* With several builds, adds to a group's document how it shows on each. */
 void builds_describe(const struct builds *builds, const struct input *lead,
                      const input_list_t *members, json_t *bug);

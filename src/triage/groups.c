@@ -57,7 +57,8 @@ static struct sighting sighting_of(const struct input *input)
                              input->label,
                              input->known->key,
                              {replay->crash ^ replay->graph, replay->crash ^ replay->tail,
-                              replay->crash, input->known->site}};
+                              replay->crash, input->known->site},
+                             replay->outcome};
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -66,18 +67,25 @@ static int compare_groups(const void *a, const void *b)
     return COMPARE(y->members.count, x->members.count) ?: COMPARE(x->lead->hash, y->lead->hash);
 }
 
-struct error *groups_form(struct ledger *ledger, const input_list_t *crashing, bool is_rough,
+struct error *groups_form(struct ledger *ledger, const input_list_t *judged, bool is_rough,
                           groups_t *ret, struct map *joined)
 {
     AUTO(naming_free) struct naming naming = {ledger, is_rough};
-    vec_each (input, crashing)
+    AUTO_VEC input_list_t crashing = {0};
+    vec_each (input, judged) {
+        if ((*input)->replay.outcome == OUTCOME_PASSED)
+            map_add(&naming.passed, (*input)->hash);
+        if (!(*input)->known)
+            continue;
+        vec_push(&crashing, *input);
         vec_push(&naming.sightings, sighting_of(*input));
+    }
     TRY(naming_partition(&naming));
-    for (size_t i = 0; i < crashing->count; i++) {
+    for (size_t i = 0; i < crashing.count; i++) {
         size_t number = naming.sightings.items[i].candidate;
         if (number == ret->count)
             vec_push(ret, {{0}});
-        vec_push(&ret->items[number].members, crashing->items[i]);
+        vec_push(&ret->items[number].members, crashing.items[i]);
     }
     vec_each (group, ret) {
         group->lead = choose_lead(&group->members);

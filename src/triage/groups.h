@@ -19,7 +19,8 @@ struct group {
 
 typedef VEC(struct group) groups_t; /* the largest first */
 
-/* `is_rough` as in struct naming. Replaces `joined` with what that has under the name. */
-struct error *groups_form(struct ledger *ledger, const input_list_t *crashing, bool is_rough,
+/* `judged` lists every input. `is_rough` is as in struct naming. Replaces `joined` with what that
+ * has under the name. */
+struct error *groups_form(struct ledger *ledger, const input_list_t *judged, bool is_rough,
                           groups_t *ret, struct map *joined);
 void groups_free(groups_t *groups);

@@ -54,6 +54,14 @@ static inline const struct cause *input_cause(const struct input *input)
     return input->cause ?: &unknown;
 }
 
+/* NULL if there is none. */
+static inline struct input *inputs_find(const inputs_t *inputs, uint64_t hash)
+{
+    size_t position = vec_count_at_most(inputs, hash);
+    return position && inputs->items[position - 1].hash == hash ? &inputs->items[position - 1]
+                                                                : NULL;
+}
+
 static inline void inputs_free(inputs_t *inputs)
 {
     vec_each (input, inputs) {

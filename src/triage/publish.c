@@ -132,22 +132,37 @@ static struct error *store_verdicts(struct store *store, const struct publicatio
     return NULL;
 }
 
+/* Whether it may be a crash that igor did not get to see. An ignored group is the user's word that
+ * it is not. */
+static bool is_unjudged(const struct publication *publication, const struct row *row)
+{
+    const struct reported_bug *bug = ledger_bug(publication->ledger, row->bug);
+    if (row->is_cut_short)
+        return !bug || !bug->is_ignored;
+    const verdicts_t *verdicts = &publication->ledger->verdicts;
+    const struct verdict *verdict = verdicts_find(verdicts, row->hash);
+    return row->outcome == OUTCOME_ERROR && verdict && verdict->last_triage &&
+           publication->builds->judged.items[verdict - verdicts->items]->problem;
+}
+
 /* Inputs are counted in files, as elsewhere in a report. */
 static struct error *add_counts(const struct publication *publication, json_t *summary)
 {
     const struct ledger *ledger = publication->ledger;
     AUTO(rows_free) rows_t rows = {0};
     TRY(results_list_rows(ledger->store, &rows));
-    json_int_t unseen = 0, unrun = 0, regressed = 0;
+    json_int_t unseen = 0, unrun = 0, unjudged = 0, regressed = 0;
     vec_each (group, publication->groups)
         regressed += group->state == BUG_REGRESSED;
     vec_each (row, &rows) {
         const struct verdict *verdict = verdicts_find(&ledger->verdicts, row->hash);
-        if (row->outcome == OUTCOME_ERROR)
+        if (is_unjudged(publication, row))
+            unjudged++;
+        else if (row->outcome == OUTCOME_ERROR)
             ++*(verdict && verdict->last_triage ? &unrun : &unseen);
     }
-    json_object_update_new(
-        summary, json_pack("{sI sI sI}", "regressed", regressed, "unseen", unseen, "unrun", unrun));
+    json_object_update_new(summary, json_pack("{sI sI sI sI}", "regressed", regressed, "unseen",
+                                              unseen, "unrun", unrun, "unjudged", unjudged));
     return NULL;
 }
 
@@ -232,8 +247,7 @@ struct error *publish_groups(const struct publication *publication)
         TRY(target_check_unchanged((*crew)->target));
     TRY(store_hold(engine->store));
     TRY(life_record(publication->ledger,
-                    &(struct life_changes){publication->joined, &absences,
-                                           publication->options->folder, bugs,
+                    &(struct life_changes){publication->joined, &absences, bugs,
                                            json_object_get(summary, "notes")}));
     titles_make_distinct(bugs);
     TRY(store_verdicts(engine->store, publication));

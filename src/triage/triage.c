@@ -13,6 +13,7 @@
 #include "triage/diagnose.h"
 #include "triage/explain.h"
 #include "triage/label.h"
+#include "triage/passing.h"
 #include "triage/publish.h"
 #include "triage/shortfalls.h"
 
@@ -28,8 +29,6 @@ struct triage {
     struct ledger ledger;
     groups_t groups;
     struct map joined;
-    bool is_rough; /* the groups come from work that the budget cut short */
-
     strings_t notes;
 };
 
@@ -56,12 +55,10 @@ static struct error *open_triage(struct triage *triage)
         TRY(parts_open(options->folder, options->shard, options->shard_count, &triage->store));
     else
         TRY(store_open_folder(options->folder, STORE_CREATE, &triage->store));
-    if (options->parts)
-        TRY(parts_import(triage->store, options->parts));
-    return builds_start(&triage->builds, triage->store, options);
+    return options->parts ? parts_import(triage->store, options->parts) : NULL;
 }
 
-/* Before anything is added, so that a broken build leaves the folder as it was. */
+/* Before any result is stored, so that a broken build changes none. */
 static struct error *check_build(struct triage *triage, struct engine *engine,
                                  const struct findings *findings)
 {
@@ -72,7 +69,7 @@ static struct error *check_build(struct triage *triage, struct engine *engine,
     TRY(used_adopt(engine->store, engine->crew.target, &is_known));
     if (!is_known && (ledger.bugs.count || !findings->inputs.count))
         TRY(error_wrap(health_check(&ledger, findings, engine->crew.runners[0]),
-                       "%s was left as it is", triage->options->folder));
+                       "the results in %s were left as they are", triage->options->folder));
     return store_commit(engine->store);
 }
 
@@ -80,7 +77,11 @@ static struct error *replay(struct triage *triage, struct build *build)
 {
     AUTO_VEC u64s_t ranks = {0};
     ledger_rank_inputs(&triage->ledger, &ranks);
-    TRY(replay_inputs(&build->engine, &build->inputs, &ranks, &build->replayed));
+    struct error *error = replay_inputs(&build->engine, &build->inputs, &ranks, &build->replayed),
+                 *unkept = collect_keep_findings(triage->store, &build->inputs);
+    if (error)
+        error_destroy(unkept);
+    TRY(error ?: unkept);
     const char *problem = NULL;
     vec_each (input, &build->inputs) {
         if (input->replay.outcome != OUTCOME_ERROR)
@@ -111,11 +112,10 @@ static struct error *label(const struct triage_options *options, struct build *b
 
 static struct error *form_groups(struct triage *triage, bool is_rough)
 {
-    AUTO_VEC input_list_t crashing = {0};
-    builds_join(&triage->builds, &crashing);
+    builds_join(&triage->builds);
     groups_free(&triage->groups);
-    triage->is_rough = is_rough;
-    return groups_form(&triage->ledger, &crashing, is_rough, &triage->groups, &triage->joined);
+    return groups_form(&triage->ledger, &triage->builds.judged, is_rough, &triage->groups,
+                       &triage->joined);
 }
 
 static struct error *publish(struct triage *triage, bool is_provisional)
@@ -144,8 +144,8 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                          disagreements, text_plural(disagreements)));
     if (used_files_has_unseen(main_build(triage)->engine.crew.target->used_files))
         vec_push(&triage->notes,
-                 xstrdup("this system does not let igor see which files the target uses; triage "
-                         "into a new folder after changing its configuration or plugins"));
+                 xstrdup("this system does not let igor see which files the target uses, so stored "
+                         "results are not reused: every triage runs every input"));
     if (untraced)
         vec_push(&triage->notes, xformat("crashes are grouped by their stack, or else by their "
                                          "signal, because the target cannot be traced: %s",
@@ -244,6 +244,7 @@ static void read_news(const struct report *report, bool counts_limits, struct tr
         }
     }
     ret->unseen_inputs = json_integer_value(json_object_get(report->summary, "unseen"));
+    ret->unjudged_inputs = json_integer_value(json_object_get(report->summary, "unjudged"));
 }
 
 static struct error *announce(struct triage *triage, struct triage_news *ret)
@@ -252,6 +253,7 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
     TRY(report_load(triage->store, triage->options->folder, &report));
     TRY(folder_finish(&report));
     TRY(check_findings(triage, &report.rows));
+    TRY(collect_dismiss_passed(triage->store, &triage->builds.judged));
     if (!builds_are_partial(&triage->builds))
         TRY(health_record(triage->store, main_build(triage)->engine.crew.runners[0]));
     if (triage->groups.count)
@@ -264,16 +266,32 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
 
 /* The bugs count as seen only once the user has been shown them. This comes last of all, so that a
  * triage that is killed has not used up its news. */
-static struct error *settle(struct triage *triage)
+static struct error *settle(struct store *store, const struct triage_news *news)
 {
-    TRY(store_hold(triage->store));
-    TRY(reported_settle(triage->store, triage->is_rough));
-    return store_commit(triage->store);
+    TRY(store_hold(store));
+    TRY(reported_settle(store, news->is_rough));
+    TRY(files_dismiss_lost(store));
+    return store_commit(store);
+}
+
+struct error *triage_settle(const char *folder, const struct triage_news *news)
+{
+    AUTO(store_close) struct store *store = NULL;
+    TRY(store_open_folder(folder, STORE_WRITE, &store));
+    return settle(store, news);
+}
+
+struct error *triage_defer(const char *folder, const struct findings *findings)
+{
+    AUTO(store_close) struct store *store = NULL;
+    TRY(store_open_folder(folder, STORE_CREATE, &store));
+    return collect_files(store, findings, (struct collect_options){1});
 }
 
 static struct error *finish_shard(struct triage *triage)
 {
     const struct triage_options *options = triage->options;
+    TRY(collect_dismiss_passed(triage->store, &triage->builds.judged));
     TRY(parts_finish(triage->store, options->shard, options->shard_count));
     AUTO_FREE char *path = parts_path(options->folder, options->shard, options->shard_count),
                    *shown = text_line(path);
@@ -281,18 +299,38 @@ static struct error *finish_shard(struct triage *triage)
     return NULL;
 }
 
-static struct error *collect(struct triage *triage, struct findings *findings)
+/* The files are stored first, so that they outlive a target that does not start. */
+static struct error *start(struct triage *triage, struct findings *findings)
 {
+    enum { TRIED_PASSING = 4 };
     const struct triage_options *options = triage->options;
+    TRY(open_triage(triage));
+    TRY(collect_files(
+        triage->store, findings,
+        (struct collect_options){options->workers, options->shard, options->shard_count}));
+    TRY(builds_start(&triage->builds, triage->store, options));
+    /* A build is tried only on passing inputs that will be vetted, lest a crash go unrecorded. */
+    strings_free(&findings->passing);
+    TRY(files_locate_candidates(triage->store, TRIED_PASSING, &findings->passing));
     vec_each (build, &triage->builds.all)
         TRY(check_build(triage, &(*build)->engine, findings));
-    AUTO(inputs_free) inputs_t inputs = {0};
-    TRY(collect_inputs(
-        triage->store, findings,
-        (struct collect_options){options->workers, options->shard, options->shard_count}, &inputs));
     findings_drop_inputs(findings);
+    return NULL;
+}
+
+static struct error *replay_stored(struct triage *triage)
+{
+    AUTO(inputs_free) inputs_t inputs = {0};
+    ledger_free(&triage->ledger);
+    triage->ledger = (struct ledger){0};
+    TRY(ledger_load(&triage->ledger, triage->store));
+    TRY(collect_inputs(triage->store, &inputs));
     builds_set_inputs(&triage->builds, &inputs);
-    return ledger_load(&triage->ledger, triage->store);
+    vec_each (build, &triage->builds.all) {
+        set_deadline(triage, build, REPLAY_END, false);
+        TRY(replay(triage, *build));
+    }
+    return NULL;
 }
 
 static struct error *run_stages(struct triage *triage, struct findings *findings,
@@ -300,11 +338,10 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
 {
     const struct triage_options *options = triage->options;
     struct builds *builds = &triage->builds;
-    TRY(open_triage(triage));
-    TRY(collect(triage, findings));
-    vec_each (build, &builds->all) {
-        set_deadline(triage, build, REPLAY_END, false);
-        TRY(replay(triage, *build));
+    TRY(start(triage, findings));
+    for (bool has_more = true; has_more;) {
+        TRY(replay_stored(triage));
+        TRY(passing_vet(builds, &has_more));
     }
     add_notes(triage, findings);
     TRY(publish_provisional(triage));
@@ -312,7 +349,8 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
         set_deadline(triage, build, GROUPING_END, true);
         TRY(label(options, *build));
     }
-    TRY(form_groups(triage, builds_are_partial(builds)));
+    ret->is_rough = builds_are_partial(builds);
+    TRY(form_groups(triage, ret->is_rough));
     say_groups(triage);
     note_skipped_reduction(triage);
     vec_each (build, &builds->all) {
@@ -341,8 +379,8 @@ struct error *triage_run(const struct triage_options *options, struct findings *
     map_free(&triage.joined);
     ledger_free(&triage.ledger);
     builds_free(&triage.builds);
-    if (!error && !options->shard_count)
-        error = settle(&triage);
+    if (!error && !options->shard_count && !options->is_round)
+        error = settle(triage.store, ret);
     store_close(&triage.store);
     return error;
 }

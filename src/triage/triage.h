@@ -35,7 +35,9 @@ struct triage_options {
     unsigned omissions;
     words_t builds;     /* others beside the target, as NAME=PATH */
     bool counts_limits; /* hangs and out-of-memory groups are news too */
-    bool is_round;      /* of a watch: it prints no result, and the last one stands until it ends */
+    /* Of a watch: it prints no result, the last one stands until it ends, and its news is left for
+     * triage_settle(). */
+    bool is_round;
     /* For the benchmark, or NULL: called once the groups are explained. */
     struct error *(*inspect)(struct engine *engine, const struct group *groups, size_t count,
                              void *context);
@@ -45,11 +47,18 @@ struct triage_options {
 /* What a gate goes by. */
 struct triage_news {
     size_t new_bugs, regressed_bugs; /* that are not ignored */
-    size_t uncounted_bugs; /* the same, of hangs and out of memory, if they do not count */
-    size_t unseen_inputs;  /* that no triage has run */
+    size_t uncounted_bugs;  /* the same, of hangs and out of memory, if they do not count */
+    size_t unseen_inputs;   /* that no triage has run */
+    size_t unjudged_inputs; /* that may crash, but broke a limit or could not be run */
+    bool is_rough;          /* the groups come from work that the budget cut short */
 };
 
 /* Prints the table on standard output. Drops the list of inputs from `findings` once they are
  * stored. */
 struct error *triage_run(const struct triage_options *options, struct findings *findings,
                          struct triage_news *ret);
+/* Records that the user has been told the news of a round. Until then, each triage finds it anew.
+ */
+struct error *triage_settle(const char *folder, const struct triage_news *news);
+/* For a triage that cannot start: stores the findings for the next one. */
+struct error *triage_defer(const char *folder, const struct findings *findings);

@@ -1,6 +1,7 @@
 #include "watch/news.h"
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/progress.h"
 #include "report/format.h"
 #include "report/json.h"
@@ -27,7 +28,7 @@ static void print_line(const json_t *bug)
 
 /* From a file, so that a command which reads none of it cannot block or kill igor. */
 static struct error *run_command(const char *command, const struct report *report,
-                                 const json_t *bug)
+                                 const json_t *bug, bool *is_told)
 {
     AUTO_FCLOSE FILE *input = fdopen(memfd_create("igor-bug", MFD_CLOEXEC), "w");
     if (!input)
@@ -45,13 +46,15 @@ static struct error *run_command(const char *command, const struct report *repor
     if (errno || waitpid(pid, &status, 0) < 0)
         return error_os("cannot run the command of --notify");
     AUTO_FREE char *ending = process_describe_status(status);
+    *is_told &= !status || !interrupt_signal();
     if (status)
         progress_say("for %s, the command of --notify ended with %s", document_string(bug, "id"),
                      ending);
     return NULL;
 }
 
-struct error *news_tell(const struct report *before, const struct report *now, const char *notify)
+struct error *news_tell(const struct report *before, const struct report *now, const char *notify,
+                        bool *is_told)
 {
     size_t index;
     const json_t *bug;
@@ -63,7 +66,7 @@ struct error *news_tell(const struct report *before, const struct report *now, c
             continue;
         print_line(bug);
         if (notify)
-            TRY(run_command(notify, now, bug));
+            TRY(run_command(notify, now, bug, is_told));
     }
     return NULL;
 }

@@ -122,9 +122,11 @@ static struct error *triage_pending(struct watch *watch, struct triage_news *ret
     struct triage_options options = watch->options->triage;
     options.is_round = options.expects_quiet = true;
     AUTO(findings_free) struct findings findings = {.hang_count = watch->findings.hang_count};
+    const strings_t named = {(char **)watch->options->inputs, watch->options->input_count};
     vec_each (path, &watch->pending)
         if (file_time(*path))
-            vec_push(&findings.inputs, {xstrdup(*path), findings_location(*path)});
+            vec_push(&findings.inputs, {xstrdup(*path), findings_location(*path),
+                                        .is_named = strings_contain(&named, *path)});
     vec_each (path, &watch->findings.passing)
         if (wants_passing(watch))
             vec_push(&findings.passing, xstrdup(*path));
@@ -173,6 +175,8 @@ static struct error *run_round(struct watch *watch)
     watch->news.regressed_bugs += round->news.regressed_bugs;
     watch->news.uncounted_bugs += round->news.uncounted_bugs;
     watch->news.unseen_inputs = round->news.unseen_inputs;
+    watch->news.unjudged_inputs = round->news.unjudged_inputs;
+    watch->news.is_rough = round->news.is_rough;
     munmap(round, sizeof *round);
     return error;
 }
@@ -194,7 +198,9 @@ static struct error *take_round(struct watch *watch)
     for (size_t i = 0; i < json_array_size(binaries); i++)
         add_binary(watch, json_string_value(json_array_get(binaries, i)));
     watch->is_due = !strcmp(document_string(watch->report.summary, "state"), "partial");
-    return news_tell(&before, &watch->report, watch->options->notify);
+    bool is_told = true;
+    TRY(news_tell(&before, &watch->report, watch->options->notify, &is_told));
+    return is_told ? triage_settle(folder, &watch->news) : NULL;
 }
 
 static struct error *look(struct watch *watch, bool *is_ready)

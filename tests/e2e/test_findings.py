@@ -1,6 +1,7 @@
 """Folders as fuzzers and people leave them."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +22,10 @@ LAYOUTS = {
 }
 
 
+def is_corpus(name):
+    return re.search(r"(queue|corpus)/[^.]|\.cov$", name)
+
+
 def paths(result):
     return sorted(item["path"] for item in result["inputs"])
 
@@ -28,7 +33,8 @@ def paths(result):
 @pytest.mark.parametrize("fuzzer", LAYOUTS)
 def test_only_the_findings_are_inputs(bugs, fuzzer):
     inputs, others = LAYOUTS[fuzzer]
-    write_files("in", dict.fromkeys(inputs, "null_read") | dict.fromkeys(others, "divide"))
+    write_files("in", dict.fromkeys(inputs, "null_read") | {
+        name: "harmless" if is_corpus(name) else "divide" for name in others})
     result = triage("--effort", 0, "in", "--", bugs, "@@")
     assert paths(result) == sorted(f"in/{name}" for name in inputs)
     assert [group["input_count"] for group in result["groups"]] == [len(inputs)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import by_name, igor, report, triage, write_cases
-from life import BREAKAGES, by_bug, install_broken, install_build, reproduces, snapshot
+from life import BREAKAGES, by_bug, install, install_broken, install_build, reproduces, snapshot
 
 GATE = ("--effort", 10, "--fail-on-new", "in", "--", "./life", "@@")
 
@@ -84,6 +84,26 @@ def test_a_bug_that_returns_by_another_input_is_the_same_bug(night, ids):
     assert states(result)["a"] == "regressed" and by_bug(result["groups"], "id") == ids
 
 
+@pytest.mark.parametrize("is_triaged_between", [False, True])
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_second_bug_in_a_fixed_ones_place_is_new(build, is_triaged_between, is_ignored):
+    write_cases("in", "9 2")
+    install(build("gcc -g life/second.c"))
+    [first] = triage(*GATE, status=3)["groups"]
+    if is_ignored:
+        igor("group", "ignore", first["id"])
+    install(build("gcc -g -DFIXED life/second.c"))
+    igor("verify", "--", "./life", "@@")
+    if is_triaged_between:
+        triage(*GATE)
+    write_cases("in", "1 2147483648")
+    result = triage(*GATE, status=3)
+    [second] = result["groups"]
+    assert second["stack"] == first["stack"] and second["id"] != first["id"]
+    assert second["state"] == "new" and not second["ignored"]
+    assert [bug["id"] for bug in result["fixed"]] == [first["id"]]
+
+
 @pytest.mark.parametrize("more_inputs", [[], ["x1", "x2", "x3"]])
 def test_an_ignore_stays_with_its_bug_when_another_takes_the_inputs(night, ids, more_inputs):
     igor("group", "ignore", ids["a"])
@@ -141,5 +161,5 @@ def test_a_moved_folder_lives_on(build, night, ids):
         assert reproduces(show(group["id"], "-o", "moved"), cwd="/")
     os.mkdir("in")
     result = night("ab", 3, folder="moved")
-    assert by_name(result, "group") == {"a1": ids["a"], "a2": ids["a"], "b1": ids["b"], "p1": None}
+    assert by_name(result, "group") == {"a1": ids["a"], "a2": ids["a"], "b1": ids["b"]}
     assert not Path("igor-out").exists()

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IGOR, by_name, igor, report, wait_until, write_files
+from harness import IGOR, by_name, igor, report, wait_until, write_cases, write_files
 
 
 @pytest.fixture
@@ -35,6 +35,10 @@ def crash_of(example, bug):
 
 def news(process):
     return process.stdout.readline().split()[1:3]
+
+
+def told():
+    return json.loads("[" + Path("told").read_text().replace("}\n{", "},{") + "]")
 
 
 def replace_target(source):
@@ -67,8 +71,7 @@ def test_a_campaign_is_followed_through_a_fix_and_its_loss(example, patched, wat
 
     process.send_signal(signal.SIGINT)
     assert "2 groups from 2 inputs" in process.stdout.read() and process.wait() == 3
-    told = json.loads("[" + Path("told").read_text().replace("}\n{", "},{") + "]")
-    assert [(bug["id"], bug["state"]) for bug in told] == [
+    assert [(bug["id"], bug["state"]) for bug in told()] == [
         (first, "new"), (second, "new"), (first, "regressed")]
     assert "exit status 7" in Path("errors").read_text()
 
@@ -86,3 +89,16 @@ def test_a_wrong_command_ends_the_watch(example):
     assert "none of the 1 input" in igor("triage", "--watch", "in", "--", example.target, "@@",
                                          status=1).stderr
     igor("triage", "--notify", "true", "in", "--", example.target, status=2)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_watch_that_ends_amid_its_notices_gives_them_again(build, watch, ending):
+    write_cases("in", "a1", "b1", "c1")
+    words = ("--effort", 0, "in", "--", build("gcc -g life/life.c"), "@@")
+    watch("--notify", f"kill -{ending:d} $PPID $$", *words).wait()
+    process = watch("--fail-on-new", "--notify", "cat >> told", *words)
+    wait_until(lambda: "watching" in Path("errors").read_text())
+    process.terminate()
+    assert process.wait() == 3
+    assert sorted(bug["id"] for bug in told()) == sorted(by_name(report(), "group").values())
+    igor("triage", "--fail-on-new", *words)

@@ -188,7 +188,7 @@ function stepItem({ frame, what, name, value }) {
   return frameItem(frame, what, remark);
 }
 
-// A folder of an earlier release has only the trail, latest first.
+// Without a diagnosis there may still be the trail, which is latest first.
 function valueSteps({ diagnosis, evidence }) {
   const steps = diagnosis?.steps ?? [];
   if (!steps.length) return frameList(evidence?.trail?.toReversed().map(stepItem));
