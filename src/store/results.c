@@ -67,9 +67,9 @@ static struct error *add_row(sqlite3_stmt *row, void *context)
               sqlite3_column_int64(row, 2), outcome_column(row, 3), sqlite3_column_double(row, 4),
               sqlite3_column_double(row, 5), sql_id(row, 6)});
     struct row *added = vec_last((rows_t *)context);
-    added->is_cut_short = outcome_is_limit(added->outcome) &&
-                          (saved_as_crash(added->path) ||
-                           saved_as_crash((const char *)sqlite3_column_text(row, 7) ?: ""));
+    added->is_unmet_crash = added->outcome != OUTCOME_PASSED && !outcome_is_bug(added->outcome) &&
+                            (saved_as_crash(added->path) ||
+                             saved_as_crash((const char *)sqlite3_column_text(row, 7) ?: ""));
     return NULL;
 }
 

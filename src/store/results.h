@@ -37,7 +37,7 @@ struct row {
     enum outcome outcome;
     double rate, found_after; /* found_after is negative if the fuzzer did not record it */
     struct bug_id bug;
-    bool is_cut_short; /* it was saved as a crash, but here it breaks a limit first */
+    bool is_unmet_crash; /* it was saved as a crash, but has neither crashed nor passed here */
 };
 
 typedef VEC(struct row) rows_t; /* sorted by path */

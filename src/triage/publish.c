@@ -137,7 +137,8 @@ static struct error *store_verdicts(struct store *store, const struct publicatio
 static bool is_unjudged(const struct publication *publication, const struct row *row)
 {
     const struct reported_bug *bug = ledger_bug(publication->ledger, row->bug);
-    if (row->is_cut_short)
+    if (row->is_unmet_crash &&
+        (outcome_is_limit(row->outcome) || (bug && document_is_limit(bug->document))))
         return !bug || !bug->is_ignored;
     const verdicts_t *verdicts = &publication->ledger->verdicts;
     const struct verdict *verdict = verdicts_find(verdicts, row->hash);
@@ -145,7 +146,8 @@ static bool is_unjudged(const struct publication *publication, const struct row 
            publication->builds->judged.items[verdict - verdicts->items]->problem;
 }
 
-/* Inputs are counted in files, as elsewhere in a report. */
+/* Inputs are counted in files, as elsewhere in a report. One whose file was replaced counts once.
+ */
 static struct error *add_counts(const struct publication *publication, json_t *summary)
 {
     const struct ledger *ledger = publication->ledger;
@@ -154,13 +156,18 @@ static struct error *add_counts(const struct publication *publication, json_t *s
     json_int_t unseen = 0, unrun = 0, unjudged = 0, regressed = 0;
     vec_each (group, publication->groups)
         regressed += group->state == BUG_REGRESSED;
+    AUTO(map_free) struct map with_file = {0};
     vec_each (row, &rows) {
+        map_add(&with_file, row->hash);
         const struct verdict *verdict = verdicts_find(&ledger->verdicts, row->hash);
         if (is_unjudged(publication, row))
             unjudged++;
         else if (row->outcome == OUTCOME_ERROR)
             ++*(verdict && verdict->last_triage ? &unrun : &unseen);
     }
+    vec_each (verdict, &ledger->verdicts)
+        unseen += verdict->outcome == OUTCOME_ERROR && !verdict->last_triage &&
+                  !map_find(&with_file, verdict->hash);
     json_object_update_new(summary, json_pack("{sI sI sI sI}", "regressed", regressed, "unseen",
                                               unseen, "unrun", unrun, "unjudged", unjudged));
     return NULL;

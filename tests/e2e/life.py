@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import igor
+from harness import report
 
 FUNCTIONS = {"read_name": "a", "scale": "b", "check_sum": "c", "store_total": "d",
              "pick_codec": "e", "clear_header": "x"}
@@ -43,8 +43,9 @@ def by_bug(groups, member):
 
 
 def snapshot(folder="igor-out"):
-    """All that the folder tells. The store's own bytes may change with no change to that."""
-    told = igor("report", folder, "--format", "json").stdout
+    """All the results that the folder tells. The store may take in files with no change to that."""
+    told = report(folder)
+    told["inputs"] = [row for row in told["inputs"] if row["outcome"] != "error"]
     return told, {path: path.read_bytes() for path in Path(folder).rglob("*")
                   if path.is_file() and "igor.db" not in path.name}
 

@@ -107,6 +107,7 @@ def test_a_saved_crash_that_breaks_a_limit_holds_the_gate(build, name, content, 
     for _ in range(2):
         assert "--timeout" in igor("triage", *limit, *GATE, status=1).stderr
     assert report()["unjudged"] == 1
+    igor("triage", "--budget", "1ms", "--timeout", "60ms", *GATE, status=1)
     igor("group", "ignore", report()["groups"][0]["id"])
     assert triage(*limit, *GATE)["unjudged"] == 0
     assert list(by_name(triage(*GATE, status=3), "outcome").values()) == ["crash"]

@@ -1,4 +1,5 @@
-/* Two bugs that fail one assertion. -DFIXED mends the first, and leaves a number too big for an int. */
+/* Two bugs that fail one assertion. -DFIXED mends the first, and leaves a number too big for an
+ * int. */
 #include <assert.h>
 #include <stdio.h>
 
