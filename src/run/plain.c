@@ -51,14 +51,18 @@ static bool has_ended(pid_t pid)
     return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
-static void supervise(struct process *process, struct limits limits, struct run *run)
+static void supervise(const struct target *target, struct process *process, double timeout,
+                      struct run *run)
 {
+    struct limits limits = limits_begin(timeout, target->options.memory_limit);
     AUTO_CLOSE int end = (int)syscall(SYS_pidfd_open, process->pid, 0);
     while (!has_ended(process->pid) && run->outcome == OUTCOME_PASSED) {
         poll(&(struct pollfd){end, POLLIN}, 1, PROCESS_OUTPUT_MS);
         process_read_errors(process, &run->output);
         process_read_printed(process, &run->printed);
         run->outcome = limits_check(&limits, process->pid);
+        if (target->deadline && clock_now() > target->deadline) /* a budget goes by the clock */
+            run->outcome = OUTCOME_TIMEOUT;
     }
     process_read_printed(process, &run->printed);
     run->status = process_end(process, &run->output);
@@ -155,9 +159,8 @@ static void finish_crash(struct program *program, struct run *run)
     struct crash *crash = &run->crash;
     sanitizer_explain_abort(&run->output, crash);
     /* Go aborts under libFuzzer, or as debug.SetTraceback() asks. */
-    if (crash->signal && crash_is(crash, KIND_PANIC))
-        rust_read(&run->output, program, crash);
-    else if (crash_is(crash, KIND_ABORT) && !go_parse(&run->output, program, crash))
+    bool is_go = crash_is(crash, KIND_ABORT) && go_parse(&run->output, program, crash);
+    if (!is_go && crash->signal && (crash_is(crash, KIND_PANIC) || crash_is(crash, KIND_ABORT)))
         rust_read(&run->output, program, crash);
     crash_finish(crash);
     run->outcome = crash_outcome(crash);
@@ -270,8 +273,7 @@ static struct error *run_once(const struct plain_spec *spec, const struct run_re
         run->outcome = OUTCOME_PASSED;
         run->output.count = run->printed.count = 0;
         TRY(start(spec, request, false, &process));
-        supervise(&process, limits_begin(request->timeout, spec->target->options.memory_limit),
-                  run);
+        supervise(spec->target, &process, request->timeout, run);
         run->took_input = input_file_was_taken(spec->input);
         run->report_start = run->output.count;
         TRY(collect_logs(spec->log_folder, &run->output));

@@ -10,13 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It sends itself `signal`. */
+/* It sends itself `signal`, unless that is 0, and waits. */
 static pid_t start_child(int signal)
 {
     pid_t pid = fork();
     if (pid)
         return pid;
-    kill(getpid(), signal);
+    if (signal)
+        kill(getpid(), signal);
     pause();
     _exit(0);
 }
@@ -52,9 +53,7 @@ static void igors_own_suspension_does_not_count(void **state)
 
 static void a_target_that_was_stopped_is_suspended(void **state)
 {
-    pid_t pid = fork();
-    while (!pid)
-        pause();
+    pid_t pid = start_child(0);
     assert_false(activity_read(pid).is_suspended);
     kill(pid, SIGSTOP);
     await(pid, WSTOPPED);
