@@ -59,7 +59,7 @@ static struct error *vet_one(void *context, size_t index, struct runner *runner)
     runner_set_suffix(runner, candidate->suffix);
     TRY(run_once(runner, &bytes, &outcome));
     if (outcome == OUTCOME_PASSED)
-        return work_remember(engine, key_of(candidate), &(uint8_t){true}, 1);
+        return work_remember(engine, key_of(candidate), &NUMBER_ENCODING, &(uint64_t){true});
     *showing = SHOWING_FAILED;
     return NULL;
 }
@@ -67,7 +67,6 @@ static struct error *vet_one(void *context, size_t index, struct runner *runner)
 /* A candidate that is an input too has been judged in full. */
 static struct error *vet_on(struct vetting *vetting, struct build *build)
 {
-    AUTO_VEC bytes_t stored = {0};
     vetting->engine = &build->engine;
     vetting->pending.count = 0;
     for (size_t i = 0; i < vetting->candidates.count; i++) {
@@ -77,8 +76,9 @@ static struct error *vet_on(struct vetting *vetting, struct build *build)
             vetting->showings.items[i] = SHOWING_UNFIT;
         if (input || vetting->showings.items[i] != SHOWING_PASSED)
             continue;
-        TRY(work_recall(&build->engine, key_of(candidate), &stored));
-        if (!stored.count)
+        AUTO_FREE void *stored = NULL;
+        TRY(work_recall(&build->engine, key_of(candidate), &NUMBER_ENCODING, &stored));
+        if (!stored)
             vec_push(&vetting->pending, i);
     }
     if (!vetting->pending.count)
