@@ -20,7 +20,8 @@ struct error *plain_format_parse(const char *name, enum plain_format *ret)
 
 void plain_format_print_json(json_t *value)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
+    json_dumpf(value, stdout,
+               JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(JSON_DIGITS));
     putchar('\n');
     json_decref(value);
 }

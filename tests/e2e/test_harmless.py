@@ -93,3 +93,9 @@ def test_the_kernel_replaces_only_a_kernel():
     for path in ("kernel", "kernel", "/dev/stdout"):
         igor("cluster", "traces", "--kernel", path)
     assert refused("cluster", "traces", "--kernel", "traces/a")
+
+
+def test_json_passes_no_control_character_of_a_name(reader):
+    os.rename("in/a", "in/\x9b\u202e")
+    triage(*reader)
+    assert r'"in/\u009B\u202E"' in igor("verify", "--format", "json", *reader[3:], status=3).stdout
