@@ -137,6 +137,12 @@ def test_a_failed_triage_uploads_nothing_and_forgets_nothing(job):
     assert failing(job("a")) == "a"
 
 
+@pytest.mark.parametrize("slip", [{"options": "--no-such-option"}, {"accept": "a,b"}])
+def test_a_slip_in_the_inputs_loses_no_crash(job, slip):
+    assert not job("a", "a", slip).passed
+    assert failing(job("a")) == "a"
+
+
 def test_a_job_that_is_cancelled_after_igor_has_seen_the_bug_excuses_nothing(job):
     def cancel(process):
         wait_until(Path("workspace/seen").exists)
