@@ -186,9 +186,18 @@ def test_a_long_summary_is_cut_at_a_line(job):
 def test_a_hang_fails_the_job_only_if_limits_count(job):
     write_files(".", {"hang": "#!/bin/sh\nexec sleep 30\n"})
     inputs = {"target": "/bin/sh ../hang", "options": "--effort 0 --timeout 0.1s"}
-    assert job("", "a", inputs).passed
+    slow = {"findings": "../" + write_files("slow", {"timeout-1": "t"})}
+    assert job("", "", inputs | slow).passed
     assert job("", "", inputs | {"options": inputs["options"] + " --count-limits"}
                ).outputs["failing"]
+
+
+def test_a_crash_that_times_out_fails_the_job_until_it_is_accepted(job):
+    write_files(".", {"hang": "#!/bin/sh\nexec sleep 30\n"})
+    inputs = {"target": "/bin/sh ../hang", "options": "--effort 0 --timeout 0.1s"}
+    done = job("", "a", inputs)
+    assert not done.passed and done.uploads
+    assert job("", "", inputs | {"accept": done.outputs["failing"]}).passed
 
 
 @pytest.mark.skipif(bool(shutil.which("igor")), reason="igor is installed")
