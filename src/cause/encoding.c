@@ -64,8 +64,8 @@ static void code_cause(struct codec *codec, void *value)
 {
     struct cause *cause = value;
     CODE_BELOW(codec, cause->flaw, FLAW_COUNT);
-    CODE_AT_MOST(codec, cause->depth, UINT16_MAX);
-    CODE_AT_MOST(codec, cause->helpers, UINT16_MAX);
+    CODE(codec, cause->depth);
+    CODE(codec, cause->helpers);
     CODE(codec, cause->has_gap);
     CODE(codec, cause->is_too_long);
     CODE(codec, cause->is_produced_in_bulk);
