@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "inputs/findings.h"
+#include "inputs/saved.h"
 #include "store/sql.h"
 
 #include <errno.h>
@@ -10,6 +11,9 @@
 #include <sys/stat.h>
 
 #define LOST "it was removed or changed before igor could judge it"
+#define IS_ABSENT \
+    "hash IS NOT NULL AND hash NOT IN (SELECT hash FROM content)" \
+    " AND hash NOT IN (SELECT hash FROM held)"
 
 /* Not by sql_write(), which would lock the store's own file. */
 static struct error *hold(struct store *store, uint64_t hash, const bytes_t *bytes)
@@ -46,6 +50,14 @@ struct error *files_add(struct store *store, const struct stored_file *file)
     uint64_t hash = file->hash;
     if (file->bytes)
         TRY(add_bytes(store, file, &hash));
+    if (file->bytes && (saved_as_crash(file->path) || saved_as_crash(file->location)))
+        TRY(sql_write(store, "INSERT OR IGNORE INTO alleged VALUES (?)",
+                      SQL_VALUES(SQL_INT(hash))));
+    /* The row of a file that was replaced before it was judged is all that is left of it. */
+    TRY(sql_write(store,
+                  "UPDATE OR REPLACE file SET location = location || ' (replaced)'"
+                  " WHERE location = ? AND hash != ? AND hash NOT IN dismissed AND " IS_ABSENT,
+                  SQL_VALUES(sql_text(file->location), SQL_INT(hash))));
     return sql_write(store, "INSERT OR REPLACE INTO file VALUES (?, ?, ?, ?, ?)",
                      SQL_VALUES(sql_text(file->location), sql_text(file->path),
                                 file->bytes ? SQL_INT(hash) : SQL_NULL, sql_text(file->problem),
@@ -83,10 +95,6 @@ static struct error *hold_again(struct store *store, const struct absentee *file
     error_destroy(unread);
     return is_same ? hold(store, file->hash, &bytes) : NULL;
 }
-
-#define IS_ABSENT \
-    "hash IS NOT NULL AND hash NOT IN (SELECT hash FROM content)" \
-    " AND hash NOT IN (SELECT hash FROM held)"
 
 struct error *files_hold_again(struct store *store)
 {

@@ -1,6 +1,5 @@
 #include "store/results.h"
 
-#include "inputs/saved.h"
 #include "store/sql.h"
 
 static struct sql_value id_value(const struct bug_id *id)
@@ -20,7 +19,8 @@ static struct error *add_verdict(sqlite3_stmt *row, void *context)
     vec_push((verdicts_t *)context,
              {sqlite3_column_int64(row, 0), outcome_column(row, 1), sqlite3_column_double(row, 2),
               sqlite3_column_int64(row, 3), sql_id(row, 4), sql_id(row, 5), sql_id(row, 6),
-              sqlite3_column_int64(row, 7), sqlite3_column_int64(row, 8)});
+              sqlite3_column_int64(row, 7), sqlite3_column_int64(row, 8),
+              sqlite3_column_int(row, 9)});
     return NULL;
 }
 
@@ -35,7 +35,7 @@ struct error *results_list_verdicts(struct store *store, verdicts_t *ret)
 {
     TRY(sql_read(store,
                  "SELECT hash, outcome, rate, verdict.crash, bug, settled_bug, pinned_bug, "
-                 "seen.crash, triage"
+                 "seen.crash, triage, hash IN alleged"
                  " FROM at_hand LEFT JOIN verdict USING (hash) LEFT JOIN seen USING (hash)",
                  NULL, add_verdict, ret));
     vec_sort(ret, compare_u64);
@@ -66,10 +66,6 @@ static struct error *add_row(sqlite3_stmt *row, void *context)
              {sql_copy_text(row, 0) ?: xstrdup(""), sql_copy_text(row, 1),
               sqlite3_column_int64(row, 2), outcome_column(row, 3), sqlite3_column_double(row, 4),
               sqlite3_column_double(row, 5), sql_id(row, 6)});
-    struct row *added = vec_last((rows_t *)context);
-    added->is_unmet_crash = added->outcome != OUTCOME_PASSED && !outcome_is_bug(added->outcome) &&
-                            (saved_as_crash(added->path) ||
-                             saved_as_crash((const char *)sqlite3_column_text(row, 7) ?: ""));
     return NULL;
 }
 
@@ -84,7 +80,7 @@ struct error *results_list_rows(struct store *store, rows_t *ret)
     TRY(sql_read(store,
                  "SELECT path, coalesce(file.problem, text, iif(ifnull(outcome, ?1) != ?1, NULL,"
                  "  iif(triage, 'not run on this build yet', 'not run yet'))),"
-                 " hash, outcome, rate, ifnull(found_after, -1), bug, location FROM file"
+                 " hash, outcome, rate, ifnull(found_after, -1), bug FROM file"
                  " LEFT JOIN verdict USING (hash) LEFT JOIN problem USING (hash) LEFT JOIN seen "
                  "USING (hash)",
                  SQL_VALUES(SQL_INT(OUTCOME_ERROR)), add_row, ret));

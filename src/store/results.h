@@ -22,6 +22,7 @@ struct verdict {
     struct bug_id pinned;   /* its bug by the user's decision */
     uint64_t settled_crash; /* how it crashed in `settled`; 0 if that is not known */
     uint64_t last_triage;   /* the number of the last finished triage that ran it, or 0 */
+    bool is_alleged;        /* it was once saved as a crash, whatever became of that file */
 };
 
 typedef VEC(struct verdict) verdicts_t; /* sorted by hash */
@@ -37,7 +38,6 @@ struct row {
     enum outcome outcome;
     double rate, found_after; /* found_after is negative if the fuzzer did not record it */
     struct bug_id bug;
-    bool is_unmet_crash; /* it was saved as a crash, but has neither crashed nor passed here */
 };
 
 typedef VEC(struct row) rows_t; /* sorted by path */

@@ -34,6 +34,7 @@ static const char *const VERSION_2[] = {
 static const char *const VERSION_3[] = {
     "origin (hash INTEGER PRIMARY KEY, location TEXT NOT NULL, path TEXT NOT NULL)",
     "dismissed (hash INTEGER PRIMARY KEY)",
+    "alleged (hash INTEGER PRIMARY KEY)",
     NULL,
 };
 

@@ -109,6 +109,7 @@ struct error *store_import(struct store *store, const char *path)
     if (version == STORE_VERSION)
         TRY(sql_execute(store, "INSERT OR IGNORE INTO origin SELECT * FROM part.origin;"
                                "INSERT OR IGNORE INTO dismissed SELECT * FROM part.dismissed;"
+                               "INSERT OR IGNORE INTO alleged SELECT * FROM part.alleged;"
                                "INSERT OR IGNORE INTO crash SELECT * FROM part.crash;"
                                "INSERT OR IGNORE INTO work SELECT * FROM part.work"));
     return sql_execute(store, "INSERT OR IGNORE INTO content SELECT * FROM part.content;"

@@ -169,6 +169,19 @@ static struct error *drop_bystanders(struct store *store)
                        "DELETE FROM content WHERE hash IN dismissed");
 }
 
+static void call_saved_as_crash(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    sqlite3_result_int(call, saved_as_crash((const char *)sqlite3_value_text(*values) ?: ""));
+}
+
+static struct error *list_alleged(struct store *store)
+{
+    TRY(define(store, "saved_as_crash", call_saved_as_crash, NULL));
+    return sql_execute(store,
+                       "INSERT OR IGNORE INTO alleged SELECT hash FROM file WHERE hash IS NOT NULL"
+                       " AND (saved_as_crash(path) OR saved_as_crash(location))");
+}
+
 struct error *upgrade_folder(struct store *store)
 {
     AUTO_JSON json_t *bare = json_array();
@@ -181,5 +194,6 @@ struct error *upgrade_folder(struct store *store)
     for (size_t i = 0; i < json_array_size(bare); i++)
         TRY(restore_files(store, json_array_get(bare, i)));
     TRY(sql_execute(store, "DELETE FROM work"));
+    TRY(list_alleged(store));
     return drop_bystanders(store);
 }

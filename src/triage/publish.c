@@ -132,18 +132,27 @@ static struct error *store_verdicts(struct store *store, const struct publicatio
     return NULL;
 }
 
-/* Whether it may be a crash that igor did not get to see. An ignored group is the user's word that
- * it is not. */
-static bool is_unjudged(const struct publication *publication, const struct row *row)
+/* What a triage does not know of an input. */
+enum gap { GAP_NONE, GAP_UNSEEN, GAP_UNRUN, GAP_UNJUDGED, GAP_COUNT };
+
+/* A limit may hide the crash that an input was saved for, unless the user has accepted its group.
+ */
+static enum gap gap_of(const struct publication *publication, const struct verdict *verdict)
 {
-    const struct reported_bug *bug = ledger_bug(publication->ledger, row->bug);
-    if (row->is_unmet_crash &&
-        (outcome_is_limit(row->outcome) || (bug && document_is_limit(bug->document))))
-        return !bug || !bug->is_ignored;
-    const verdicts_t *verdicts = &publication->ledger->verdicts;
-    const struct verdict *verdict = verdicts_find(verdicts, row->hash);
-    return row->outcome == OUTCOME_ERROR && verdict && verdict->last_triage &&
-           publication->builds->judged.items[verdict - verdicts->items]->problem;
+    const struct ledger *ledger = publication->ledger;
+    const struct reported_bug *bug = ledger_bug(ledger, verdict->bug);
+    bool has_run = verdict->outcome != OUTCOME_ERROR;
+    bool breaks_limit =
+        has_run ? outcome_is_limit(verdict->outcome) : bug && document_is_limit(bug->document);
+    if (verdict->is_alleged && breaks_limit && !(bug && bug->is_ignored))
+        return GAP_UNJUDGED;
+    if (has_run)
+        return GAP_NONE;
+    if (!verdict->last_triage)
+        return GAP_UNSEEN;
+    return publication->builds->judged.items[verdict - ledger->verdicts.items]->problem
+               ? GAP_UNJUDGED
+               : GAP_UNRUN;
 }
 
 /* Inputs are counted in files, as elsewhere in a report. One whose file was replaced counts once.
@@ -152,24 +161,22 @@ static struct error *add_counts(const struct publication *publication, json_t *s
 {
     const struct ledger *ledger = publication->ledger;
     AUTO(rows_free) rows_t rows = {0};
+    AUTO(map_free) struct map with_file = {0};
     TRY(results_list_rows(ledger->store, &rows));
-    json_int_t unseen = 0, unrun = 0, unjudged = 0, regressed = 0;
+    json_int_t gaps[GAP_COUNT] = {0}, regressed = 0;
     vec_each (group, publication->groups)
         regressed += group->state == BUG_REGRESSED;
-    AUTO(map_free) struct map with_file = {0};
     vec_each (row, &rows) {
-        map_add(&with_file, row->hash);
         const struct verdict *verdict = verdicts_find(&ledger->verdicts, row->hash);
-        if (is_unjudged(publication, row))
-            unjudged++;
-        else if (row->outcome == OUTCOME_ERROR)
-            ++*(verdict && verdict->last_triage ? &unrun : &unseen);
+        gaps[verdict ? gap_of(publication, verdict) : GAP_UNSEEN]++;
+        map_add(&with_file, row->hash);
     }
     vec_each (verdict, &ledger->verdicts)
-        unseen += verdict->outcome == OUTCOME_ERROR && !verdict->last_triage &&
-                  !map_find(&with_file, verdict->hash);
+        if (!map_find(&with_file, verdict->hash))
+            gaps[gap_of(publication, verdict)]++;
     json_object_update_new(summary, json_pack("{sI sI sI sI}", "regressed", regressed, "unseen",
-                                              unseen, "unrun", unrun, "unjudged", unjudged));
+                                              gaps[GAP_UNSEEN], "unrun", gaps[GAP_UNRUN],
+                                              "unjudged", gaps[GAP_UNJUDGED]));
     return NULL;
 }
 

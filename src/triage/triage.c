@@ -284,6 +284,8 @@ struct error *triage_settle(const char *folder, const struct triage_news *news)
 struct error *triage_defer(const char *folder, const struct findings *findings)
 {
     AUTO(store_close) struct store *store = NULL;
+    progress_hide();
+    TRY(folder_check(folder));
     TRY(store_open_folder(folder, STORE_CREATE, &store));
     return collect_files(store, findings, (struct collect_options){1});
 }

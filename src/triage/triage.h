@@ -60,5 +60,5 @@ struct error *triage_run(const struct triage_options *options, struct findings *
 /* Records that the user has been told the news of a round. Until then, each triage finds it anew.
  */
 struct error *triage_settle(const char *folder, const struct triage_news *news);
-/* For a triage that cannot start: stores the findings for the next one. */
+/* For a triage that cannot start: stores the findings for the next one, and shows no progress. */
 struct error *triage_defer(const char *folder, const struct findings *findings);

@@ -65,6 +65,15 @@ def test_a_failed_triage_keeps_what_the_fuzzer_saved(build, slip, name):
     assert by_bug(triage(*GATE, status=3)["groups"], "state") == {"a": "new"}
 
 
+def test_a_file_that_was_replaced_unjudged_fails_the_gate_once(project):
+    triage(*GATE, status=3)
+    write_files("in", {"new": "a2"})
+    igor("triage", "in", "--", "./typo", "@@", status=1)
+    write_files("in", {"new": "p", "deploy.conf": "other"})
+    assert triage(*GATE, status=1)["unseen"] == 1
+    assert len(triage(*GATE)["inputs"]) == 5
+
+
 def test_a_file_that_went_unjudged_fails_the_gate_once(project):
     igor("triage", "in", "--", "./typo", "@@", status=1)
     lose_inputs()
@@ -104,13 +113,14 @@ def test_the_corpus_is_tried_on_every_build(build):
 def test_a_saved_crash_that_breaks_a_limit_holds_the_gate(build, name, content, limit):
     install(build("gcc -g life/late.c"))
     write_files("in", {name: content})
-    for _ in range(2):
-        assert "--timeout" in igor("triage", *limit, *GATE, status=1).stderr
+    assert "--timeout" in igor("triage", *limit, *GATE, status=1).stderr
+    write_files("in", {name: "the next campaign uses the same name"})
+    igor("triage", *limit, *GATE, status=1)
     assert report()["unjudged"] == 1
     igor("triage", "--budget", "1ms", "--timeout", "60ms", *GATE, status=1)
     igor("group", "ignore", report()["groups"][0]["id"])
     assert triage(*limit, *GATE)["unjudged"] == 0
-    assert list(by_name(triage(*GATE, status=3), "outcome").values()) == ["crash"]
+    assert [group["outcome"] for group in triage(*GATE, status=3)["groups"]] == ["crash"]
 
 
 def test_a_saved_hang_does_not(build):
