@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "cli/triaging.h"
+#include "inputs/saved.h"
 #include "shard/slurm.h"
 #include "store/store.h"
 #include "watch/watch.h"
@@ -55,6 +56,19 @@ static struct error *watch(const struct triaging *triaging, const struct argumen
     return triaging_gate(triaging, news, status);
 }
 
+/* A slip makes a new output folder only for what a fuzzer saved. */
+static bool is_worth_deferring(const struct triage_options *options,
+                               const struct findings *findings)
+{
+    bool has_folder = folder_exists(options->folder);
+    if (options->shard_count || findings->inputs.count > MAX_INPUT_COUNT)
+        return false;
+    vec_each (input, &findings->inputs)
+        if (has_folder || saved_as_finding(input->path) || saved_as_finding(input->location))
+            return true;
+    return false;
+}
+
 /* The fuzzer's files may be gone by the time that a slip in the command is mended. */
 static struct error *prepare(struct triaging *triaging, const struct arguments *arguments,
                              const char *passing, struct findings *ret)
@@ -63,8 +77,8 @@ static struct error *prepare(struct triaging *triaging, const struct arguments *
     error = error ?: triaging_check(triaging);
     if (passing)
         error = error ?: findings_add_passing(ret, passing);
-    if (error && error->kind != ERROR_INTERRUPTED && arguments->target && ret->inputs.count &&
-        ret->inputs.count <= MAX_INPUT_COUNT && !triaging->triage.shard_count)
+    if (error && error->kind != ERROR_INTERRUPTED && arguments->target &&
+        is_worth_deferring(&triaging->triage, ret))
         error_destroy(triage_defer(triaging->triage.folder, ret));
     return error;
 }
