@@ -139,7 +139,8 @@ static struct error *list_living(struct naming *naming, struct map *ret)
             map_add(&left, (uintptr_t)ledger_bug(ledger, verdict->settled));
     vec_each (bug, &ledger->bugs) {
         const struct verdict *lead = ledger_lead(ledger, bug);
-        uint64_t hash = lead ? lead->hash : 0;
+        /* A lead that a short budget left unsettled is not known to be the bug's own. */
+        uint64_t hash = lead && *lead->settled.text ? lead->hash : 0;
         const json_t *before, *now;
         TRY(ledger_earlier_crash(ledger, bug, NULL, &before));
         TRY(ledger_crash(ledger, map_get(&crashes, hash), &now));
