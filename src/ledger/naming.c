@@ -124,8 +124,9 @@ static void inherit_ids(struct naming *naming, struct map *given)
 }
 
 /* Two bugs can fail in one place, so a stack alone cannot show that a bug is there. Lists the ids
- * of those that may be, going by their own inputs: the lead still crashes as it did, or the bug is
- * open and none of its inputs has been seen to do anything else. */
+ * of those that may be, going by their own inputs: the lead still crashes as it did, or none has
+ * been seen to do anything else. A fixed bug then only lends its id, until a triage has the time to
+ * run them; and an ignored one does not, since that would open the gate. */
 static struct error *list_living(struct naming *naming, struct map *ret)
 {
     struct ledger *ledger = naming->ledger;
@@ -144,9 +145,9 @@ static struct error *list_living(struct naming *naming, struct map *ret)
         const json_t *before, *now;
         TRY(ledger_earlier_crash(ledger, bug, NULL, &before));
         TRY(ledger_crash(ledger, map_get(&crashes, hash), &now));
-        if (now ? same_bug(before, now, ledger_depth(bug))
-                : bug->state == REPORTED_OPEN && !map_find(&left, (uintptr_t)bug) &&
-                      !map_find(&naming->passed, hash))
+        bool may_wait = bug->state == REPORTED_OPEN || (naming->is_rough && !bug->is_ignored),
+             is_untried = !map_find(&left, (uintptr_t)bug) && !map_find(&naming->passed, hash);
+        if (now ? same_bug(before, now, ledger_depth(bug)) : may_wait && is_untried)
             map_add(ret, id_number(bug->id));
     }
     return NULL;

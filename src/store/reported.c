@@ -62,7 +62,7 @@ struct error *reported_settle(struct store *store, bool is_partial)
     TRY(sql_write(store,
                   "UPDATE verdict SET settled_bug = bug WHERE bug IS NOT NULL"
                   " AND bug IS NOT settled_bug AND (NOT ? OR settled_bug IS NOT NULL OR bug IN"
-                  " (SELECT id FROM bug WHERE json_extract(document, '$.new')))",
+                  " (SELECT id FROM bug WHERE json_extract(document, '$.state') = 'new'))",
                   SQL_VALUES(SQL_INT(is_partial))));
     int64_t number = 0;
     TRY(sql_read(store, "SELECT ifnull(max(triage), 0) + 1 FROM seen", NULL, sql_into_integer,
