@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(igor VERSION 0.2.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by root cause")
+project(igor VERSION 0.3.0 LANGUAGES C DESCRIPTION "Groups a fuzzer's crashes by root cause")
 
 option(IGOR_WERROR "Treat warnings as errors" OFF)
 option(IGOR_SANITIZE "Build igor and its tests with ASan and UBSan" OFF)
@@ -18,7 +18,8 @@ include_directories(src)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson openblas libxxhash libpcre2-8)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libdw libelf sqlite3 jansson openblas libxxhash libpcre2-8
+                  libseccomp)
 # Debian has LAPACKE apart, and conda-forge inside OpenBLAS.
 pkg_check_modules(LAPACKE lapacke)
 find_library(ZYDIS Zydis REQUIRED)
@@ -78,7 +79,7 @@ install(TARGETS igor)
 install(FILES packaging/igor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/igor.bash RENAME igor
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

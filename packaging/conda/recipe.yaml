@@ -34,6 +34,7 @@ requirements:
   host:
     - elfutils
     - jansson
+    - libseccomp
     - libsqlite
     - openblas * openmp_* # the other build starts a thread for each processor as it loads
     - pcre2

@@ -28,6 +28,17 @@ static inline long system_call(long number, long a, long b, long c, long d, long
     system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYS(...) SYS_WITH(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+/* A call that igor's supervisor lets pass unseen, and that works once igor has gone. The mark is
+ * cleared at once, or a call of the target's could carry it. */
+static inline long unseen_call(long number, long a, long b)
+{
+    long result = system_call(number, a, b, 0, 0, 0, AGENT_OWN_CALL);
+    __asm__ volatile("xor %%r9d, %%r9d" : : : "r9", "cc");
+    return result;
+}
+
+#define UNSEEN(name, a, b) unseen_call(SYS_##name, (long)(a), (long)(b))
+
 static inline void copy_bytes(void *to, const void *from, size_t size)
 {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
@@ -73,9 +84,6 @@ void patches_begin_run(void);
 /* lanes.c: where threads write their traces. */
 void lanes_prepare(bool with_steps);
 void lanes_begin_run(void);
-void lanes_map_ahead(void);
-/* The children of this process go on in its lane. */
-void lanes_become_server(void);
 /* Serves a fault that a mark or step takes when it needs room, and tells whether it was one. */
 bool lanes_serve_fault(uint64_t address, ucontext_t *context);
 uint32_t lanes_current(void);
@@ -113,18 +121,12 @@ void resident_end_run(int status);
 /* Serves the SIGSYS for a system call, and tells whether it was that. */
 bool resident_serve_call(const siginfo_t *info, ucontext_t *context);
 
-/* startup.c: call startup_watch() just before main(). */
-void startup_watch(const char *input_path, bool on_stdin);
-bool startup_is_running(void);
-/* As resident_serve_call(). At the start-up's end it returns in each run. */
-bool startup_serve_call(const siginfo_t *info, ucontext_t *context);
-
-/* start.c: puts the input on standard input, if the target takes it there. */
-void start_open_stdin(void);
-
-/* server.c: returns only in a child, which is to run the target, and tells whether that is a
- * starter. `is_under_way` says that the target's own code has been interrupted. */
-bool server_serve(bool is_under_way);
+/* server.c: returns only in a process that is to run the target. */
+void server_serve(void);
+/* Tells igor that a lane is full. */
+void server_ask_for_drain(void);
+/* Whether the calling process is the one that runs the target, and no child of that. */
+bool server_is_first_of_run(void);
 void server_send(enum agent_message_type type, uint64_t a, uint64_t b);
 /* Exits if igor has gone. Returns the descriptor that came with the message, or -1. */
 int server_receive(struct agent_message *ret);

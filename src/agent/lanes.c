@@ -13,7 +13,6 @@ THREAD_LOCAL struct agent_thread thread;
 static THREAD_LOCAL char *lane;
 static THREAD_LOCAL uint32_t lane_index;
 static bool has_steps;
-static long server;
 
 static char *map_private(size_t size)
 {
@@ -46,22 +45,16 @@ static void use_lane(uint32_t index)
 
 static void forget_lane(void)
 {
-    if (SYS(getppid) == server) /* the server's own child keeps lane 0 */
+    if (server_is_first_of_run()) /* it keeps lane 0 */
         return;
     lane = NULL;
     thread.block_cursor = NULL;
     thread.step_cursor = NULL;
 }
 
-void lanes_become_server(void)
-{
-    server = SYS(getpid);
-}
-
 void lanes_prepare(bool with_steps)
 {
     has_steps = with_steps;
-    lanes_become_server();
     use_lane(0);
     stack_t stack = create_signal_stack();
     SYS(sigaltstack, &stack, NULL);
@@ -75,7 +68,7 @@ static void map_ahead(char *start, uint64_t size, uint64_t most)
         SYS(madvise, start, size < most ? size : most, MADV_POPULATE_READ);
 }
 
-void lanes_map_ahead(void)
+static void map_lane_ahead(void)
 {
     enum { STEPS_PER_BLOCK = 6 };
     uint64_t blocks = shared->expected_blocks;
@@ -87,7 +80,7 @@ void lanes_map_ahead(void)
 
 void lanes_begin_run(void)
 {
-    lanes_map_ahead();
+    map_lane_ahead();
     /* The target's fork handlers may have left marks already. */
     thread.block_cursor = (uint32_t *)lane;
     thread.step_cursor = has_steps ? steps_start() : NULL;
@@ -104,10 +97,7 @@ static void wait_for_drain(uint32_t *futexes)
         return;
     uint32_t *full = &futexes[lane_index];
     __atomic_store_n(full, 1, __ATOMIC_SEQ_CST);
-    if (resident_is_running() || startup_is_running())
-        server_send(AGENT_DRAIN, 0, 0);
-    else
-        SYS(kill, server, SIGURG);
+    server_ask_for_drain();
     for (uint32_t seen; (seen = __atomic_load_n(full, __ATOMIC_SEQ_CST));) {
         if (seen == AGENT_LANE_STOP)
             resident_end_run(SIGKILL);

@@ -11,7 +11,7 @@
 static inline long first_child(bool (*is_spared)(long pid))
 {
     char list[64] = {0}; /* few are spared */
-    long fd = SYS(open, "/proc/thread-self/children", O_RDONLY);
+    long fd = UNSEEN(open, "/proc/thread-self/children", O_RDONLY);
     long size = SYS(read, fd, list, sizeof list);
     SYS(close, fd);
     for (long i = 0, pid = 0; i < size; i++) {
@@ -29,7 +29,7 @@ static inline void end_children_but(bool (*is_spared)(long pid))
     siginfo_t info;
     while (SYS(waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != -ECHILD) {
         long pid = first_child(is_spared);
-        if (pid <= 0 || SYS(kill, pid, SIGKILL))
+        if (pid <= 0 || UNSEEN(kill, pid, SIGKILL))
             return;
         SYS(wait4, pid, NULL, __WALL);
     }

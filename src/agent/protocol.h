@@ -20,7 +20,6 @@ enum {
     AGENT_MAX_FRAMES = 256,
     AGENT_MAX_THROWS = 256, /* the last so many are remembered */
     AGENT_THROW_FRAMES = 128,
-    AGENT_MAX_FATAL_STACKS = 256,
     AGENT_LANES = 32,            /* traced threads and processes in one run */
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
@@ -32,9 +31,10 @@ enum {
     AGENT_RESIDENT_MEMORY = 256 << 20, /* the most that it holds beyond what a fork would */
 };
 
-/* The low bits of the address at which the agent hands the input's path to the target. igor's file
- * watch lets a call with such a path pass, which spares most runs any wait. */
-enum { AGENT_INPUT_MASK = (1 << 20) - 1, AGENT_INPUT_ADDRESS = 0xb7803 };
+/* As a system call's sixth argument: the agent makes it, so igor's supervisor need not see it. */
+#define AGENT_OWN_CALL 0x69676f722d6f776eUL
+/* The agent asks for this path, and a name after it, when the target reads that variable. */
+#define AGENT_VARIABLE_PATH "/proc/igor-variable/"
 
 /* Thread-local. The copy addresses these fields relative to %fs. */
 struct agent_thread {
@@ -64,6 +64,7 @@ enum agent_crash_state { AGENT_NO_CRASH, AGENT_CRASH_HANDLED, AGENT_CRASH_FATAL,
 
 struct agent_crash {
     uint32_t state;
+    int32_t error_number;        /* errno */
     int32_t signal, signal_code; /* 0 for an error that ASan found */
     uint32_t lane, frame_count, is_write, knows_access;
     uint64_t address, access_size, stack_pointer;
@@ -149,10 +150,8 @@ struct agent_shared {
     struct agent_result results[AGENT_MAX_PATCHES];
     /* From igor: where the executable has these functions, if its runtime is linked in. */
     uint64_t raise_exception, current_exception, hooks[AGENT_HOOK_COUNT];
-    uint32_t last_throw; /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
-    /* From igor: the stacks at which the target's handler was seen to let it die. */
-    uint32_t fatal_count;
-    uint64_t fatal_stacks[AGENT_MAX_FATAL_STACKS];
+    uint32_t last_throw;  /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
+    uint64_t fatal_stack; /* from igor: where the target's handler let this input die; or 0 */
     struct agent_throw throws[AGENT_MAX_THROWS]; /* a ring, by number */
 };
 
@@ -205,7 +204,7 @@ struct agent_trap {
 enum agent_message_type {
     /* To igor. */
     AGENT_HELLO,   /* a: offset of agent_thread from %fs; b: main() */
-    AGENT_READY,   /* a: 0, or an errno if a copy could not be mapped */
+    AGENT_READY,   /* a: 0, or an errno if a copy could not be mapped; b: it has files open */
     AGENT_SLOW,    /* a: the child's pid. Sent only if the run takes a while */
     AGENT_DRAIN,   /* some lane is full */
     AGENT_ENDED,   /* a: the child's wait status; b: its peak memory in KiB */
@@ -214,21 +213,11 @@ enum agent_message_type {
     AGENT_LOAD,    /* path: a library that the target would load later */
     AGENT_PREPARE, /* a, b: LLVMFuzzerTestOneInput and LLVMFuzzerInitialize, or 0; path: input */
     AGENT_INSTALL, /* a: index of a module; carries the descriptor of its copy */
-    AGENT_START,   /* a: whether input goes to standard input; b: whether steps are recorded */
-    AGENT_RUN,
+    AGENT_START,   /* b: whether steps are recorded; may carry the standard input */
+    AGENT_RUN,     /* a: whether to run without a fork, which ends the server */
     AGENT_KILL,
-    AGENT_KEEP, /* a: a role; carries the child's socket. AGENT_READY has its pid in b */
-    AGENT_DROP, /* a: the role of the child to end. AGENT_ENDED follows */
-};
-
-/* The children that outlast a run. */
-enum agent_role {
-    AGENT_RESIDENT,
-    /* Takes one AGENT_RUN as far as the input, and is a fork server from there. Its AGENT_ENDED has
-     * in a the number of files that it tried to open, and in b whether it made a call that a
-     * resident cannot undo. */
-    AGENT_STARTER,
-    AGENT_ROLE_COUNT
+    AGENT_KEEP, /* starts a resident; carries its socket. AGENT_READY has its pid in b */
+    AGENT_DROP, /* ends it. AGENT_ENDED follows */
 };
 
 /* In `lane_full`, from igor: the run has had its blocks. */

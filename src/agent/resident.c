@@ -30,7 +30,7 @@ static struct {
 void resident_give_up(void)
 {
     for (;;)
-        OWN(exit_group, EXIT_FAILURE);
+        OWN(exit_group, EXIT_FAILURE, 0, 0, 0, 0, AGENT_OWN_CALL);
 }
 
 bool resident_is_running(void)

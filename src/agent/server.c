@@ -13,13 +13,13 @@
 
 enum { SLOW_RUN_MS = 20, MESSAGE_HEAD = offsetof(struct agent_message, path) };
 
-static long child, kept[AGENT_ROLE_COUNT];
+static long server, child, resident; /* `server` is 0 once it has become the run itself */
 
 static void end_child_group(void)
 {
     if (child > 0) {
-        SYS(kill, -child, SIGKILL);
-        SYS(kill, child, SIGKILL);
+        UNSEEN(kill, -child, SIGKILL);
+        UNSEEN(kill, child, SIGKILL);
     }
 }
 
@@ -27,7 +27,7 @@ static void leave(void)
 {
     end_child_group();
     end_children();
-    SYS(exit_group, EXIT_SUCCESS);
+    UNSEEN(exit_group, EXIT_SUCCESS, 0);
 }
 
 void server_send(enum agent_message_type type, uint64_t a, uint64_t b)
@@ -88,12 +88,9 @@ static void watch_child(int signals)
     }
 }
 
-static bool is_kept(long pid)
+static bool is_resident(long pid)
 {
-    for (int role = 0; role < AGENT_ROLE_COUNT; role++)
-        if (kept[role] == pid)
-            return true;
-    return false;
+    return pid == resident;
 }
 
 static void finish_run(void)
@@ -104,31 +101,34 @@ static void finish_run(void)
     if (child > 0)
         SYS(wait4, child, &status, 0, &usage);
     child = 0;
-    end_children_but(is_kept);
+    end_children_but(is_resident);
     server_send(AGENT_ENDED, status, usage.ru_maxrss);
 }
 
-/* Returns true in the child. */
-static bool follow(const struct agent_message *message, int signals, bool is_under_way)
+/* Returns true in the process that is to run the target. */
+static bool follow(const struct agent_message *message, int signals)
 {
     if (message->type == AGENT_KILL) /* it came after its run had ended */
         return false;
     if (message->type == AGENT_DROP) {
-        child = kept[message->a];
-        kept[message->a] = 0;
+        child = resident;
+        resident = 0;
         finish_run();
         return false;
     }
-    /* libc's fork() takes locks that the interrupted code may hold. */
-    child = is_under_way ? SYS(fork) : fork();
+    if (message->type == AGENT_RUN && message->a) {
+        server = 0;
+        return true;
+    }
+    child = fork();
     if (!child)
         return true;
     if (child < 0) {
-        server_send(AGENT_NO_FORK, is_under_way ? -child : errno, 0);
+        server_send(AGENT_NO_FORK, errno, 0);
     } else if (message->type == AGENT_KEEP) {
-        kept[message->a] = child;
+        resident = child;
         child = 0;
-        server_send(AGENT_READY, 0, kept[message->a]);
+        server_send(AGENT_READY, 0, resident);
     } else {
         watch_child(signals);
         finish_run();
@@ -136,31 +136,46 @@ static bool follow(const struct agent_message *message, int signals, bool is_und
     return false;
 }
 
-bool server_serve(bool is_under_way)
+void server_serve(void)
 {
     static struct agent_message message;
     uint64_t watched = 1UL << (SIGCHLD - 1) | 1UL << (SIGURG - 1), target_mask;
     SYS(rt_sigprocmask, SIG_BLOCK, &watched, &target_mask, sizeof watched);
     int signals = (int)SYS(signalfd4, -1, &watched, sizeof watched, SFD_NONBLOCK), socket;
     SYS(prctl, PR_SET_CHILD_SUBREAPER, 1);
-    while (socket = server_receive(&message), !follow(&message, signals, is_under_way))
+    server = SYS(getpid);
+    while (socket = server_receive(&message), !follow(&message, signals))
         if (socket >= 0)
             SYS(close, socket);
+    SYS(close, signals);
+    SYS(rt_sigprocmask, SIG_SETMASK, &target_mask, NULL, sizeof target_mask);
+    if (!server) {
+        SYS(prctl, PR_SET_CHILD_SUBREAPER, 0);
+        SYS(fcntl, AGENT_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+        return;
+    }
     SYS(setpgid, 0, 0);
     SYS(prctl, PR_SET_PDEATHSIG, SIGKILL);
-    SYS(close, signals);
     SYS(close, AGENT_SOCKET_FD);
-    SYS(rt_sigprocmask, SIG_SETMASK, &target_mask, NULL, sizeof target_mask);
-    if (message.type != AGENT_KEEP)
-        return false;
-    SYS(dup2, socket, AGENT_SOCKET_FD);
-    SYS(close, socket);
-    if (message.a == AGENT_RESIDENT) {
+    if (message.type == AGENT_KEEP) {
+        SYS(dup2, socket, AGENT_SOCKET_FD);
+        SYS(close, socket);
         resident_begin();
-        return false;
     }
-    for (int role = 0; role < AGENT_ROLE_COUNT; role++)
-        kept[role] = 0;
-    server_receive(&message);
-    return true;
+}
+
+void server_ask_for_drain(void)
+{
+    const uint64_t head[] = {AGENT_DRAIN, 0, 0};
+    if (resident_is_running())
+        server_send(AGENT_DRAIN, 0, 0);
+    else if (server)
+        UNSEEN(kill, server, SIGURG);
+    else /* the target may have closed the socket, so igor also looks by itself */
+        SYS(sendto, AGENT_SOCKET_FD, head, sizeof head, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool server_is_first_of_run(void)
+{
+    return server && SYS(getppid) == server;
 }

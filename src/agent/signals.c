@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #define BIT(signal) (1UL << ((signal)-1))
@@ -69,18 +70,9 @@ void signals_die(int number)
     SYS(exit_group, EXIT_FAILURE);
 }
 
-static bool is_known_fatal(uint64_t stack)
-{
-    for (uint32_t i = 0; i < shared->fatal_count && i < AGENT_MAX_FATAL_STACKS; i++)
-        if (shared->fatal_stacks[i] == stack)
-            return true;
-    return false;
-}
-
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
-    if (number == SIGSYS &&
-        (resident_serve_call(info, context) || startup_serve_call(info, context)))
+    if (number == SIGSYS && resident_serve_call(info, context))
         return;
     if (number == SIGTRAP && info->si_code == SI_KERNEL && serve_trap(context))
         return;
@@ -90,9 +82,11 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
     bool handled = has_handler(&wanted[number]);
     if (wanted[number].sa_handler == SIG_IGN && info->si_code <= 0 && number != SIGABRT)
         return;
+    int error_number = errno;
     capture_signal(info, context, handled ? AGENT_CRASH_HANDLED : AGENT_CRASH_FATAL);
+    shared->crash.error_number = error_number;
     uint64_t stack = agent_crash_stack(&shared->crash);
-    if (is_known_fatal(stack))
+    if (stack == shared->fatal_stack)
         shared->crash.state = AGENT_CRASH_FATAL;
     if (shared->crash.state == AGENT_CRASH_FATAL)
         signals_die(number);

@@ -75,6 +75,16 @@ static void prepare(const struct agent_message *message, int *argc, char ***argv
     modules_list(&shared->at_start);
 }
 
+/* Descriptors are given out from the lowest, so those of a constructor are among the first. */
+static bool has_open_files(void)
+{
+    enum { FIRST_FEW = 16 };
+    for (int fd = STDERR_FILENO + 1; fd < FIRST_FEW; fd++)
+        if (SYS(fcntl, fd, F_GETFD) >= 0)
+            return true;
+    return false;
+}
+
 static void follow_setup(int *argc, char ***argv)
 {
     static struct agent_message message;
@@ -89,12 +99,14 @@ static void follow_setup(int *argc, char ***argv)
             failure = failure ?: modules_install(&shared->at_start.items[message.a], fd);
             SYS(close, fd);
         } else {
-            input_on_stdin = message.a;
+            input_on_stdin = fd >= 0;
+            SYS(dup2, fd, STDIN_FILENO);
+            SYS(close, fd);
             lanes_prepare(message.b);
             capture_prepare();
             throws_prepare();
             signals_take_over();
-            server_send(AGENT_READY, failure, 0);
+            server_send(AGENT_READY, failure, has_open_files());
             return;
         }
     }
@@ -119,7 +131,7 @@ static int run_fuzz_entry(void)
 
 /* Works far down the stack, so that the target's uninitialized variables hold what they would in a
  * plain run, and not what the server's earlier runs happened to leave. */
-static __attribute__((noinline)) bool serve(int *argc, char ***argv)
+static __attribute__((noinline)) void serve(int *argc, char ***argv)
 {
     char untouched[128 << 10];
     __asm__ volatile("" : : "r"(untouched));
@@ -129,27 +141,17 @@ static __attribute__((noinline)) bool serve(int *argc, char ***argv)
     server_send(AGENT_HELLO, (char *)&thread - (char *)__builtin_thread_pointer(),
                 (uint64_t)target_main);
     follow_setup(argc, argv);
-    return server_serve(false);
-}
-
-void start_open_stdin(void)
-{
-    if (input_on_stdin) {
-        SYS(close, STDIN_FILENO);
-        SYS(open, input_path, O_RDONLY);
-    }
+    server_serve();
 }
 
 static int agent_main(int argc, char **argv, char **environment)
 {
-    bool is_starter = serve(&argc, &argv);
+    serve(&argc, &argv);
     suffix_apply(input_path, argv);
-    start_open_stdin();
+    if (input_on_stdin)
+        SYS(lseek, STDIN_FILENO, 0, SEEK_SET);
     lanes_begin_run();
-    if (is_starter)
-        startup_watch(input_path, input_on_stdin);
-    else
-        patches_begin_run();
+    patches_begin_run();
     return fuzz_entry ? run_fuzz_entry() : target_main(argc, argv, environ);
 }
 

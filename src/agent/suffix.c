@@ -3,7 +3,7 @@
 
 enum { ROOM = 1 << 18 }; /* twice the longest argument that Linux takes */
 
-static char space[AGENT_INPUT_MASK + ROOM], *room;
+static char room[ROOM];
 
 static size_t length_of(const char *text)
 {
@@ -39,14 +39,11 @@ static char *rewrite(const char *word, const char *path, char *out)
 void suffix_apply(char *path, char **argv)
 {
     size_t length = length_of(path);
-    room = space + ((AGENT_INPUT_ADDRESS - (uintptr_t)space) & AGENT_INPUT_MASK);
     /* The array itself changes, since a runtime may have noted its address before main(). */
     for (char *next = room; *argv; argv++) {
-        /* A word such as "other,PATH" must not start at the address that is not watched. */
-        char *start = next + !same_bytes((const uint8_t *)*argv, (const uint8_t *)path, length);
-        char *end = **argv ? rewrite(*argv, path, start) : NULL;
+        char *end = **argv ? rewrite(*argv, path, next) : NULL;
         if (end) {
-            *argv = start;
+            *argv = next;
             next = end;
         }
     }

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <time.h>
@@ -161,15 +160,19 @@ struct error *folder_list(const char *path, strings_t *ret)
     return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    remove(path);
-    return 0;
-}
-
 void folder_remove(const char *path)
 {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    /* A target may have taken the owner's rights from a folder that it made. */
+    if (!remove(path) || (errno != ENOTEMPTY && errno != EEXIST))
+        return;
+    AUTO(strings_free) strings_t names = {0};
+    chmod(path, S_IRWXU);
+    error_destroy(folder_list(path, &names));
+    vec_each (name, &names) {
+        AUTO_FREE char *entry = path_join(path, *name);
+        folder_remove(entry);
+    }
+    rmdir(path);
 }
 
 bool folder_exists(const char *path)

@@ -4,7 +4,6 @@
 
 #include <locale.h>
 #include <pthread.h>
-#include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -98,7 +97,7 @@ void text_put_tsv(FILE *out, const char *text)
     }
     AUTO_FREE char *exact = text_finish(&field);
     AUTO_FREE char *inert = text_line(exact);
-    fputs(strcmp(exact, inert) != 0 && isatty(fileno(out)) ? inert : exact, out);
+    fputs(inert, out);
 }
 
 char *text_duration(double seconds)

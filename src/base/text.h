@@ -17,8 +17,8 @@ char *text_line(const char *text);
 char *text_shell_word(const char *word);
 /* The NULL-terminated `words` as a command to paste, without its secrets: see secrets.h. */
 char *text_shell_command(char *const *words);
-/* Writes a TSV field: tabs, newlines and backslashes as \t, \n and \\. On a terminal, other
- * control bytes are escaped too. */
+/* Writes a TSV field: tabs, newlines and backslashes as \t, \n and \\. Any other byte that is
+ * not inert becomes \xNN, so the field is safe to show and still exact. */
 void text_put_tsv(FILE *out, const char *text);
 /* "0.4s", "12s", "3m05s" or "2h10m". */
 char *text_duration(double seconds);

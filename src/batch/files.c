@@ -79,9 +79,11 @@ void batch_files_deinit(struct batch_files *files)
     crew_deinit(&files->crew);
 }
 
-bool batch_files_read(const struct batch_files *files, size_t index, bytes_t *ret)
+bool batch_files_read(const struct batch_files *files, size_t index, struct runner *runner,
+                      bytes_t *ret)
 {
     struct error *error = file_read(files->findings->inputs.items[index].path, MAX_INPUT_SIZE, ret);
+    runner_set_input(runner, ret, NULL);
     if (error)
         progress_say("%s", error->message);
     error_destroy(error);
@@ -95,6 +97,7 @@ static struct error *scout_file(void *context, size_t index, struct runner *runn
     const struct run *run;
     /* The stage itself will tell of a file that cannot be read. */
     error_destroy(file_read(files->findings->inputs.items[index].path, MAX_INPUT_SIZE, &input));
+    runner_set_input(runner, &input, NULL);
     return runner_run(runner, &(struct run_request){&input, RUN_TRACED}, &run);
 }
 

@@ -17,7 +17,8 @@ struct error *batch_files_init(struct batch_files *files, const struct batch_opt
                                const struct findings *findings);
 void batch_files_deinit(struct batch_files *files);
 /* Tells the user, and returns false, if the input cannot be read. */
-bool batch_files_read(const struct batch_files *files, size_t index, bytes_t *ret);
+bool batch_files_read(const struct batch_files *files, size_t index, struct runner *runner,
+                      bytes_t *ret);
 /* Runs the task for every input, and again if their crashes show more libraries to trace. */
 struct error *batch_files_run(struct batch_files *files, const char *stage, crew_task *task,
                               void *context);

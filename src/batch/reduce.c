@@ -39,7 +39,7 @@ static struct error *replay_file(void *context, size_t index, struct runner *run
     struct batch *batch = context;
     AUTO_VEC bytes_t input = {0};
     AUTO(judgement_free) struct judgement judgement = {OUTCOME_ERROR};
-    if (batch_files_read(&batch->files, index, &input))
+    if (batch_files_read(&batch->files, index, runner, &input))
         TRY(judge_input(runner, &input, (struct judge_options){RETRIES, .finds_leaks = true},
                         &judgement));
     if (crash_kind_is_size_overflow(judgement.crash.kind))
@@ -85,7 +85,7 @@ static struct error *reduce_file(void *context, size_t index, struct runner *run
     struct result *result = &batch->results[index];
     const struct batch_options *options = batch->files.options;
     AUTO_VEC bytes_t input = {0};
-    if (!outcome_is_bug(result->outcome) || !batch_files_read(&batch->files, index, &input))
+    if (!outcome_is_bug(result->outcome) || !batch_files_read(&batch->files, index, runner, &input))
         return NULL;
     struct reduce_options settings = {result->outcome == OUTCOME_FLAKY ? 0 : options->effort,
                                       options->seed,
@@ -175,6 +175,7 @@ struct error *batch_reduce(const struct batch_options *options, const struct fin
     if (crew->target->untraced_reason)
         progress_say("only bytes were reduced, because the target cannot be traced: %s",
                      crew->target->untraced_reason);
+    crew_say_confinement(crew);
     crew_say_runs(crew, started);
     return NULL;
 }

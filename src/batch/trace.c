@@ -36,7 +36,7 @@ static struct error *print_trace(FILE *out, void *context)
     struct run_request request = {&tracing->input, RUN_TRACED, .sink = write_blocks,
                                   .sink_context = tracing};
     TRY(runner_run(tracing->runner, &request, &run));
-    if (run->ran_handler) {
+    if (run->must_repeat) {
         if (fseek(out, 0, SEEK_SET) || ftruncate(fileno(out), 0))
             return error_os("cannot write a trace");
         TRY(runner_run(tracing->runner, &request, &run));
@@ -55,7 +55,7 @@ static struct error *trace_file(void *context, size_t index, struct runner *runn
 {
     struct tracing tracing = {context, runner, index};
     struct error *error =
-        batch_files_read(tracing.files, index, &tracing.input)
+        batch_files_read(tracing.files, index, runner, &tracing.input)
             ? file_print(tracing.files->outputs.items[index], print_trace, &tracing)
             : NULL;
     vec_free(&tracing.input);

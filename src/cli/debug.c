@@ -6,9 +6,7 @@
 #include "explain/sources.h"
 #include "report/debugging.h"
 #include "report/format.h"
-
-#include <signal.h>
-#include <unistd.h>
+#include "target/foreground.h"
 
 static bool is_installed(const char *program)
 {
@@ -45,19 +43,11 @@ static struct error *check_variables(const json_t *bug)
                 : NULL;
 }
 
-/* This process becomes the shell that starts the debugger, and so the target. */
-static struct error *become_debugger(const char *line)
-{
-    signal(SIGXFSZ, SIG_DFL);
-    execlp("bash", "bash", "-c", line, NULL);
-    return error_os("cannot run bash");
-}
-
 struct error *command_debug(int argc, char **argv, enum exit_status *status)
 {
     const char *folder = DEFAULT_FOLDER, *debugger = NULL;
     AUTO_VEC words_t source_map = {0};
-    bool prints = false;
+    bool prints = false, is_unconfined = false;
     const struct usage usage = {
         "igor debug [OPTION...] GROUP",
         "Opens a debugger on a bug's reproducer, with the folder, arguments and variables\n"
@@ -69,6 +59,7 @@ struct error *command_debug(int argc, char **argv, enum exit_status *status)
             {0, "debugger", OPTION_TEXT, &debugger, "PROGRAM",
              "a gdb or an lldb (default: gdb, else lldb)"},
             {0, "print", OPTION_FLAG, &prints, NULL, "print the command, and do not run it"},
+            UNCONFINED_OPTION(&is_unconfined),
             SOURCE_MAP_OPTION(&source_map),
             {0},
         }};
@@ -97,5 +88,8 @@ struct error *command_debug(int argc, char **argv, enum exit_status *status)
                             debugger);
     TRY(check_variables(bug));
     say_stops(&report, bug);
-    return become_debugger(line);
+    int code;
+    TRY(foreground_run(line, document_string(report.summary, "directory"), is_unconfined, &code));
+    *status = code;
+    return NULL;
 }

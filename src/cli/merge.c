@@ -1,4 +1,5 @@
 #include "cli/triaging.h"
+#include "ledger/folder.h"
 #include "shard/parts.h"
 
 struct error *command_merge(int argc, char **argv, enum exit_status *status)
@@ -20,6 +21,7 @@ struct error *command_merge(int argc, char **argv, enum exit_status *status)
     if (arguments.helped)
         return NULL;
     TRY(triaging_check(&triaging));
+    TRY(folder_check(triaging.triage.folder));
     if (!arguments.operand_count)
         return error_usage("no part was given; name the shards' files, or their folder");
     TRY(running_set_target(&triaging.running, &arguments, NULL));

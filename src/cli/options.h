@@ -27,6 +27,11 @@ struct option_spec {
     { \
         'o', "output", OPTION_TEXT, folder, "DIR", "the triage's folder (default: igor-out)" \
     }
+#define UNCONFINED_OPTION(flag) \
+    { \
+        0, "unconfined", OPTION_FLAG, flag, NULL, \
+            "let the target change files and use the network" \
+    }
 #define SOURCE_MAP_OPTION(values) \
     { \
         0, "source-map", OPTION_LIST, values, "OLD=NEW", \

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "binary/debug_file.h"
 
+#include <fnmatch.h>
+
 void running_init(struct running *running)
 {
     *running = (struct running){
@@ -23,6 +25,7 @@ void running_init(struct running *running)
              "end the input file's name with this, as in .png"},
             {0, "input-file", OPTION_TEXT, &running->target.input_file, "PATH",
              "the target reads this path, as with afl-fuzz -f"},
+            UNCONFINED_OPTION(&running->target.is_unconfined),
             {0, "debuginfod", OPTION_FLAG, &running->asks_debuginfod, NULL,
              "fetch missing debug files from $DEBUGINFOD_URLS"},
         },
@@ -45,6 +48,9 @@ struct error *running_set_target(struct running *running, const struct arguments
     running->target.timeout_is_default = running->target.timeout == DEFAULT_TIMEOUT_SECONDS;
     running->target.memory_limit_is_default = running->target.memory_limit == DEFAULT_MEMORY_MIB;
     running->target.command = arguments->target;
+    if (findings)
+        vec_each (input, &findings->inputs)
+            running->target.is_for_honggfuzz |= !fnmatch(HONGGFUZZ_CRASH, input->path, 0);
     if (arguments->target && *arguments->target)
         return target_check(arguments->target);
     AUTO_FREE char *recorded = findings ? findings_recorded_command(findings) : NULL;

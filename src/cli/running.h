@@ -15,7 +15,7 @@ struct running {
     struct target_options target;
     uint64_t workers;
     bool asks_debuginfod;
-    struct option_spec options[7]; /* these point into the struct, so it must stay in place */
+    struct option_spec options[8]; /* these point into the struct, so it must stay in place */
 };
 
 void running_init(struct running *running);

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "cli/triaging.h"
 #include "inputs/saved.h"
+#include "ledger/folder.h"
 #include "shard/slurm.h"
 #include "store/store.h"
 #include "watch/watch.h"
@@ -126,6 +127,7 @@ struct error *command_triage(int argc, char **argv, enum exit_status *status)
         return error_usage("--notify goes with --watch");
     if (shard)
         TRY(parse_shard(shard, &triaging.triage));
+    TRY(folder_check(triaging.triage.folder));
     AUTO(findings_free) struct findings findings = {0};
     TRY(prepare(&triaging, &arguments, passing, &findings));
     if (watches)

@@ -146,7 +146,7 @@ struct error *history_record_part(struct runner *runner, const bytes_t *input, s
                                   const struct run **run, struct history **ret)
 {
     TRY(record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret));
-    return (*run)->ran_handler
+    return (*run)->must_repeat
                ? record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret)
                : NULL;
 }

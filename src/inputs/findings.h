@@ -6,6 +6,7 @@
 
 #define MAX_INPUT_SIZE (256UL << 20)
 #define PARTS_MARKER ".igor-parts" /* makes a folder of shards' files no folder of inputs */
+#define HONGGFUZZ_CRASH "*SIG*.PC.*.STACK.*" /* matches the path of a crash that it saved */
 enum { MAX_INPUT_COUNT = 2000000 };
 
 struct finding {

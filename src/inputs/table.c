@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define OWN_HEADER "input\tgroup\toutcome"
 
@@ -45,12 +47,24 @@ static bool continues_afl_name(const char *name, const char *at)
     return *stop == ',' && (*part == '+' || (key_length && part[key_length] == ':'));
 }
 
+/* The byte that "xNN" stands for, or 0. */
+static uint8_t escaped_byte(const char *at)
+{
+    if (*at != 'x' || !isxdigit((uint8_t)at[1]) || !isxdigit((uint8_t)at[2]))
+        return 0;
+    return strtoul((char[]){at[1], at[2], '\0'}, NULL, 16);
+}
+
 /* Moves one character, or one escape, into the field. */
 static void take_character(struct table *table, bytes_t *field)
 {
     char byte = *table->at++, next = *table->at;
     table->next_line += byte == '\n';
-    if (table->separator == '\t' && byte == '\\' && next && strchr("tn\\", next)) {
+    bool is_escape = table->separator == '\t' && byte == '\\';
+    if (is_escape && escaped_byte(table->at)) {
+        vec_push(field, escaped_byte(table->at));
+        table->at += strlen("xNN");
+    } else if (is_escape && next && strchr("tn\\", next)) {
         table->at++;
         vec_push(field, next == 't' ? '\t' : next == 'n' ? '\n' : '\\');
     } else {

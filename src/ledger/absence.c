@@ -42,8 +42,13 @@ static struct error *run_input(struct ledger *ledger, const struct verdict *verd
     suffix_t suffix;
     TRY(files_read(ledger->store, verdict->hash, &input));
     TRY(files_read_suffix(ledger->store, verdict->hash, suffix));
-    runner_set_suffix(runner, suffix);
-    return judge_until_bug(runner, &(struct run_request){&input, RUN_TRACED}, tries, ret);
+    runner_set_input(runner, &input, suffix);
+    /* Only fresh processes can show that an input passes. */
+    struct run_request request = {&input, RUN_TRACED};
+    if (verdict->outcome == OUTCOME_PASSED || verdict->outcome == OUTCOME_LEAK)
+        request =
+            (struct run_request){&input, RUN_PLAIN, judge_plain_timeout(runner_target(runner))};
+    return judge_until_bug(runner, &request, tries, ret);
 }
 
 static bool runs_function(const struct run *run, struct program *program, const char *function)
@@ -96,7 +101,10 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
         *ret = xstrdup("its inputs now time out or run out of memory");
     } else if (passing && rate < 1) {
         TRY(run_input(ledger, passing, judge_tries_for(rate), runner, &run));
-        *ret = run->outcome == OUTCOME_CRASH ? xstrdup("it still crashes, though rarely") : NULL;
+        *ret = run->outcome == OUTCOME_PASSED
+                   ? NULL
+                   : xstrdup(run->outcome == OUTCOME_CRASH ? "it still crashes, though rarely"
+                                                           : "it does not always pass");
     } else if (!passing && crashing) {
         TRY(run_input(ledger, crashing, judge_tries_for(crashing->rate), runner, &run));
         const json_t *now;

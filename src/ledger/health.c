@@ -69,7 +69,7 @@ struct error *health_record(struct store *store, struct runner *runner)
          i < MIN(passing.count, CONTROL_CANDIDATES) && json_array_size(controls) < TRIED; i++) {
         struct ending ending;
         TRY(files_read_passing(store, passing.items[i].hash, &bytes));
-        runner_set_suffix(runner, passing.items[i].suffix);
+        runner_set_input(runner, &bytes, passing.items[i].suffix);
         TRY(find_ending(runner, &bytes, &ending));
         if (ending.status == -1)
             break; /* it may be slow */
@@ -146,7 +146,7 @@ static struct error *try_input(const struct trial *trial, struct runner *runner,
                                struct symptoms *symptoms, bool *is_alive)
 {
     AUTO(judgement_free) struct judgement judgement = {0};
-    runner_set_suffix(runner, trial->suffix);
+    runner_set_input(runner, &trial->bytes, trial->suffix);
     TRY(judge_input(runner, &trial->bytes, (struct judge_options){0}, &judgement));
     *is_alive = judgement.outcome < OUTCOME_PASSED;
     if (judgement.outcome == OUTCOME_PASSED || !symptoms->ran)

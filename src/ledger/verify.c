@@ -145,7 +145,7 @@ static struct error *verify_content(void *context, size_t index, struct runner *
     suffix_t suffix;
     TRY(files_read(verifier->ledger.store, verdict->hash, &input));
     TRY(files_read_suffix(verifier->ledger.store, verdict->hash, suffix));
-    runner_set_suffix(runner, suffix);
+    runner_set_input(runner, &input, suffix);
     /* An input that the last triage did not see crash is taken to behave as its bug did. */
     const json_t *model = bug && !outcome_is_bug(verdict->outcome) ? bug->document : NULL;
     /* Leaks are looked for only where they were the bug: a crash may have hidden an old one. */
@@ -176,8 +176,10 @@ static void warn_of_other_delivery(const struct target *target, const json_t *su
 static struct error *start_builds(struct verifier *verifier, const struct verify_options *options)
 {
     crew_list_t *crews = &verifier->crews;
+    struct target_options target = options->target;
+    TRY(files_note_match(verifier->ledger.store, HONGGFUZZ_CRASH, &target.is_for_honggfuzz));
     vec_push(crews, xcalloc(1, sizeof(struct crew)));
-    TRY(crew_init(crews->items[0], &options->target, options->workers));
+    TRY(crew_init(crews->items[0], &target, options->workers));
     vec_each (build, &options->builds) {
         vec_push(crews, xcalloc(1, sizeof(struct crew)));
         TRY(crew_init_build(*vec_last(crews), crews->items[0], *build));

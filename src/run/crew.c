@@ -129,6 +129,14 @@ struct error *crew_prepare_steps(struct crew *crew, const u64s_t *blocks)
     return target_prepare_steps(crew->target, blocks ?: &all);
 }
 
+void crew_say_confinement(const struct crew *crew)
+{
+    AUTO(strings_free) strings_t notes = {0};
+    confinement_add_notes(&crew->target->confinement, &notes);
+    vec_each (note, &notes)
+        progress_say("%s", *note);
+}
+
 void crew_say_runs(const struct crew *crew, double started)
 {
     size_t count = crew->earlier_runs;

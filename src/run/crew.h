@@ -41,5 +41,7 @@ struct error *crew_adopt_libraries(struct crew *crew);
 bool crew_can_step_all(const struct crew *crew);
 /* Lets RUN_STEPPED follow runs that stay within the functions of these blocks; NULL for all. */
 struct error *crew_prepare_steps(struct crew *crew, const u64s_t *blocks);
+/* Tells the user what the confinement has cost, if anything. */
+void crew_say_confinement(const struct crew *crew);
 /* Tells the user how many runs were made since `started`, by clock_now(). */
 void crew_say_runs(const struct crew *crew, double started);

@@ -1,7 +1,7 @@
 #include "run/forked.h"
 
+#include "base/file.h"
 #include "crash/sanitizer.h"
-#include "run/handlers.h"
 #include "run/patching.h"
 #include "run/run_limits.h"
 #include "run/thrown.h"
@@ -9,7 +9,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { KILL_SECONDS = 10 };
 
@@ -67,11 +69,14 @@ static bool breaks_limit(struct watch *watch)
         return watch->in_resident && clock_now() > watch->limits.deadline;
     bool too_long = watch->request->block_limit && run->length > watch->request->block_limit;
     run->outcome = too_long ? OUTCOME_TIMEOUT : limits_check(&watch->limits, watch->child);
+    double budget_end = watch->server->spec.target->deadline; /* that goes by the clock */
+    if (budget_end && clock_now() > budget_end)
+        run->outcome = OUTCOME_TIMEOUT;
     return too_long ? !watch->in_resident : run->outcome != OUTCOME_PASSED;
 }
 
 /* Starts the run and waits for its end. A broken limit is left in run->outcome. */
-static struct error *supervise(struct watch *watch)
+static struct error *await_child(struct watch *watch)
 {
     const struct origin *origin = watch->origin;
     int socket = watch->in_resident ? origin->resident.socket : origin->socket;
@@ -106,6 +111,27 @@ static struct error *supervise(struct watch *watch)
         if (clock_now() > watch->limits.deadline + KILL_SECONDS)
             return error_create("the fork server stopped answering");
     }
+}
+
+/* The same where the server itself runs the target. */
+static struct error *await_server(struct watch *watch)
+{
+    struct server *server = watch->server;
+    watch->child = *server->spec.watched = server->process.pid;
+    AUTO_CLOSE int end = (int)syscall(SYS_pidfd_open, watch->child, 0);
+    struct pollfd waits[] = {{server->origin.socket, POLLIN}, {end, POLLIN}};
+    if (!channel_send(server->origin.socket, AGENT_RUN, true))
+        return error_create("the fork server died");
+    while (!process_has_ended(&server->process) && !breaks_limit(watch)) {
+        poll(waits, COUNT_OF(waits), PROCESS_OUTPUT_MS);
+        struct agent_message message;
+        if (waits->revents && !channel_receive(waits->fd, &message))
+            waits->fd = -1;
+        process_read_errors(&server->process, &watch->run->output);
+        lanes_drain(watch->lanes, server, watch->request, watch->run);
+    }
+    watch->run->status = process_end(&server->process, &watch->run->output);
+    return NULL;
 }
 
 static void read_asan_error(const struct agent_crash *record, struct crash *crash)
@@ -196,74 +222,58 @@ static bool read_crash(const struct server *server, struct run *run)
     return true;
 }
 
-bool forked_always(void)
+/* Without a supervisor, this is the only sign that a library was handed what a refused call gave.
+ */
+static void note_refused_write(const struct server *server)
 {
-    return getenv("IGOR_ALWAYS_FORK");
+    const struct agent_crash *record = &server->shared->crash;
+    struct sandbox *sandbox = server->spec.input->sandbox;
+    if (sandbox->confinement->can_supervise || record->signal != SIGSEGV ||
+        record->address >= AGENT_PAGE || loaded_modules_place(&server->modules, *record->frames))
+        return;
+    if (record->error_number == EACCES || record->error_number == EROFS)
+        sandbox_note(sandbox, OBSTACLE_FILES, "write its files");
 }
 
-static void note_lost_steps(void *context, size_t thread, const struct agent_step *steps,
-                            size_t count)
+static void read_ending(const struct server *server, struct run *run)
 {
-    ((struct lane_state *)context)->lost_steps = true;
-}
-
-bool forked_start_up(struct server *server, struct lanes *lanes, struct agent_message *end)
-{
-    struct startup *startup = &server->startup;
-    const struct target *target = server->spec.target;
-    struct run_request request = {.step_sink = note_lost_steps, .sink_context = &startup->lane};
-    struct run run = {.outcome = OUTCOME_PASSED};
-    struct limits limits = limits_begin(target->options.timeout, 0);
-    limits.memory = memory_limit(server);
-    limits.deadline = MIN(limits.deadline, target->deadline ?: limits.deadline);
-    lanes_reset(lanes, server);
-    struct agent_message message = {AGENT_READY};
-    bool lives = channel_send(startup->origin.socket, AGENT_RUN, 0);
-    while (lives && message.type != AGENT_ENDED && !startup->lane.lost_steps) {
-        struct pollfd wait = {startup->origin.socket, POLLIN};
-        poll(&wait, 1, PROCESS_OUTPUT_MS);
-        lives = (!wait.revents || channel_receive(wait.fd, &message)) &&
-                limits_check(&limits, startup->pid) == OUTCOME_PASSED;
-        process_read_errors(&server->process, &startup->output);
-        if (wait.revents && message.type == AGENT_DRAIN)
-            lanes_drain(lanes, server, &request, &run);
-    }
-    *end = message;
-    lanes_suspend(lanes, server, &run, &startup->lane);
-    return lives;
+    const struct agent_shared *shared = server->shared;
+    if (run->outcome != OUTCOME_PASSED || !read_crash(server, run))
+        return;
+    run->outcome = crash_outcome(&run->crash);
+    note_refused_write(server);
+    if (run->outcome == OUTCOME_CRASH && run->crash.frame_count &&
+        shared->handled_stack == agent_crash_stack(&shared->crash))
+        run->fatal_stack = shared->handled_stack;
 }
 
 struct error *forked_run(struct server *server, struct lanes *lanes,
-                         const struct run_request *request, struct run *run, bool *is_void)
+                         const struct run_request *request, struct forked_options options,
+                         struct run *run, bool *is_void)
 {
     AUTO_VEC sizes_t order = {0};
-    struct startup *startup = &server->startup;
-    bool skips = startup_serves(server, request);
-    struct origin *origin = skips ? &startup->origin : &server->origin;
-    struct watch watch = {server, origin, lanes, request, run};
+    struct watch watch = {server, &server->origin, lanes, request, run};
     /* What a sink has been given cannot be taken back. */
-    if (!*is_void && !request->sink && !request->step_sink && !forked_always()) {
-        TRY(origin_plan(origin));
-        watch.in_resident = run->was_restored = origin->resident.pid;
+    if (options.shortcut == SHORTCUT_RESTORE && !request->sink && !request->step_sink) {
+        TRY(origin_plan(watch.origin));
+        watch.in_resident = watch.origin->resident.pid;
     }
+    run->shortcut = MIN(options.shortcut, watch.in_resident ? SHORTCUT_RESTORE : SHORTCUT_FORK);
     watch.limits = limits_begin(request->timeout, 0);
     watch.limits.memory = memory_limit(server) + (watch.in_resident ? AGENT_RESIDENT_MEMORY : 0);
     watch.halfway = watch.limits.deadline - request->timeout / 2;
     lanes_reset(lanes, server);
-    if (skips) {
-        lanes_resume(lanes, server, &startup->lane, run);
-        vec_assign(&run->output, startup->output.items, startup->output.count);
-        run->skipped_seconds = startup->seconds;
-    }
     patching_write(server, request, &order);
-    handlers_write(server);
-    struct error *error = supervise(&watch);
+    server->shared->fatal_stack = options.fatal_stack;
+    server->run_count++;
+    double deadline = watch.limits.deadline;
+    struct error *error = options.shortcut ? await_child(&watch) : await_server(&watch);
+    run->seconds += watch.limits.deadline - deadline; /* its start, for now */
     process_read_errors(&server->process, &run->output);
     *is_void = watch.is_void;
-    if (!error && !*is_void && run->outcome == OUTCOME_PASSED && read_crash(server, run))
-        run->outcome = crash_outcome(&run->crash);
+    if (!error && !*is_void)
+        read_ending(server, run);
     lanes_finish(lanes, server, request, run);
     patching_read(server, request, &order);
-    handlers_read(server, run);
     return error;
 }

@@ -109,11 +109,12 @@ static struct error *run_afresh(struct judging *judging, enum run_mode mode, uns
                                 unsigned *misses, const struct run **ret)
 {
     struct run_request request = request_for(judging, mode);
-    uint64_t earlier = runner_run_count(judging->runner);
-    TRY(judge_until_bug(judging->runner, &request, MAX(passes, judging->options.least_passes),
-                        ret));
-    *misses = runner_run_count(judging->runner) - earlier - 1;
-    return NULL;
+    for (*misses = 0;; ++*misses) {
+        TRY(runner_run(judging->runner, &request, ret));
+        if ((*ret)->outcome != OUTCOME_PASSED ||
+            *misses + 1 >= MAX(passes, judging->options.least_passes))
+            return NULL;
+    }
 }
 
 static void accept_plain_run(struct judging *judging, const struct run *run)

@@ -24,7 +24,6 @@ void lanes_reset(struct lanes *lanes, struct server *server)
 {
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
-    lanes->resumed = NULL;
     lanes->hits = 0;
     lanes->backlog.count = 0;
     for (size_t i = 0; i < AGENT_LANES; i++) {
@@ -137,57 +136,6 @@ static void follow_later(struct lanes *lanes, const struct server *server, size_
         follow_backlog(lanes, server);
 }
 
-static void keep_steps(void *context, size_t thread, const struct agent_step *steps, size_t count)
-{
-    vec_append(&((struct lane_state *)context)->steps, steps, count);
-}
-
-void lanes_suspend(struct lanes *lanes, struct server *server, const struct run *run,
-                   struct lane_state *ret)
-{
-    ret->length = run->length;
-    graph_builder_finish(&lanes->builder, &ret->graph);
-    vec_assign(&ret->tail, lanes->tails[0].items, lanes->tails[0].count);
-    follow_backlog(lanes, server);
-    loops_resume(&ret->loops, &lanes->loops[0]);
-    take_blocks((uint32_t *)((char *)server->shared + lane_offset(server, 0)),
-                program_block_count(server->spec.target->program), &ret->blocks);
-    take_all_steps(lanes, server, 0,
-                   &(struct run_request){.step_sink = keep_steps, .sink_context = ret});
-}
-
-void lanes_resume(struct lanes *lanes, struct server *server, const struct lane_state *state,
-                  struct run *run)
-{
-    run->length = state->length;
-    lanes->resumed = &state->graph;
-    vec_assign(&lanes->tails[0], state->tail.items, state->tail.count);
-    loops_resume(&lanes->loops[0], &state->loops);
-    char *lane = (char *)server->shared + lane_offset(server, 0);
-    size_t count = MIN(state->blocks.count, AGENT_LANE_BLOCKS - 1);
-    memcpy(lane, state->blocks.items, count * sizeof(uint32_t));
-    ((uint32_t *)lane)[count] = 0;
-    if (state->steps.count)
-        memcpy(lane + AGENT_STEPS_OFFSET, state->steps.items,
-               state->steps.count * sizeof *state->steps.items);
-}
-
-static void add_graph(graph_t *graph, const graph_t *other)
-{
-    AUTO_VEC graph_t own = *graph;
-    *graph = (graph_t){0};
-    vec_reserve(graph, own.count + other->count);
-    for (size_t i = 0, j = 0; i < own.count || j < other->count;) {
-        bool takes_own =
-            j == other->count || (i < own.count && own.items[i].key < other->items[j].key);
-        struct edge edge = takes_own ? own.items[i++] : other->items[j++];
-        if (graph->count && vec_last(graph)->key == edge.key)
-            vec_last(graph)->hits += edge.hits;
-        else
-            graph->items[graph->count++] = edge;
-    }
-}
-
 static void wake(uint32_t *futex, uint32_t value)
 {
     __atomic_store_n(futex, value, __ATOMIC_SEQ_CST);
@@ -270,8 +218,6 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     lanes->last_length = run->length - lanes->hits * PATCH_HIT_BLOCKS;
     if (!wanted)
         run->graph.count = 0;
-    else if (lanes->resumed && lanes->resumed->count)
-        add_graph(&run->graph, lanes->resumed);
     if (crashed < AGENT_LANES)
         vec_assign(&run->tail, lanes->tails[crashed].items, lanes->tails[crashed].count);
 }

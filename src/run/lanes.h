@@ -9,8 +9,7 @@
 struct lanes {
     struct graph_builder builder;
     uint64_t last_length;
-    uint64_t hits;          /* of patches, that the run's length has counted */
-    const graph_t *resumed; /* the part of the run's graph that the builder lacks, or NULL */
+    uint64_t hits; /* of patches, that the run's length has counted */
     u32s_t chunk;
     u32s_t backlog; /* of the first lane: drained blocks that its loops have not had yet */
     u32s_t tails[AGENT_LANES];
@@ -22,12 +21,6 @@ struct lanes {
 void lanes_free(struct lanes *lanes);
 /* Before a run: forgets the last one. */
 void lanes_reset(struct lanes *lanes, struct server *server);
-/* In place of lanes_finish(), for a start-up: moves the first lane's state to `ret`. */
-void lanes_suspend(struct lanes *lanes, struct server *server, const struct run *run,
-                   struct lane_state *ret);
-/* After lanes_reset(), for a run that goes on from there. `state` must outlast the run. */
-void lanes_resume(struct lanes *lanes, struct server *server, const struct lane_state *state,
-                  struct run *run);
 /* During a run: empties the full lanes, and lets their threads go on. */
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run);

@@ -29,13 +29,6 @@ void loops_reset(struct loops *loops)
     loops->start = loops->now;
 }
 
-void loops_resume(struct loops *to, const struct loops *from)
-{
-    vec_each (frame, &from->frames)
-        vec_push(&to->frames, {frame->entered - from->start + to->start, frame->block});
-    to->now += loops_length(from);
-}
-
 /* NULL at the end of the block. */
 static const struct instruction *next_in_block(const struct code *code,
                                                const struct instruction *at)

@@ -19,9 +19,6 @@ struct loops {
 void loops_free(struct loops *loops);
 /* Before a run. */
 void loops_reset(struct loops *loops);
-/* Puts `to`, which has just been reset, in the calls that `from` is in, at the same time of its
- * run. It does not learn which blocks those calls ran. */
-void loops_resume(struct loops *to, const struct loops *from);
 void loops_add(struct loops *loops, struct program *program, const u32s_t *blocks);
 
 static inline uint64_t loops_length(const struct loops *loops)

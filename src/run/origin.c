@@ -51,26 +51,20 @@ static struct error *await_answer(const struct origin *origin, struct agent_mess
     return ret->type == AGENT_NO_FORK ? error_os("cannot fork the target") : NULL;
 }
 
-struct error *origin_keep(struct origin *origin, enum agent_role role, struct kept_child *ret)
+static struct error *start_resident(struct origin *origin)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return error_os("cannot create a socket pair");
     AUTO_CLOSE int theirs = ends[1];
-    struct agent_message message = {AGENT_KEEP, role};
+    struct agent_message message = {AGENT_KEEP};
     channel_send_all(origin->socket, &message, theirs);
     struct error *error = await_answer(origin, &message);
     if (error)
         file_close(&ends[0]);
     else
-        *ret = (struct kept_child){(pid_t)message.b, ends[0]};
+        origin->resident = (struct resident){(pid_t)message.b, ends[0]};
     return error;
-}
-
-struct error *origin_drop(struct origin *origin, enum agent_role role, struct agent_message *ret)
-{
-    channel_send(origin->socket, AGENT_DROP, role);
-    return await_answer(origin, ret);
 }
 
 struct error *origin_plan(struct origin *origin)
@@ -79,7 +73,7 @@ struct error *origin_plan(struct origin *origin)
     if (origin->resident.pid || origin->forks++ < (origin->forks_due ?: RESIDENT_COST / 2))
         return NULL;
     origin->resident_runs = 0;
-    return origin_keep(origin, AGENT_RESIDENT, &origin->resident);
+    return start_resident(origin);
 }
 
 /* The wait doubles for as long as residents end before they have paid. */
@@ -89,7 +83,8 @@ struct error *origin_drop_resident(struct origin *origin, struct agent_message *
     origin->forks_due = origin->resident_runs >= RESIDENT_COST
                             ? 1
                             : MIN(2 * origin->forks_due + RESIDENT_COST, MOST_FORKS_DUE);
-    struct error *error = origin_drop(origin, AGENT_RESIDENT, ret);
+    channel_send(origin->socket, AGENT_DROP, 0);
+    struct error *error = await_answer(origin, ret);
     file_close(&origin->resident.socket);
     origin->resident.pid = 0;
     return error;

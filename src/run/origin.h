@@ -8,15 +8,14 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* A child that outlasts a run, and has a socket of its own. */
-struct kept_child {
+struct resident {
     pid_t pid; /* 0 if there is none */
     int socket;
 };
 
 struct origin {
     int socket;
-    struct kept_child resident;
+    struct resident resident;
     uint64_t resident_runs;
     unsigned forks, forks_due; /* since the last resident, and before the next */
 };
@@ -27,12 +26,9 @@ bool channel_receive(int socket, struct agent_message *ret);
 /* Sends the path too, and a descriptor unless it is -1. */
 bool channel_send_all(int socket, const struct agent_message *message, int fd);
 
-struct error *origin_keep(struct origin *origin, enum agent_role role, struct kept_child *ret);
-/* Ends the child, but leaves its socket open. `ret` is the AGENT_ENDED for it. */
-struct error *origin_drop(struct origin *origin, enum agent_role role, struct agent_message *ret);
-
 /* Call before each run that could use a resident. Starts one, if that is likely to pay. */
 struct error *origin_plan(struct origin *origin);
+/* `ret` is the AGENT_ENDED for it. */
 struct error *origin_drop_resident(struct origin *origin, struct agent_message *ret);
 /* Closes igor's ends, which ends the processes. */
 void origin_close(struct origin *origin);

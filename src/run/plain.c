@@ -30,9 +30,10 @@ static struct error *start(const struct plain_spec *spec, const struct run_reque
     target_arguments(target, spec->input->path, &arguments);
     bool finds_leaks = request->mode == RUN_LEAKS && !under_ptrace;
     environment_build(
-        &(struct environment_spec){
-            false, finds_leaks, target->may_return_null, spec->is_retry ? NULL : log_path,
-            spec->input->folder, .unwinds_fully = spec->unwinds_fully, .is_retry = spec->is_retry},
+        &(struct environment_spec){false, finds_leaks, target->may_return_null,
+                                   spec->is_retry ? NULL : log_path, spec->input->sandbox->folder,
+                                   .unwinds_fully = spec->unwinds_fully, .is_retry = spec->is_retry,
+                                   .perturbs_heap = target->options.is_for_honggfuzz},
         &environment);
     struct process_spec process = {target->path,
                                    arguments.items,
@@ -41,14 +42,9 @@ static struct error *start(const struct plain_spec *spec, const struct run_reque
                                    .keeps_stdout = !under_ptrace,
                                    .under_ptrace = under_ptrace,
                                    .watched = spec->watched,
+                                   .sandbox = spec->input->sandbox,
                                    .used_files = under_ptrace ? NULL : target->used_files};
     return process_start(&process, ret);
-}
-
-static bool has_ended(pid_t pid)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
 static void supervise(const struct target *target, struct process *process, double timeout,
@@ -56,7 +52,8 @@ static void supervise(const struct target *target, struct process *process, doub
 {
     struct limits limits = limits_begin(timeout, target->options.memory_limit);
     AUTO_CLOSE int end = (int)syscall(SYS_pidfd_open, process->pid, 0);
-    while (!has_ended(process->pid) && run->outcome == OUTCOME_PASSED) {
+    double deadline = limits.deadline;
+    while (!process_has_ended(process) && run->outcome == OUTCOME_PASSED) {
         poll(&(struct pollfd){end, POLLIN}, 1, PROCESS_OUTPUT_MS);
         process_read_errors(process, &run->output);
         process_read_printed(process, &run->printed);
@@ -64,6 +61,7 @@ static void supervise(const struct target *target, struct process *process, doub
         if (target->deadline && clock_now() > target->deadline) /* a budget goes by the clock */
             run->outcome = OUTCOME_TIMEOUT;
     }
+    run->seconds += limits.deadline - deadline; /* its start, for now */
     process_read_printed(process, &run->printed);
     run->status = process_end(process, &run->output);
     bool was_killed = WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGKILL;

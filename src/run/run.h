@@ -9,7 +9,7 @@
 enum run_mode {
     RUN_TRACED,  /* a fork of the instrumented copy; RUN_PLAIN if the target is untraceable */
     RUN_STEPPED, /* the same, and each instruction is recorded too */
-    RUN_PATCHED, /* a fork of a copy that takes patches, and leaves no trace */
+    RUN_PATCHED, /* a fork of a copy that takes patches, and only counts its blocks */
     RUN_PLAIN,   /* the untouched binary, started afresh, with its full report */
     RUN_LEAKS,   /* the same, looking for leaks too */
 };
@@ -36,14 +36,20 @@ struct run_request {
     size_t patch_count;
 };
 
-enum { RUN_TAIL = 64 };
+/* How a run of a copy begins. Each is quicker than the one before. */
+enum shortcut {
+    SHORTCUT_NONE,    /* in a fresh process */
+    SHORTCUT_FORK,    /* in a fork of one that waits at main() */
+    SHORTCUT_RESTORE, /* in a resident: a fork that puts itself back after each run */
+};
+
+enum { RUN_TAIL = 64, RUN_MAX_TRIES = 6 /* enough for each reason in `must_repeat` */ };
 
 struct run {
     enum outcome outcome; /* never flaky; an error if the fork server died of it */
     int status;           /* as from wait() */
-    double seconds;
-    double skipped_seconds; /* the part of those for a start-up that it did not have to repeat */
-    bool was_restored;      /* it ran in a resident, and not in a fork */
+    double seconds;       /* that it could use, as run_limits.h counts them */
+    enum shortcut shortcut;
     struct crash crash;
     bool took_input;     /* it opened the input file, or read standard input */
     bytes_t output;      /* the end of standard error, then any report */
@@ -56,9 +62,10 @@ struct run {
      * thrown during the handling of another exception, where that one was. Else 0. */
     uint32_t throw_number;
     place_t handled_throw;
-    /* The trace goes on into the target's crash handler, and that of another run would not. Only
-     * requests with a sink get such a run. */
-    bool ran_handler;
+    uint64_t fatal_stack; /* where the target's crash handler ran and let it die, or 0 */
+    /* Another run would give the request's sinks something else, so make it again. The trace went
+     * on into the target's crash handler, or the run was misled by igor's own means. */
+    bool must_repeat;
     graph_t graph;
     uint64_t length; /* in blocks */
     u32s_t tail;     /* the last RUN_TAIL blocks of the thread that crashed */

@@ -10,19 +10,12 @@ struct runner;
 struct runner *runner_create(struct target *target, unsigned worker);
 void runner_destroy(struct runner *runner);
 struct target *runner_target(const struct runner *runner);
-/* The input file's name ends in this, such as ".png", in the runs that follow. NULL or "" for
- * nothing. The target's options `suffix` and `input_file` override it. Restarts no fork server. */
-void runner_set_suffix(struct runner *runner, const char *suffix);
+/* Names the user's input that the following runs are about. Any other is igor's own making, and is
+ * run only under full confinement. The input file's name ends in `suffix`, such as ".png", which
+ * may be NULL. The target's options `suffix` and `input_file` override that. */
+void runner_set_input(struct runner *runner, const bytes_t *input, const char *suffix);
 /* Makes forked runs abort at the throw with this `throw_number`; 0 undoes that. */
 void runner_stop_at_throw(struct runner *runner, uint32_t number);
-
-/* Tighter limits for the runs that follow, whatever their requests say. 0 is none. */
-struct run_cap {
-    uint64_t blocks;
-    double seconds;
-};
-
-void runner_set_cap(struct runner *runner, struct run_cap cap);
 
 /* The result belongs to the runner, and lasts until its next run. Fails only if igor itself cannot
  * go on, whatever the target does. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "binary/own_code.h"
 #include "target/build.h"
 #include "target/environment.h"
@@ -80,10 +81,11 @@ static struct error *launch(struct server *server)
     AUTO_CLOSE int agent_end = ends[1];
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
-    target_arguments(target, server->spec.input_path, &arguments);
+    target_arguments(target, server->spec.input->stem, &arguments);
     environment_build(&(struct environment_spec){.with_agent = true,
                                                  .may_return_null = target->may_return_null,
-                                                 .temporary = server->spec.temporary},
+                                                 .perturbs_heap = target->options.is_for_honggfuzz,
+                                                 .temporary = server->spec.input->sandbox->folder},
                       &environment);
     struct process_spec spec = {target->path,
                                 arguments.items,
@@ -91,6 +93,7 @@ static struct error *launch(struct server *server)
                                 .agent_fds = (int[]){target->agent_library, agent_end, memory},
                                 .fixed_layout = true,
                                 .watched = server->spec.watched,
+                                .sandbox = server->spec.input->sandbox,
                                 .used_files = target->used_files};
     return process_start(&spec, &server->process);
 }
@@ -157,7 +160,7 @@ struct error *server_install(struct server *server)
         send_path(server, (struct agent_message){AGENT_LOAD}, *path);
     send_path(server,
               (struct agent_message){AGENT_PREPARE, target->fuzz_entry, target->fuzz_initialize},
-              server->spec.input_path);
+              server->spec.input->stem);
     TRY(await_answer(server, &answer));
     const struct agent_modules *list = &server->shared->at_start;
     for (uint32_t i = 0; i < MIN(list->count, AGENT_MAX_MODULES); i++) {
@@ -169,18 +172,39 @@ struct error *server_install(struct server *server)
     server->shared->raise_exception = image_find_function(image, AGENT_RAISE_EXCEPTION);
     server->shared->current_exception = image_find_function(image, AGENT_CURRENT_EXCEPTION);
     build_find_hooks(image, server->shared->hooks);
-    bool on_stdin = target_reads_stdin(target);
-    send_message(server,
-                 &(struct agent_message){AGENT_START, on_stdin, server->spec.mode == RUN_STEPPED},
-                 -1);
+    AUTO_CLOSE int input =
+        target_reads_stdin(target) ? open(server->spec.input->path, O_RDONLY | O_CLOEXEC) : -1;
+    if (target_reads_stdin(target) && input < 0)
+        return error_os("cannot open the input");
+    send_message(server, &(struct agent_message){AGENT_START, 0, server->spec.mode == RUN_STEPPED},
+                 input);
     TRY(await_answer(server, &answer));
     errno = (int)answer.a;
     if (answer.a)
         return error_os("its instrumented copy could not be mapped");
+    server->has_open_files = answer.b;
     server_read_modules(server, list, &server->modules);
     /* From here on it ends by itself when igor goes, after ending its own children. */
     *server->spec.watched = 0;
     return NULL;
+}
+
+/* Takes `folder`. */
+static size_t count_entries(char *folder)
+{
+    AUTO(strings_free) strings_t names = {0};
+    error_destroy(folder_list(folder, &names));
+    free(folder);
+    return names.count;
+}
+
+bool server_is_unfit_to_fork(const struct server *server)
+{
+    struct sandbox *sandbox = server->spec.input->sandbox;
+    bool has_input = text_starts(server->spec.input->path, sandbox->folder);
+    return server->has_open_files || sandbox_has_changes(sandbox) ||
+           count_entries(xformat("/proc/%d/task", server->process.pid)) > 1 ||
+           count_entries(xstrdup(sandbox->folder)) > has_input;
 }
 
 void server_stop(struct server *server)
@@ -191,7 +215,6 @@ void server_stop(struct server *server)
     shutdown(server->origin.socket, SHUT_WR);
     if (is_serving)
         poll(&(struct pollfd){server->origin.socket, 0}, 1, STOP_MS);
-    startup_free(&server->startup);
     origin_close(&server->origin);
     process_end(&server->process, NULL);
     munmap(server->shared, server->shared_size);

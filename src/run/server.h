@@ -1,16 +1,16 @@
 /* igor's end of a fork server: starting it, and talking to it. */
 #pragma once
 
+#include "run/origin.h"
 #include "run/run.h"
-#include "run/startup.h"
+#include "target/input_file.h"
 #include "target/process.h"
 #include "target/target.h"
 
 struct server_spec {
     struct target *target;
-    const char *input_path;  /* must outlive the server; each run may add a suffix */
-    const char *temporary;   /* its TMPDIR */
-    volatile pid_t *watched; /* a slot of the janitor's */
+    const struct input_file *input; /* must outlive the server */
+    volatile pid_t *watched;        /* a slot of the janitor's */
     enum run_mode mode;
 };
 
@@ -28,7 +28,8 @@ struct server {
     struct server_spec spec;
     struct process process;
     struct origin origin;
-    struct startup startup;
+    uint64_t run_count;
+    bool has_open_files;         /* that its constructors left */
     struct agent_shared *shared; /* NULL if it is stopped */
     size_t shared_size;
     loaded_modules_t modules;
@@ -40,6 +41,9 @@ struct server {
 struct error *server_greet(struct server *server, const struct server_spec *spec);
 /* Then gives the agent the copies. After this it takes AGENT_RUN. */
 struct error *server_install(struct server *server);
+/* Whether its start-up has left something that forks would share or lack: a thread, an open file,
+ * or a file that it wrote. */
+bool server_is_unfit_to_fork(const struct server *server);
 void server_stop(struct server *server);
 
 /* Replaces `ret` with the own modules in one of the agent's lists. */

@@ -93,10 +93,12 @@ static struct error *try_tracing(struct target *target)
             return error_create("it is a Go program, whose panics go by their kind and place");
     if (!image->is_dynamic)
         return error_create("it is linked statically; link it without -static");
-    const char *scratch = target->janitor->scratch;
-    AUTO_FREE char *input = path_join(scratch, "empty");
-    TRY(file_write(input, "", 0));
-    struct server_spec spec = {target, input, scratch, &target->janitor->groups[0]};
+    AUTO(sandbox_deinit) struct sandbox sandbox;
+    AUTO(input_file_free) struct input_file input;
+    sandbox_init(&sandbox, &target->confinement, 0);
+    input_file_init(&input, target, &sandbox);
+    TRY(input_file_write(&input, &(bytes_t){0}));
+    struct server_spec spec = {target, &input, &target->janitor->groups[0]};
     AUTO(server_stop) struct server server = {0};
     struct error *error = server_greet(&server, &spec) ?: trace_through(target, &server);
     target->dies_at_start = error && !server.process.pid;

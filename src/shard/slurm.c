@@ -46,6 +46,8 @@ static void add_triage_words(const struct slurm_request *request, const char *fo
         vec_push(words, xformat("--budget=%gs", options->budget));
     if (options->target.suffix)
         vec_push(words, xformat("--suffix=%s", options->target.suffix));
+    if (options->target.is_unconfined)
+        vec_push(words, xstrdup("--unconfined"));
     if (options->target.input_file)
         vec_push(words, xformat("--input-file=%s", options->target.input_file));
     if (debug_file_asks_servers())

@@ -212,6 +212,15 @@ struct error *files_find(struct store *store, const char *location, const char *
                     SQL_VALUES(sql_text(location), sql_text(path)), sql_into_integer, ret);
 }
 
+struct error *files_note_match(struct store *store, const char *glob, bool *ret)
+{
+    int64_t found = 0;
+    TRY(sql_read(store, "SELECT 1 FROM file WHERE path GLOB ? LIMIT 1", SQL_VALUES(sql_text(glob)),
+                 sql_into_integer, &found));
+    *ret |= found;
+    return NULL;
+}
+
 struct error *files_add_passing(struct store *store, const struct stored_file *file)
 {
     if (*file->suffix)

@@ -51,6 +51,8 @@ struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret
 /* The content of the file at a location or path. *ret is 0 if there is no such input. */
 struct error *files_find(struct store *store, const char *location, const char *path,
                          uint64_t *ret);
+/* Sets *ret if some file's path matches the glob, and else leaves it. */
+struct error *files_note_match(struct store *store, const char *glob, bool *ret);
 
 /* Passing inputs are kept apart: they only serve as a contrast. Each is a candidate until this
  * process has admitted it. */

@@ -142,8 +142,8 @@ static void recognize_fuzzer(struct target *target, const struct image *image)
 {
     target->is_libfuzzer = image_has_string(image, "ERROR: libFuzzer: deadly signal");
     target->is_afl_driver = image_has_string(image, "AFL_DRIVER_STDERR_DUPLICATE_FILENAME");
-    target->may_return_null |=
-        image_has_string(image, "__AFL_SHM_ID") || image_mentions(image, "hfuzz_trace_");
+    target->may_return_null = image_has_string(image, "__AFL_SHM_ID");
+    target->options.is_for_honggfuzz |= image_mentions(image, "hfuzz_trace_");
 }
 
 static void adopt_limits(struct target *target)
@@ -163,11 +163,12 @@ void build_recognize(struct target *target)
     target->is_wrapper = !executable->image || is_launcher(executable->path);
     if (target->is_wrapper)
         program = executable->image ? find_launched(target) : NULL;
-    target->may_return_null = command_mentions(target, HONGGFUZZ_PLACEHOLDER);
+    target->options.is_for_honggfuzz |= command_mentions(target, HONGGFUZZ_PLACEHOLDER);
     if (program) {
         recognize_fuzzer(target, program->image);
         build_add_module(target, program);
     }
+    target->may_return_null |= target->options.is_for_honggfuzz;
     adopt_limits(target);
     target->knows_sanitizers = program;
     target->takes_path = command_mentions(target, PLACEHOLDER) ||

@@ -204,7 +204,7 @@ void target_shell_pieces(const struct target *target, enum outcome outcome, stri
     struct environment_needs needs = {
         target->knows_sanitizers ? target->sanitizers : SANITIZER_UNDEFINED | SANITIZER_ADDRESS,
         target->may_return_null, target->may_define_twice || target->is_wrapper,
-        outcome == OUTCOME_LEAK};
+        outcome == OUTCOME_LEAK, target->options.is_for_honggfuzz};
     environment_describe(&needs, &piece);
     AUTO_FREE char *program = quote_program(target);
     text_append(&piece, "%s", program);

@@ -48,12 +48,16 @@ static void add_named_file(struct target *target, const char *path)
     if (status.st_mode & S_IXUSR)
         add_program(target, path);
     else
-        used_files_hash(target->used_files, path);
+        used_files_note(target->used_files, path, USE_LOOK);
 }
 
 void identity_begin(struct target *target)
 {
-    target->used_files = used_files_create(target->path);
+    AUTO(strings_free) strings_t environment = {0};
+    environment_build(&(struct environment_spec){.temporary = ""}, &environment);
+    target->used_files = used_files_create(target->path, environment.items);
+    if (!target->confinement.can_supervise)
+        used_files_note_unseen(target->used_files);
     used_files_leave_out(target->used_files, target->janitor->scratch);
     if (target->options.input_file)
         used_files_leave_out(target->used_files, target->options.input_file);
@@ -87,13 +91,14 @@ void identity_finish(struct target *target)
         target->identity = hash_number(target->identity, traced->module->image->dwarf != NULL);
     vec_each (library, &target->libraries)
         add_file(target, *library);
-    /* These decide where a run looks for files. */
-    add_text(target, getenv("LD_LIBRARY_PATH"));
-    add_text(target, target->is_wrapper ? getenv("PATH") : NULL);
+    target->identity = hash_number(target->identity, options->is_unconfined);
+    target->identity =
+        hash_number(target->identity, confinement_allows_altering(&target->confinement));
     add_text(target, options->suffix);
     add_text(target, options->input_file);
     target->identity = hash_bytes(target->identity, &options->timeout, sizeof options->timeout);
     target->identity = hash_number(target->identity, options->memory_limit);
+    target->identity = hash_number(target->identity, options->is_for_honggfuzz);
 }
 
 char *target_used_files(struct target *target)

@@ -4,24 +4,25 @@
 
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MODE = S_IRUSR | S_IWUSR };
 
-void input_file_init(struct input_file *file, const struct target *target, unsigned worker)
+void input_file_init(struct input_file *file, const struct target *target, struct sandbox *sandbox)
 {
     const struct target_options *options = &target->options;
-    /* Of one length for all workers, since the arguments' size moves the target's stack. */
-    *file = (struct input_file){target, xformat("%s/%03u", target->janitor->scratch, worker)};
-    file->stem = options->input_file ? xstrdup(options->input_file)
-                                     : xformat("%s/input%s", file->folder, options->suffix ?: "");
+    *file = (struct input_file){target, sandbox, .memory = -1};
+    file->stem = options->input_file
+                     ? xstrdup(options->input_file)
+                     : xformat("%s/input%s", sandbox->folder, options->suffix ?: "");
     file->path = xstrdup(file->stem);
 }
 
 void input_file_free(struct input_file *file)
 {
-    free(file->folder);
+    file_close(&file->memory);
     free(file->stem);
     free(file->path);
 }
@@ -29,6 +30,8 @@ void input_file_free(struct input_file *file)
 void input_file_set_suffix(struct input_file *file, const char *suffix)
 {
     const struct target_options *options = &file->target->options;
+    if (target_reads_stdin(file->target))
+        return;
     if (!suffix || options->suffix || options->input_file || strchr(suffix, '/') ||
         strlen(suffix) >= sizeof file->suffix)
         suffix = "";
@@ -73,33 +76,49 @@ static struct error *store(const struct input_file *file, const bytes_t *input)
         folder_remove(file->path);
     AUTO_CLOSE int fd =
         open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, MODE);
-    const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
     if (fd < 0 || !file_write_all(fd, input->items, input->count) ||
-        (may_be_longer && ftruncate(fd, (off_t)input->count)) ||
-        (target_reads_stdin(file->target) && futimens(fd, never_read)))
+        (may_be_longer && ftruncate(fd, (off_t)input->count)))
         return error_os("cannot write %s", file->path);
+    return NULL;
+}
+
+/* Standard input is opened for the target, so only its time of access tells that it was read or
+ * mapped. A file in memory has that time, whatever TMPDIR is mounted with. */
+static struct error *store_in_memory(struct input_file *file, const bytes_t *input)
+{
+    if (file->memory < 0 && (file->memory = memfd_create("input", MFD_CLOEXEC)) >= 0) {
+        free(file->path);
+        file->path = xformat("/proc/self/fd/%d", file->memory);
+    }
+    const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
+    if (file->memory < 0 || lseek(file->memory, 0, SEEK_SET) ||
+        !file_write_all(file->memory, input->items, input->count) ||
+        ftruncate(file->memory, (off_t)input->count) || fchmod(file->memory, MODE) ||
+        futimens(file->memory, never_read))
+        return error_os("cannot write the target's standard input");
     return NULL;
 }
 
 struct error *input_file_write(struct input_file *file, const bytes_t *input)
 {
-    TRY(empty_folder(file->folder, file->path));
+    sandbox_reset(file->sandbox);
+    TRY(empty_folder(file->sandbox->folder, file->path));
+    if (target_reads_stdin(file->target))
+        return store_in_memory(file, input);
     TRY(store(file, input));
-    /* Standard input is opened for the target, so there only reading counts. */
-    uint32_t event = target_reads_stdin(file->target) ? IN_ACCESS : IN_OPEN;
-    file->watch = inotify_add_watch(file->target->watcher, file->path, event | IN_ONESHOT);
+    file->watch = inotify_add_watch(file->target->watcher, file->path, IN_OPEN | IN_ONESHOT);
     return file->watch < 0 ? error_os("cannot watch %s with inotify", file->path) : NULL;
 }
 
 bool input_file_was_taken(struct input_file *file)
 {
+    struct stat status;
+    if (target_reads_stdin(file->target))
+        return !fstat(file->memory, &status) && status.st_atime;
     /* The first event ends the watch. So the workers can share a queue, and just drain it. */
     bool has_fired = inotify_rm_watch(file->target->watcher, file->watch) != 0;
     char events[1024];
     while (read(file->target->watcher, events, sizeof events) == sizeof events)
         ;
-    /* Mapping a file, or reading an empty one, raises no event but sets its time of access. */
-    struct stat status;
-    return has_fired ||
-           (target_reads_stdin(file->target) && !stat(file->path, &status) && status.st_atime);
+    return has_fired;
 }

@@ -39,7 +39,7 @@ static bool place_agent_fds(const int *fds)
 
 /* Runs after vfork(), on igor's memory. Returns only on failure. */
 static void become_target(const struct process_spec *spec, int errors, int printed,
-                          struct file_watch *watch)
+                          const struct sandbox_entry *entry)
 {
     setsid();
     *spec->watched = getpid();
@@ -59,8 +59,8 @@ static void become_target(const struct process_spec *spec, int errors, int print
         personality(personality(~0U) | ADDR_NO_RANDOMIZE);
     if (spec->under_ptrace)
         syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0);
-    if (watch)
-        file_watch_enter(watch);
+    if (!sandbox_enter(entry))
+        return;
     if (users_file_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &users_file_limit);
     execve(spec->path, spec->arguments, spec->environment);
@@ -68,12 +68,12 @@ static void become_target(const struct process_spec *spec, int errors, int print
 
 /* vfork(), since fork() would cost in step with igor's own memory. */
 static pid_t spawn(const struct process_spec *spec, int errors, int printed,
-                   struct file_watch *watch, volatile int *failure)
+                   const struct sandbox_entry *entry, volatile int *failure)
 {
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t pid = vfork();
     if (!pid) {
-        become_target(spec, errors, printed, watch);
+        become_target(spec, errors, printed, entry);
         *failure = errno;
         _exit(127);
     }
@@ -87,14 +87,13 @@ struct error *process_start(const struct process_spec *spec, struct process *ret
     *ret = (struct process){0, -1, -1, spec->watched};
     TRY(output_open(&ret->errors, &errors));
     struct error *error = spec->keeps_stdout ? output_open(&ret->printed, &printed) : NULL;
-    if (!error && spec->used_files)
-        error = file_watch_create(spec->used_files, spec->agent_fds, &ret->file_watch);
+    error = error ?: sandbox_entry_create(spec->sandbox, spec->used_files, &ret->entry);
     if (error) {
         process_end(ret, NULL);
         return error;
     }
     volatile int failure = 0;
-    pid_t pid = spawn(spec, errors, printed, ret->file_watch, &failure);
+    pid_t pid = spawn(spec, errors, printed, ret->entry, &failure);
     failure = pid < 0 ? errno : failure;
     ret->pid = MAX(pid, 0);
     if (!failure)
@@ -114,6 +113,12 @@ void process_read_printed(struct process *process, bytes_t *output)
     output_read(&process->printed, output);
 }
 
+bool process_has_ended(const struct process *process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
 int process_end(struct process *process, bytes_t *output)
 {
     int status = 0;
@@ -129,7 +134,7 @@ int process_end(struct process *process, bytes_t *output)
         process_read_errors(process, output);
     file_close(&process->errors);
     file_close(&process->printed);
-    file_watch_destroy(TAKE(process->file_watch));
+    sandbox_entry_destroy(TAKE(process->entry));
     process->pid = 0;
     return status;
 }

@@ -1,9 +1,10 @@
-/* Starts a target in a session of its own, keeps the end of its standard error, and ends it. */
+/* Starts a target in a sandbox and a session of its own, keeps the end of its standard error, and
+ * ends it. */
 #pragma once
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "target/file_watch.h"
+#include "target/sandbox.h"
 
 #include <sys/types.h>
 
@@ -18,6 +19,7 @@ struct process_spec {
     bool fixed_layout;       /* turn ASLR off, where that is allowed */
     bool under_ptrace;       /* where that is allowed; if not, it just runs */
     volatile pid_t *watched; /* a slot of the janitor's */
+    struct sandbox *sandbox;
     /* Where to note the files that it uses, or NULL. */
     struct used_files *used_files;
 };
@@ -27,7 +29,7 @@ struct process {
     int errors;  /* the pipe from its standard error; -1 once that has closed */
     int printed; /* the same for its standard output, if that is kept */
     volatile pid_t *watched;
-    struct file_watch *file_watch;
+    struct sandbox_entry *entry;
 };
 
 struct error *process_start(const struct process_spec *spec, struct process *ret);
@@ -35,6 +37,8 @@ struct error *process_start(const struct process_spec *spec, struct process *ret
 void process_read_errors(struct process *process, bytes_t *output);
 /* The same for standard output. */
 void process_read_printed(struct process *process, bytes_t *output);
+/* Leaves it for process_end() to reap. */
+bool process_has_ended(const struct process *process);
 /* Kills its group, reaps it and returns its wait status. `output` may be NULL. */
 int process_end(struct process *process, bytes_t *output);
 /* The resident memory of a process in bytes, or 0. */

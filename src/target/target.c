@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "run/run.h"
+#include "run/shortcuts.h"
 #include "run/tracing.h"
 #include "target/build.h"
 #include "target/environment.h"
@@ -58,6 +59,10 @@ static struct error *prepare(struct target *target)
     TRY(janitor_create(target->options.input_file, &target->janitor));
     if ((target->watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
         return error_os("cannot start inotify (see fs.inotify.max_user_instances)");
+    target->confinement = (struct confinement){
+        target->options.is_unconfined, .folder = target->folder,
+        .scratch = target->janitor->scratch, .input_file = target->options.input_file};
+    TRY(confinement_init(&target->confinement));
     identity_begin(target);
     target->program = program_create(target->path);
     if (target->options.libraries)
@@ -75,6 +80,7 @@ struct error *target_create(const struct target_options *options, struct target 
     struct target *target = xcalloc(1, sizeof *target);
     target->options = *options;
     target->agent_library = target->watcher = -1;
+    target->shortcuts = shortcuts_create();
     pthread_mutex_init(&target->lock, NULL);
     struct error *error = prepare(target);
     if (error)
@@ -101,7 +107,8 @@ void target_destroy(struct target *target)
     free(target->folder);
     strings_free(&target->late_libraries);
     strings_free(&target->libraries);
-    map_free(&target->fatal_stacks);
+    shortcuts_destroy(target->shortcuts);
+    confinement_deinit(&target->confinement);
     map_each (entry, &target->causes)
         free((void *)entry->value);
     map_free(&target->causes);

@@ -5,6 +5,7 @@
 #include "binary/program.h"
 #include "crash/crash.h"
 #include "run/run.h"
+#include "target/confinement.h"
 #include "target/janitor.h"
 #include "target/used_files.h"
 
@@ -19,8 +20,11 @@ struct target_options {
     uint64_t memory_limit;      /* MiB */
     const strings_t *libraries; /* own code found in earlier crashes' stacks, or NULL */
     const char *input_file;     /* the fixed path that the target reads, or NULL. One worker only */
+    bool is_unconfined;
     /* The user did not choose this limit, so libFuzzer's flag in the command may raise it. */
     bool timeout_is_default, memory_limit_is_default;
+    bool is_for_honggfuzz; /* it saved some of the inputs. The build or the command may show it too
+                            */
 };
 
 struct traced_module {
@@ -33,6 +37,7 @@ struct target {
     char *path; /* of the executable */
     struct program *program;
     struct janitor *janitor;
+    struct confinement confinement;
     struct used_files *used_files;
     char *folder;        /* where it runs: the current folder */
     int watcher;         /* inotify, for the workers' input files */
@@ -51,11 +56,11 @@ struct target {
     VEC(struct traced_module) traced;
     strings_t late_libraries; /* traced, though the target loads them only as it runs */
     pthread_mutex_t lock;
-    struct map causes;       /* for cause_find(): blocks that the target frees */
-    struct map fatal_stacks; /* see handlers.h */
-    strings_t libraries;     /* options.libraries, and those met since */
-    double deadline;         /* by clock_now(): no run goes on past it. 0 for none */
-    uint64_t identity;       /* see identity.h */
+    struct map causes; /* for cause_find(): blocks that the target frees */
+    struct shortcuts *shortcuts;
+    strings_t libraries; /* options.libraries, and those met since */
+    double deadline;     /* by clock_now(): no run goes on past it. 0 for none */
+    uint64_t identity;   /* see identity.h */
 };
 
 /* Fails as target_create() would if the command names no program. */

@@ -1,9 +1,11 @@
 #include "target/used_files.h"
 
+#include "agent/protocol.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "target/variables.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,6 +17,7 @@ enum {
     /* An input may choose the names that a run tries. */
     MAX_FILES = 1 << 14,
     MAX_MISSING = 1 << 12,
+    MAX_VARIABLES = 1 << 10,
     MAX_WRITTEN = 1 << 18,
     MAX_HASHED_SIZE = 1 << 30, /* a larger file is known by its size and time */
     CHUNK = 1 << 20,
@@ -31,6 +34,7 @@ struct used_file {
     uint64_t stamp; /* cheap, and changes whenever the state may have */
     uint64_t state; /* hashed only when first needed, so that no run waits for it */
     bool has_state, is_listed_folder, is_dropped;
+    bool was_read, is_replaced; /* as in USE_REPLACE */
 };
 
 struct used_files {
@@ -39,6 +43,8 @@ struct used_files {
     strings_t left_out;
     VEC(struct used_file) all;
     struct map indexes, written; /* by the hash of a path, and of a resolved one */
+    struct variables variables;
+    strings_t asked; /* the names of the variables that runs asked for */
     size_t missing_count;
     bool has_overflowed;
     _Atomic bool has_unseen;
@@ -184,19 +190,29 @@ static bool is_working_folder(const struct used_files *files, const char *path)
     return text_starts(working, path) && strlen(working) <= strlen(path) + 1;
 }
 
+static void note_written(struct used_files *files, const char *path)
+{
+    AUTO_FREE char *real = resolve(path);
+    /* "mkdir -p" tries to make folders that are there already. */
+    if (files->written.count < MAX_WRITTEN && !folder_exists(real))
+        map_add(&files->written, hash_text(0, real));
+}
+
 /* Returns NULL if the file does not count. */
 static struct used_file *note(struct used_files *files, const char *path, enum file_use use)
 {
     struct used_file *file = find(files, path);
-    if (use == USE_WRITE) {
-        AUTO_FREE char *real = resolve(path);
-        if (file)
+    if (use == USE_WRITE || use == USE_REPLACE) {
+        if (file && (use == USE_WRITE || !file->was_read)) {
             file->is_dropped = true;
-        /* "mkdir -p" tries to make folders that are there already. */
-        if (files->written.count < MAX_WRITTEN && !folder_exists(real))
-            map_add(&files->written, hash_text(0, real));
+            file->is_replaced = use == USE_REPLACE;
+        }
+        if (use == USE_WRITE)
+            note_written(files, path);
         return NULL;
     }
+    if (file && file->is_replaced && use == USE_READ)
+        *file = (struct used_file){file->path, read_stamp(path)};
     /* At every use, so that a file that is swapped and put back between two checks is caught. */
     if (file && !file->is_dropped)
         compare(files, file);
@@ -204,6 +220,9 @@ static struct used_file *note(struct used_files *files, const char *path, enum f
         file = add(files, path);
     if (!file || file->is_dropped)
         return NULL;
+    file->was_read |= use != USE_LOOK;
+    if (use == USE_UPDATE)
+        note_written(files, path);
     /* The working folder gains logs and reports all the time. */
     if (use == USE_READ && file->stamp == STATE_FOLDER && !file->is_listed_folder &&
         !is_working_folder(files, path)) {
@@ -213,13 +232,23 @@ static struct used_file *note(struct used_files *files, const char *path, enum f
     return file;
 }
 
+static void note_variable(struct used_files *files, const char *name)
+{
+    if (strings_contain(&files->asked, name))
+        return;
+    files->has_overflowed |= files->asked.count == MAX_VARIABLES;
+    if (!files->has_overflowed)
+        vec_push(&files->asked, xstrdup(name));
+}
+
 void used_files_note(struct used_files *files, const char *path, enum file_use use)
 {
     AUTO_FREE char *full = absolute(files, path);
-    if (is_left_out(files, full))
-        return;
     pthread_mutex_lock(&files->lock);
-    note(files, full, use);
+    if (text_starts(path, AGENT_VARIABLE_PATH))
+        note_variable(files, path + strlen(AGENT_VARIABLE_PATH));
+    else if (!is_left_out(files, full))
+        note(files, full, use);
     pthread_mutex_unlock(&files->lock);
 }
 
@@ -249,7 +278,7 @@ void used_files_leave_out(struct used_files *files, const char *path)
     vec_push(&files->left_out, resolve(*vec_last(&files->left_out)));
 }
 
-struct used_files *used_files_create(const char *executable)
+struct used_files *used_files_create(const char *executable, char *const *environment)
 {
     /* The loader's cache changes with every package installed. What it leads to is listed. */
     static const char *const unsteady[] = {"/proc", "/sys", "/dev", "/etc/ld.so.cache"};
@@ -262,6 +291,10 @@ struct used_files *used_files_create(const char *executable)
     files->bases[BASE_REAL_EXECUTABLE] = folder_of(real ?: files->executable);
     for (size_t i = 0; i < COUNT_OF(unsteady); i++)
         used_files_leave_out(files, unsteady[i]);
+    strings_t entries = {0};
+    for (; *environment; environment++)
+        vec_push(&entries, used_files_relative(files, *environment));
+    variables_init(&files->variables, entries);
     return files;
 }
 
@@ -275,6 +308,8 @@ void used_files_destroy(struct used_files *files)
     for (size_t i = 0; i < BASE_COUNT; i++)
         free(files->bases[i]);
     strings_free(&files->left_out);
+    strings_free(&files->asked);
+    variables_deinit(&files->variables);
     map_free(&files->indexes);
     map_free(&files->written);
     pthread_mutex_destroy(&files->lock);
@@ -314,13 +349,29 @@ struct error *used_files_check(struct used_files *files)
 }
 
 /* A listing has a line "base 0 FOLDER" for each base, and then "file STATE PATH" or
- * "names STATE PATH" for each file. Paths are percent-encoded, so that it is ASCII. */
+ * "names STATE PATH" for each file, "asked 0 /NAME" for each variable that was asked for, and last
+ * "variables HASH /" for all that count. Paths are percent-encoded, so that it is ASCII. */
 static void put_line(bytes_t *out, const char *kind, uint64_t state, const char *path)
 {
     text_append(out, "%s %016" PRIx64 " ", kind, state);
     for (const uint8_t *at = (const uint8_t *)path; *at; at++)
         text_append(out, *at < ' ' || *at > '~' || *at == '%' ? "%%%02x" : "%c", *at);
     vec_push(out, '\n');
+}
+
+static void put_variables(struct used_files *files, bytes_t *out)
+{
+    AUTO(map_free) struct map counted = {0};
+    variables_count_file(&files->variables, files->executable, &counted);
+    vec_each (file, &files->all)
+        if (!file->is_dropped)
+            variables_count_file(&files->variables, file->path, &counted);
+    vec_each (name, &files->asked) {
+        AUTO_FREE char *path = xformat("/%s", *name);
+        put_line(out, "asked", 0, path);
+        variables_count_name(&files->variables, *name, &counted);
+    }
+    put_line(out, "variables", variables_hash(&files->variables, &counted), "/");
 }
 
 char *used_files_list(struct used_files *files)
@@ -333,7 +384,8 @@ char *used_files_list(struct used_files *files)
     vec_each (file, &files->all)
         if (!file->is_dropped && strcmp(file->path, files->executable) != 0)
             put_line(&out, file->is_listed_folder ? "names" : "file", state_of(file), file->path);
-    if (files->has_overflowed)
+    put_variables(files, &out);
+    if (files->has_overflowed || files->has_unseen)
         text_append(&out, "incomplete\n"); /* which no one adopts */
     pthread_mutex_unlock(&files->lock);
     return text_finish(&out);
@@ -367,6 +419,8 @@ struct adoption {
     const char *bases[BASE_COUNT];
     size_t base_count;
     VEC(struct used_file) same;
+    words_t asked;
+    struct map counted;
 };
 
 static bool is_same(struct adoption *adoption, const struct line *line, const char *path)
@@ -398,29 +452,45 @@ static bool still_holds(const struct used_files *files, struct adoption *adoptio
            is_same(adoption, line, line->path);
 }
 
-static bool all_hold(const struct used_files *files, struct adoption *adoption, char *listing)
+static bool variables_hold(struct used_files *files, struct adoption *adoption, uint64_t hash)
 {
-    for (char *text; (text = strsep(&listing, "\n")) && *text;) {
-        struct line line;
-        if (!parse_line(text, &line))
-            return false;
+    variables_count_file(&files->variables, files->executable, &adoption->counted);
+    vec_each (file, &adoption->same)
+        variables_count_file(&files->variables, file->path, &adoption->counted);
+    vec_each (name, &adoption->asked)
+        variables_count_name(&files->variables, *name, &adoption->counted);
+    return variables_hash(&files->variables, &adoption->counted) == hash;
+}
+
+static bool all_hold(struct used_files *files, struct adoption *adoption, char *listing)
+{
+    struct line line;
+    for (char *text; (text = strsep(&listing, "\n")) && parse_line(text, &line);) {
         if (adoption->base_count < BASE_COUNT)
             adoption->bases[adoption->base_count++] = line.path;
+        else if (!strcmp(line.kind, "asked"))
+            vec_push(&adoption->asked, line.path + 1);
+        else if (!strcmp(line.kind, "variables"))
+            return listing && !*listing && variables_hold(files, adoption, line.state);
         else if (!still_holds(files, adoption, &line))
             return false;
     }
-    return adoption->base_count == BASE_COUNT;
+    return false;
 }
 
 bool used_files_adopt(struct used_files *files, const char *listing)
 {
     AUTO_FREE char *text = xstrdup(listing);
     struct adoption adoption = {0};
-    bool holds = all_hold(files, &adoption, text);
     pthread_mutex_lock(&files->lock);
+    bool holds = !files->has_unseen && all_hold(files, &adoption, text);
+    for (size_t i = 0; holds && i < adoption.asked.count; i++)
+        note_variable(files, adoption.asked.items[i]);
     vec_each (same, &adoption.same) {
         enum file_use use = same->is_listed_folder ? USE_READ : USE_LOOK;
         struct used_file *file = holds ? note(files, same->path, use) : NULL;
+        if (file)
+            file->was_read = same->state != STATE_MISSING;
         if (file && !file->has_state && file->is_listed_folder == same->is_listed_folder) {
             file->stamp = same->stamp;
             file->state = same->state;
@@ -430,6 +500,8 @@ bool used_files_adopt(struct used_files *files, const char *listing)
     }
     pthread_mutex_unlock(&files->lock);
     vec_free(&adoption.same);
+    vec_free(&adoption.asked);
+    map_free(&adoption.counted);
     return holds;
 }
 

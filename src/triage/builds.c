@@ -42,6 +42,8 @@ static unsigned rank_of(const struct target *target, size_t position)
 struct error *builds_start(struct builds *builds, struct store *store,
                            const struct triage_options *options)
 {
+    struct target_options target = options->target;
+    TRY(files_note_match(store, HONGGFUZZ_CRASH, &target.is_for_honggfuzz));
     for (size_t i = 0; i <= options->builds.count; i++) {
         struct build *build = xcalloc(1, sizeof *build);
         struct crew *crew = &build->engine.crew;
@@ -53,7 +55,7 @@ struct error *builds_start(struct builds *builds, struct store *store,
         TRY(load_libraries(store, other ? strchr(other, '=') + 1 : options->target.command[0],
                            &crew->libraries));
         TRY(other ? crew_init_build(crew, builds->crews.items[0], other)
-                  : crew_init(crew, &options->target, options->workers));
+                  : crew_init(crew, &target, options->workers));
         build->engine.rank = rank_of(crew->target, i);
     }
     return NULL;

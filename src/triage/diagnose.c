@@ -21,6 +21,7 @@ struct error *diagnose_no_crash(struct runner *runner, const bytes_t *input, con
 {
     const struct target *target = runner_target(runner);
     const struct run *run;
+    runner_set_input(runner, input, NULL);
     TRY(runner_run(runner, &(struct run_request){input, RUN_PLAIN, judge_plain_timeout(target)},
                    &run));
     size_t shown = MIN(run->output.count, SHOWN_OUTPUT);

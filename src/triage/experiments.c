@@ -19,7 +19,7 @@ static struct error *probe_one(void *context, size_t index, struct runner *runne
     if (work_is_late(prober->engine))
         return NULL;
     TRY(files_read_passing(prober->engine->store, prober->passing.items[index].hash, &bytes));
-    runner_set_suffix(runner, prober->passing.items[index].suffix);
+    runner_set_input(runner, &bytes, prober->passing.items[index].suffix);
     size_t cuts = bounded_cuts();
     TRY(norms_observe(prober->norms, runner, &bytes, &observations));
     if (bounded_cuts() > cuts)
@@ -94,7 +94,7 @@ static struct error *repair_one(void *context, size_t index, struct runner *runn
     if (work_is_late(repairer->engine))
         return NULL;
     TRY(files_read(repairer->engine->store, input->hash, &bytes));
-    runner_set_suffix(runner, input->suffix);
+    runner_set_input(runner, &bytes, input->suffix);
     TRY(repair_try(runner, &bytes, &input->known->crash, input->cause, &attempt->fix.repair,
                    &attempt->result));
     if (attempt->result == REPAIR_CUT)

@@ -57,7 +57,7 @@ static struct error *run_passing(void *context, size_t index, struct runner *run
     if (work_is_late(engine))
         return NULL;
     TRY(files_read_passing(engine->store, explanation->passing.items[index].hash, &bytes));
-    runner_set_suffix(runner, explanation->passing.items[index].suffix);
+    runner_set_input(runner, &bytes, explanation->passing.items[index].suffix);
     size_t cuts = bounded_cuts();
     TRY(bounded_run(
         runner,

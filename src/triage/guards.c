@@ -72,7 +72,7 @@ static struct error *try_inputs(void *context, size_t index, struct runner *runn
         if (!guards.count)
             break;
         TRY(files_read(search->engine->store, input->hash, &bytes));
-        runner_set_suffix(runner, input->suffix);
+        runner_set_input(runner, &bytes, input->suffix);
         TRY(guards_watch(runner, &guards, &(struct run_request){&bytes}, &seen, &run));
         for (size_t j = 0; run->outcome == OUTCOME_CRASH && j < seen.count; j++)
             guard_count_input(guards.items[j], &seen.items[j]);
@@ -97,7 +97,7 @@ static struct error *try_passing(void *context, size_t index, struct runner *run
     if (!guards.count || work_is_late(engine))
         return NULL;
     TRY(files_read_passing(engine->store, search->passing.items[index].hash, &bytes));
-    runner_set_suffix(runner, search->passing.items[index].suffix);
+    runner_set_input(runner, &bytes, search->passing.items[index].suffix);
     size_t cuts = bounded_cuts();
     TRY(guards_watch(runner, &guards, &(struct run_request){&bytes}, &seen, &run));
     pthread_mutex_lock(&engine->lock);
@@ -134,7 +134,7 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     TRY(files_read(search->engine->store, group->lead->hash, &original));
     const bytes_t *reproducer =
         json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
-    runner_set_suffix(runner, group->lead->suffix);
+    runner_set_input(runner, &original, group->lead->suffix);
     uint64_t blocks = MUTANT_SLACK + ((uint64_t)MUTANT_FACTOR << MIN(group->lead->replay.cost, 32));
     struct run_request request = {&mutant, .timeout = runner_target(runner)->options.timeout,
                                   .block_limit = MIN(blocks, 2UL * BOUNDED_LONG_RUN)};

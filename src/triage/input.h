@@ -10,7 +10,6 @@ struct replay {
     enum outcome outcome;
     enum run_mode mode; /* the kind of run that shows its crash */
     bool disagreed;     /* the copy and the untouched binary did */
-    bool is_presumed;   /* a timeout that was not waited for: see hangs.h */
     uint32_t blocks;    /* distinct ones */
     uint32_t cost;      /* the number of binary digits in the length of its trace */
     double rate;

@@ -56,7 +56,7 @@ static struct error *vet_one(void *context, size_t index, struct runner *runner)
         return NULL;
     }
     TRY(files_read_passing(engine->store, candidate->hash, &bytes));
-    runner_set_suffix(runner, candidate->suffix);
+    runner_set_input(runner, &bytes, candidate->suffix);
     TRY(run_once(runner, &bytes, &outcome));
     if (outcome == OUTCOME_PASSED)
         return work_remember(engine, key_of(candidate), &NUMBER_ENCODING, &(uint64_t){true});

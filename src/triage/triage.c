@@ -367,6 +367,7 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
             crew_say_runs(*crew, triage->started);
     if (options->shard_count)
         return finish_shard(triage);
+    confinement_add_notes(&main_build(triage)->engine.crew.target->confinement, &triage->notes);
     TRY(publish(triage, false));
     return announce(triage, ret);
 }

@@ -68,7 +68,7 @@ struct error *work_trace(struct engine *engine, const struct input *input, struc
     AUTO_VEC bytes_t bytes = {0};
     const struct run *run;
     TRY(files_read(engine->store, input->hash, &bytes));
-    runner_set_suffix(runner, input->suffix);
+    runner_set_input(runner, &bytes, input->suffix);
     bool hangs = input->replay.outcome == OUTCOME_TIMEOUT;
     double timeout = hangs ? judge_hasty_timeout(runner_target(runner)) : 0;
     TRY(bounded_until_bug(runner, &(struct run_request){&bytes, RUN_TRACED, timeout},
@@ -86,7 +86,7 @@ static struct error *scout_input(void *context, size_t index, struct runner *run
     if (work_is_late(batch->engine))
         return NULL;
     TRY(files_read(batch->engine->store, input->hash, &bytes));
-    runner_set_suffix(runner, input->suffix);
+    runner_set_input(runner, &bytes, input->suffix);
     /* One that turns out to be slow, and not to hang, is scouted again before it is studied. */
     bool is_patient = outcome_is_bug(input->replay.outcome);
     double timeout = is_patient ? 0 : judge_first_timeout(runner_target(runner));
@@ -190,9 +190,9 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
                       &bytes,
                       .waiting = batch->inputs->count - index,
                       .encoding = batch->work->encoding};
-    runner_set_suffix(runner, job.input->suffix);
-    struct error *error =
-        files_read(engine->store, job.input->hash, &bytes) ?: finish_job(batch->work, &job);
+    TRY(files_read(engine->store, job.input->hash, &bytes));
+    runner_set_input(runner, &bytes, job.input->suffix);
+    struct error *error = finish_job(batch->work, &job);
     vec_free(&job.result);
     return error;
 }

@@ -94,3 +94,14 @@ def test_another_bug_says_nothing_of_the_one_that_is_bisected(build):
     other = write_script('#!/bin/sh\nread -r line <"$1"\nkill -FPE $$')
     igor("verify", "--", other, "@@", status=3)
     igor("verify", "--bisect", "--", other, "@@", status=125)
+
+
+@pytest.mark.parametrize("name, placeholder", [
+    ("SIGSEGV.PC.4011c4.STACK.badc0ffee.CODE.128.ADDR.0.INSTR.mov.fuzz", "@@"),
+    ("renamed", "___FILE___")])
+def test_the_heap_is_filled_as_under_honggfuzz(muted, name, placeholder):
+    target = ("--", muted, placeholder)
+    [group] = triage("--effort", 0, write_files("in", {name: "u"}), *target)["groups"]
+    assert "MALLOC_PERTURB_=85 " in group["reproducer"]["command"]
+    assert "still crashing" in igor("verify", *target, status=3).stdout
+    assert not triage("--effort", 0, write_cases("later", "x0"), *target)["fixed"]

@@ -62,7 +62,8 @@ def test_a_provisional_result_can_be_read_meanwhile(example):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_second_igor_is_refused_and_a_hung_target_dies_with_the_first(habits, marked, stop):
-    words = ("triage", "--timeout", "10m", write_cases("in", "hangs_visibly"), "--", habits)
+    words = ("triage", "--timeout", "10m", "--unconfined", write_cases("in", "hangs_visibly"),
+             "--", habits)
     with start_igor(*words, env=marked) as process:
         try:
             wait_until(lambda: os.path.exists("marker"))

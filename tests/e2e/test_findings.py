@@ -94,10 +94,11 @@ def test_bad_files_affect_only_themselves(bugs):
 
 
 def test_hostile_names_stay_inert(bugs):
-    name = "-a\tb\nc\\d\x1b[31m$(touch ran)<b>|\udcff"
+    name = "-a\tb\r\nc\\d\x1b[31m$(touch ran)<b>|\udcff"
     write_files("in", {name: "null_read"})
     done = igor("triage", "--effort", 0, "in", "--", bugs, "@@")
     escaped = name.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n")
+    escaped = escaped.replace("\r", r"\x0d").replace("\x1b", r"\x1b").replace("\udcff", r"\xff")
     assert igor("report", "--format", "tsv").stdout.split("\n")[1].split("\t")[0] == f"in/{escaped}"
     for text in [done.stdout, done.stderr] + [igor("report", "--format", each).stdout for each in (
             "text", "json", "markdown", "html", "sarif")]:

@@ -62,6 +62,25 @@ def test_export_takes_a_free_name(reader):
     assert first.read_text() == MINE and len(os.listdir("corpus")) == 3
 
 
+@pytest.mark.parametrize("name", ["report.html", "groups/abc123/report.txt", "side", "side/notes"])
+def test_a_triage_refuses_a_folder_with_someones_files(reader, name):
+    write_files("igor-out", {name: MINE})
+    assert refused("triage", *reader)
+
+
+def test_a_triage_writes_through_no_link(reader):
+    [bug] = triage(*reader)["groups"]
+    for name in ("report.html", "groups", f"groups/{bug['id']}", "igor.db", ".igor.db.lock"):
+        path = Path("igor-out", name)
+        path.rename("moved")
+        path.symlink_to(Path("moved").absolute())
+        assert refused("triage", *reader)
+        path.unlink()
+        os.rename("moved", path)
+    Path("igor-out/report.html").write_text(MINE)
+    assert refused("triage", *reader)
+
+
 def test_a_triage_leaves_the_users_files_in_a_groups_folder(reader):
     [bug] = triage("--suffix", ".png", *reader)["groups"]
     folder = write_files(f"igor-out/groups/{bug['id']}", {"reproducer.c": "", "original.c": ""})

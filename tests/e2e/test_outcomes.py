@@ -93,7 +93,8 @@ def moody(build):
 
 
 def test_a_flaky_crash_has_its_rate(moody):
-    result = run_cases(moody, "every_other_time", env=os.environ | {"TALLY": os.path.abspath("n")})
+    result = triage(*QUICK, "--unconfined", write_cases("in", "every_other_time"), "--", moody,
+                    env=os.environ | {"TALLY": os.path.abspath("n")})
     assert by_name(result, "outcome") == {"every_other_time": "flaky"}
     assert 0.4 < result["groups"][0]["rate"] < 0.6
 

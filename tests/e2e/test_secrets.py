@@ -44,3 +44,19 @@ def test_a_command_takes_its_secret_from_the_environment(command):
     assert "DEPLOY: " in subprocess.run(paste, capture_output=True, text=True).stderr
     assert "DEPLOY is not set" in igor("debug", bug["id"], status=1).stderr
     assert "SIGABRT" in igor("debug", bug["id"], input="continue\n", env=WITH_SECRET).stdout
+
+
+@pytest.mark.parametrize("launcher", [(), ("env", f"DEPLOY={SECRET}")])
+def test_a_secret_that_the_target_prints_is_masked(launcher):
+    compile_target('fprintf(stderr, "as %s\\n", value); __assert_fail(value, "t.c", 1, "main")')
+    triage("--effort", 0, "in", "--", *launcher, "./t", "@@", env=None if launcher else WITH_SECRET)
+    written = everything_written()
+    assert SECRET not in written and "as " + "*" * len(SECRET) in written
+
+
+def test_last_words_are_masked():
+    script = 'echo "no access for $DEPLOY"; exit 1'
+    done = igor("triage", write_files("in", {"a": "A"}), "--", "sh", "-c", script, status=1,
+                env=WITH_SECRET)
+    assert "no access for ***" in done.stderr
+    assert SECRET.encode() not in Path("igor-out/igor.db").read_bytes()

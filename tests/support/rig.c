@@ -20,8 +20,9 @@ void rig_start(const struct rig_spec *spec)
         *word++ = (char *)spec->launcher;
     *word++ = rig.path = compile(spec->build);
     *word = spec->on_stdin ? NULL : "@@";
-    struct target_options options = {rig.command, NULL, TIMEOUT_SECONDS, RIG_MEMORY_LIMIT,
-                                     spec->libraries};
+    struct target_options options = {rig.command,     NULL,
+                                     TIMEOUT_SECONDS, RIG_MEMORY_LIMIT,
+                                     spec->libraries, .is_unconfined = spec->is_unconfined};
     assert_ok(target_create(&options, &rig.target));
     rig.runner = runner_create(rig.target, 0);
 }
@@ -48,6 +49,7 @@ const struct run *rig_request(struct run_request request, const char *input)
 {
     const struct run *run = NULL;
     request.input = &(bytes_t){(uint8_t *)input, strlen(input)};
+    runner_set_input(rig.runner, request.input, rig.suffix);
     assert_ok(runner_run(rig.runner, &request, &run));
     return run;
 }

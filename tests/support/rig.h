@@ -9,6 +9,7 @@ struct rig_spec {
     const char *launcher; /* a program to put before the target in the command, or NULL */
     bool on_stdin;        /* leave out "@@" */
     const strings_t *libraries;
+    bool is_unconfined;
 };
 
 enum { RIG_MEMORY_LIMIT = 200 }; /* MiB */
@@ -18,6 +19,7 @@ extern struct rig {
     char *command[4];
     struct target *target;
     struct runner *runner;
+    const char *suffix; /* of the inputs */
 } rig;
 
 /* Replaces the rig before it, if any. */

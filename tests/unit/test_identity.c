@@ -73,6 +73,7 @@ static const struct use {
     const char *name, *prepare, *input, *change;
 } uses[] = {
     {"a file that is read", "", "r conf", "echo 2 >conf"},
+    {"a file that may be written too", "", "u conf", "echo 2 >conf"},
     {"a file that goes", "", "r conf", "rm conf"},
     {"a file that appears", "", "r new", "echo 1 >new"},
     {"a file that is asked about", "", "s new", "echo 1 >new"},
@@ -148,17 +149,46 @@ static void what_the_runs_write_does_not_count(void **state)
 {
     char *const command[] = {"./t", "conf", "@@", NULL};
     uint64_t identity = start(command);
-    const char *const inputs[] = {"r conf",     "w conf", "s log",        "w sub/../log", "r log",
-                                  "w sub/made", "c made", "r /proc/stat", "r /etc/mtab"};
+    const char *const inputs[] = {"r conf",     "w conf",       "s log",      "w log",
+                                  "w sub/made", "r /proc/stat", "r /etc/mtab"};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         rig_run(RUN_TRACED, inputs[i]);
     assert_null(target_check_unchanged(rig.target));
     AUTO_FREE char *listing = target_used_files(rig.target);
     assert_null(strstr(listing, rig.target->janitor->scratch));
     assert_null(strstr(listing, "/proc/"));
-    shell("echo 2 | tee conf log >sub/made");
+    shell("test ! -e log && echo 2 | tee log >sub/made");
     assert_int_equal(start(command), identity);
     assert_true(target_adopt_used_files(rig.target, listing));
+    /* The user's own was read, whatever a run then wrote over it. */
+    shell("echo 2 >conf");
+    start(command);
+    assert_false(target_adopt_used_files(rig.target, listing));
+}
+
+static void a_variable_counts_only_if_it_may_be_read(void **state)
+{
+    static const struct {
+        char *command[4];
+        const char *input, *name;
+        bool counts;
+    } rows[] = {
+        {{"./t", "@@"}, "v NAMED_BY_THE_INPUT", "NAMED_BY_THE_INPUT", true},
+        {{"./t", "@@"}, "e", "FOUND_BY_WALKING", true},
+        {{"/bin/sh", "variable-script", "@@"}, "e", "IN_A_SCRIPT", true},
+        {{"./t", "@@"}, "v OTHER", "NUMBER_OF_THE_JOB", false},
+        {{"/bin/sh", "script", "@@"}, "e", "NUMBER_OF_THE_JOB", false},
+    };
+    shell("echo 'exec ./t \"$1\" $IN_A_SCRIPT' >variable-script");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        start(rows[i].command);
+        rig_run(RUN_TRACED, rows[i].input);
+        AUTO_FREE char *listing = target_used_files(rig.target);
+        setenv(rows[i].name, "1", true);
+        start(rows[i].command);
+        unsetenv(rows[i].name);
+        assert_int_equal(target_adopt_used_files(rig.target, listing), !rows[i].counts);
+    }
 }
 
 static void the_interpreter_counts(void **state)
@@ -257,6 +287,8 @@ static void arguments_count_where_the_watch_is_forbidden(void **state)
     start(command);
     assert_int_equal(rig_expect_outcome(RUN_PLAIN, "r conf", OUTCOME_PASSED)->status, 0);
     assert_true(used_files_has_unseen(rig.target->used_files));
+    AUTO_FREE char *listing = target_used_files(rig.target);
+    assert_false(target_adopt_used_files(rig.target, listing));
     shell("echo >>script");
     assert_changed("script");
 }
@@ -271,6 +303,7 @@ int main(void)
         TEST(files_among_the_arguments_count),
         TEST(the_names_in_a_listed_folder_count),
         TEST(what_the_runs_write_does_not_count),
+        TEST(a_variable_counts_only_if_it_may_be_read),
         TEST(the_interpreter_counts),
         TEST(libraries_count_by_content),
         TEST(files_move_with_the_target),

@@ -16,7 +16,7 @@ static void the_suffix_changes_between_runs(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         for (enum run_mode mode = RUN_TRACED; mode <= RUN_PLAIN; mode += RUN_PLAIN) {
-            runner_set_suffix(rig.runner, suffixes[i][0]);
+            rig.suffix = suffixes[i][0];
             const struct run *run = rig_expect_outcome(mode, "text", OUTCOME_PASSED);
             assert_true(run->took_input && run_printed(run, suffixes[i][1]));
         }

@@ -67,7 +67,7 @@ static void tells_a_header_from_a_row(void **state)
 
 static void reads_back_any_name_that_igor_wrote(void **state)
 {
-    static const char awkward[] = "\t\n\r\\\", tn\xff";
+    static const char awkward[] = "\t\n\r\\\", tnx1\x1b\x9b\xff";
     struct random random = {1};
     for (int round = 0; round < 500; round++) {
         char name[8] = {0};

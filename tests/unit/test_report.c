@@ -19,6 +19,7 @@ static const char DOCUMENTS[] =
     "  {'id':'bb22','title':'overflow in get','kind':'overflow','access':'read','size':2,"
     "   'signal':'SIGSEGV','message':'oops','severity':{'level':'medium','reason':'it reads'},"
     "   'outcome':'crash','input_count':2,'stack_count':1,'new':true,'found_after':65,'depth':2,"
+    "   'state':'new',"
     "   'stack':[" FRAME("get", 12) "," FRAME("parse", 30) "],"
     "   'free_stack':[" FRAME("drop", 3) "],'allocation_stack':[" FRAME("make", 2) "],"
     "   'sites':[{'frame':" FRAME("get", 12) "},"
@@ -31,7 +32,7 @@ static const char DOCUMENTS[] =
     "     'trail':[{'what':'loaded','frame':" FRAME("parse", 28) "}],"
     "     'related':[{'id':'aa11','similarity':0.8,'difference':'another caller'}]}},"
     "  {'id':'aa11','title':'overflow','kind':'overflow','outcome':'flaky','rate':0.4,"
-    "   'input_count':1,'severity':{'level':'high'},'new':false,'ignored':true,"
+    "   'input_count':1,'severity':{'level':'high'},'new':false,'state':'open','ignored':true,"
     "   'stack':[{'function':'0x40','file':null}],'reproducer':{'path':'g/s','confirmed':false}}]}";
 // clang-format on
 
@@ -245,12 +246,10 @@ static void test_a_bug_without_proof_of_a_fix_stays_listed(void **state)
     assert_at(all, "fixed", "[]");
 }
 
-static void test_a_document_without_a_state_gets_one(void **state)
+static void test_empty_lists_are_there(void **state)
 {
     AUTO(report_deinit) struct report report = make_report();
     AUTO_JSON json_t *all = render_json(report_json, &report);
-    assert_at(all, "groups/0/state", "'new'");
-    assert_at(all, "groups/1/state", "'open'");
     assert_at(all, "groups/1/aliases", "[]");
     assert_at(all, "fixed", "[]");
 }
@@ -309,9 +308,11 @@ static void test_only_a_trial_is_told_as_one(void **state)
 {
     AUTO(report_deinit) struct report report = make_report();
     json_t *evidence = json_object_get(json_array_get(report.groups, 0), "evidence");
+    json_object_set_new(evidence, "basis", json_string("one trail"));
     AUTO_FREE char *earlier = render(show_first, &report);
     assert_has(earlier, "  - One origin.\n  - Confidence is high: one trail.\n");
     assert_null(strstr(earlier, "trial"));
+    json_object_del(evidence, "basis");
     json_object_set_new(evidence, "trial", json_string("it was cured"));
     AUTO_FREE char *tried = render(show_first, &report);
     assert_has(tried, "What was tested\n  - It was cured.\n");
@@ -484,7 +485,7 @@ int main(void)
         cmocka_unit_test(test_fixed_bugs_are_listed_when_no_other_is_left),
         cmocka_unit_test(test_programs_get_fixed_bugs_apart),
         cmocka_unit_test(test_a_bug_without_proof_of_a_fix_stays_listed),
-        cmocka_unit_test(test_a_document_without_a_state_gets_one),
+        cmocka_unit_test(test_empty_lists_are_there),
         cmocka_unit_test(test_unfinished_results_say_so),
         cmocka_unit_test(test_colour),
         cmocka_unit_test(test_show),

@@ -46,7 +46,7 @@ static char *describe_fork(const char *input)
 {
     const struct run *run =
         rig_request((struct run_request){.always_graph = true, .sink = ignore_blocks}, input);
-    assert_false(run->was_restored);
+    assert_false((run->shortcut == SHORTCUT_RESTORE));
     return describe(run);
 }
 
@@ -55,7 +55,7 @@ static void expect_run(const char *input, const char *expected, bool is_restored
     const struct run *run = run_case(input);
     AUTO_FREE char *seen = describe(run);
     assert_string_equal(seen, expected);
-    assert_int_equal(run->was_restored, is_restored);
+    assert_int_equal((run->shortcut == SHORTCUT_RESTORE), is_restored);
     assert_true(run->took_input);
 }
 
@@ -64,7 +64,7 @@ static void await_resident(void)
 {
     for (int runs = 0, restored = 0; restored < 10; runs++) {
         assert_in_range(runs, 0, MOST_FORKS);
-        restored += run_case("nothing")->was_restored;
+        restored += run_case("nothing")->shortcut == SHORTCUT_RESTORE;
     }
 }
 
@@ -109,7 +109,7 @@ static void one_resident_serves_runs_of_all_kinds(void **state)
     AUTO_FREE char *fresh = describe_fork("inspect");
     await_resident();
     for (size_t i = 0; i < 200; i++) {
-        assert_true(run_case(undone[i % COUNT_OF(undone)])->was_restored);
+        assert_true(run_case(undone[i % COUNT_OF(undone)])->shortcut == SHORTCUT_RESTORE);
         /* Long enough for the pages of that run to be let go of, now and then. */
         for (size_t j = 0; j < (i % 67 ? 1 : 100); j++)
             expect_run("inspect", fresh, true);
@@ -128,7 +128,7 @@ static void a_stopped_run_leaves_nothing(void **state)
     expect_run("inspect", fresh, true);
 
     const struct run *run = rig_request((struct run_request){.timeout = 0.05}, "hangs");
-    assert_true(run->was_restored && run->outcome == OUTCOME_TIMEOUT);
+    assert_true((run->shortcut == SHORTCUT_RESTORE) && run->outcome == OUTCOME_TIMEOUT);
     expect_run("inspect", fresh, false);
 }
 
@@ -137,7 +137,7 @@ static void residents_that_do_not_pay_grow_rare(void **state)
     start(&(struct rig_spec){PLAIN});
     for (int i = 0; i < 50; i++)
         run_case("changes_directory");
-    assert_false(run_case("nothing")->was_restored);
+    assert_false(run_case("nothing")->shortcut == SHORTCUT_RESTORE);
     assert_int_equal(runner_run_count(rig.runner), 51);
     await_resident();
 }

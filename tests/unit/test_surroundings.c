@@ -79,7 +79,7 @@ static void kill_during_run(enum run_mode mode, const char *marker)
 {
     pid_t victim = fork();
     if (!victim) {
-        rig_start(&(struct rig_spec){HABITS});
+        rig_start(&(struct rig_spec){HABITS, .is_unconfined = true}); /* to reach the marker */
         rig_run(mode, "hangs_visibly");
         _exit(1);
     }

@@ -40,6 +40,9 @@ int main(int argc, char **argv)
         block = seed % 2 ? NULL : block;
         *block = 0;
         break;
+    case 'u': /* a fresh block holds zeros, unless glibc is asked to fill it */
+        block = ((char **)malloc(64))[4];
+        return block ? *block : 0;
     case 'k':
         raise(SIGTERM);
         break;

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +19,16 @@ int main(int argc, char **argv)
     case 's':
         return stat(path, &status);
     case 'w':
-        return fputs("more", fopen(path, "a")) < 0;
+        return fputs("more", fopen(path, "w")) < 0;
+    case 'u':
+        return !fopen(path, "r+");
+    case 'v':
+        return !getenv(path);
+    case 'e':
+        for (char **entry = argv + argc + 1; *entry; entry++)
+            if (!strncmp(*entry, "FOUND_BY_WALKING=", 17))
+                return 1;
+        break;
     case 'l':
         return !opendir(path);
     case 'c':
