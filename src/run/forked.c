@@ -265,6 +265,8 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
     lanes_reset(lanes, server);
     patching_write(server, request, &order);
     server->shared->fatal_stack = options.fatal_stack;
+    server->shared->last_throw = options.last_throw;
+    memcpy(server->shared->suffix, server->spec.input->suffix, AGENT_SUFFIX_SIZE);
     server->run_count++;
     double deadline = watch.limits.deadline;
     struct error *error = options.shortcut ? await_child(&watch) : await_server(&watch);

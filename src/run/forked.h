@@ -6,6 +6,7 @@
 struct forked_options {
     enum shortcut shortcut; /* the quickest that it may use. SHORTCUT_NONE uses the server up */
     uint64_t fatal_stack;   /* where the target's crash handler is to be skipped, or 0 */
+    uint32_t last_throw;    /* as in runner_stop_at_throw() */
 };
 
 /* The input must be in its file already. Fails if the server does; it must then be stopped.

@@ -165,14 +165,15 @@ static struct error *run_copy(struct runner *runner, struct server *server,
     if (!options.shortcut)
         server_stop(server);
     TRY(input_file_write(&runner->input, request->input));
-    if (!server->shared)
-        TRY(start_server(runner, server, request));
+    struct error *error = server->shared ? NULL : start_server(runner, server, request);
+    /* One with threads of its own may die of having its code changed. */
+    if (error && (best_shortcut(runner) || error->kind != ERROR_FAILED))
+        return error;
     options.shortcut = MIN(options.shortcut, best_shortcut(runner));
-    memcpy(server->shared->suffix, runner->input.suffix, AGENT_SUFFIX_SIZE);
-    server->shared->last_throw = runner->last_throw;
+    options.last_throw = runner->last_throw;
     begin_run(run);
-    bool is_void;
-    struct error *error = forked_run(server, &runner->lanes, request, options, run, &is_void);
+    bool is_void = false;
+    error = error ?: forked_run(server, &runner->lanes, request, options, run, &is_void);
     run->took_input = input_file_was_taken(&runner->input);
     if (!error && is_void)
         return run_copy(runner, server, request,

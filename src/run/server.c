@@ -150,6 +150,28 @@ void server_read_modules(const struct server *server, const struct agent_modules
     }
 }
 
+static bool has_running_thread(pid_t pid)
+{
+    AUTO_FREE char *folder = xformat("/proc/%d/task", pid);
+    AUTO(strings_free) strings_t threads = {0};
+    error_destroy(folder_list(folder, &threads));
+    vec_each (thread, &threads) {
+        AUTO_FREE char *path = xformat("%s/%s/syscall", folder, *thread);
+        AUTO_FCLOSE FILE *file = strtol(*thread, NULL, 10) == pid ? NULL : fopen(path, "re");
+        if (file && fgetc(file) == 'r') /* "running", or the number of the call that it waits in */
+            return true;
+    }
+    return false;
+}
+
+/* A thread that a constructor started must not be in the code while the agent changes it. */
+static void await_threads(const struct server *server)
+{
+    enum { MOST_MS = 1000 };
+    for (int ms = 0; ms < MOST_MS && has_running_thread(server->process.pid); ms++)
+        poll(NULL, 0, 1);
+}
+
 struct error *server_install(struct server *server)
 {
     const struct target *target = server->spec.target;
@@ -162,6 +184,7 @@ struct error *server_install(struct server *server)
               (struct agent_message){AGENT_PREPARE, target->fuzz_entry, target->fuzz_initialize},
               server->spec.input->stem);
     TRY(await_answer(server, &answer));
+    await_threads(server);
     const struct agent_modules *list = &server->shared->at_start;
     for (uint32_t i = 0; i < MIN(list->count, AGENT_MAX_MODULES); i++) {
         const struct copy *copy = copy_of(server, listed_module(server, list, i));

@@ -231,7 +231,8 @@ int overlay_copy_up(struct overlay *overlay, struct overlay_file *file, enum ove
 {
     if (file->layer > LAYER_UPPER)
         return 0;
-    int failure = copy_parents(overlay, *file->path ? file->path : "/");
+    /* A call with two paths may have copied it already. */
+    int failure = locate(overlay, file) ?: copy_parents(overlay, *file->path ? file->path : "/");
     if (file->layer != LAYER_UPPER && file->mode)
         failure = failure ?: copy_one(overlay, file->path, how);
     if (file->layer != LAYER_UPPER && S_ISDIR(file->mode) && (how == COPY_NAME || how == COPY_TREE))

@@ -47,10 +47,9 @@ def test_the_cache_may_be_shared_damaged_or_missing(large, monkeypatch):
     assert diagnoses(triage(*words, folder="missing")) == expected
 
 
-def test_a_crash_handler_runs_only_where_it_may_recover(build):
+def test_a_crash_handler_may_recover_and_is_no_part_of_the_cause(build):
     inputs = write_files("in", {f"c{i}": f"c{i}" for i in range(40)} | {"probe": "p"})
     result = triage("--effort", 0, inputs, "--", build("gcc -g kinds/handler.c"))
     assert by_name(result, "outcome")["probe"] == "passed"
     [group] = result["groups"]
     assert group["input_count"] == 40 and "`table` is NULL" in group["diagnosis"]["text"]
-    assert len(Path("handled").read_text()) < 10

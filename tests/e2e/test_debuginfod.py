@@ -60,7 +60,7 @@ def test_a_server_that_lacks_the_file_is_no_failure(server):
 def test_a_symbolizer_that_a_run_starts_knows_no_server(server, words):
     write_files(".", {"wrapper": '#!/bin/sh\necho "[$DEBUGINFOD_URLS]" >seen\nkill -SEGV $$\n'})
     os.chmod("wrapper", 0o755)
-    igor("triage", "--effort", 0, *words, "in", "--", "./wrapper", env=server.env)
+    igor("triage", "--effort", 0, "--unconfined", *words, "in", "--", "./wrapper", env=server.env)
     assert Path("seen").read_text() == "[]\n"
 
 

@@ -126,7 +126,7 @@ def test_a_fixed_path_is_borrowed_and_given_back(tool, words):
 def test_a_fixed_path_has_one_user_and_survives_a_kill(tool):
     write_files(".", {"job.txt": "the user's", "in/A": "A"})
     words = ("triage", "in", "--input-file", "job.txt", "--timeout", "100s")
-    first = start_igor(*words, "--", "sh", "-c", "touch started; sleep 100")
+    first = start_igor(*words, "--unconfined", "--", "sh", "-c", "touch started; sleep 100")
     wait_until(Path("started").exists)
     assert "another igor" in igor(*words, "-o", "other", "--", tool, "file", status=1).stderr
     first.kill()

@@ -3,13 +3,12 @@
 import subprocess
 from pathlib import Path
 
-from harness import by_name, triage, write_files
+from harness import by_name, igor, triage, write_files
 
 LOADS_PLUGIN = """#include <dlfcn.h>
 #include <stdio.h>
 int main(int argc, char **argv) {
     int (*is_bad)(int) = dlsym(dlopen("./plugin.so", RTLD_NOW), "is_bad");
-    fputc('.', fopen("runs", "a"));
     if (is_bad(fgetc(fopen(argv[1], "r"))))
         __builtin_trap();
 }"""
@@ -33,10 +32,8 @@ def test_a_changed_plugin_is_noticed_after_a_triage_without_runs():
     compile_text(LOADS_PLUGIN, "-o", "target")
     make_plugin("a")
     assert crashing("./target", "@@") == ["a"]
-    runs = Path("runs").read_text()
     Path("plugin.so").touch()
-    assert crashing("./target", "@@") == ["a"]
-    assert Path("runs").read_text() == runs
+    assert "igor: 0 runs of" in igor("triage", "--effort", 0, "in", "--", "./target", "@@").stderr
     make_plugin("b")
     assert crashing("./target", "@@") == ["b"]
 

@@ -68,7 +68,7 @@ class Campaign:
     def start(self, *options):
         install_build(self.build, "".join(sorted(self.bugs)), "-DWITNESS life/witness.c")
         self.log.write_text("")
-        return start_igor("triage", "--fail-on-new", *options, *RUN)
+        return start_igor("triage", "--unconfined", "--fail-on-new", *options, *RUN)
 
     def logged(self):
         return self.log.read_text(errors="replace").split("\n")[:-1]
@@ -141,7 +141,7 @@ class Campaign:
     def broken_night(self):
         before = snapshot()
         words = install_broken(self.build, self.random.choice(BREAKAGES))
-        assert words in igor("triage", "--fail-on-new", *RUN, status=1).stderr
+        assert words in igor("triage", "--unconfined", "--fail-on-new", *RUN, status=1).stderr
         assert snapshot() == before
 
     def play(self, night):

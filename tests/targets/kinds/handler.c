@@ -1,5 +1,4 @@
 /* Its crash handler leaves a mark. It recovers while the input is being probed, and else dies. */
-#include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +12,7 @@ static void on_fault(int number)
 {
     if (is_probing)
         siglongjmp(recovery, 1);
-    if (write(open("handled", O_WRONLY | O_CREAT | O_APPEND, 0600), ".", 1) == 1)
+    if (write(STDERR_FILENO, ".", 1) == 1)
         signal(number, SIG_DFL);
 }
 
