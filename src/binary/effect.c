@@ -160,10 +160,15 @@ void effect_decode(const struct image *image, const struct instruction *instruct
                                ret->written,   NO_REGISTER, NO_REGISTER};
 }
 
-bool effect_is_pointer(const struct image *executable, uint64_t value)
+struct range effect_low_pointers(const struct image *executable)
 {
     struct range extent = executable->extent;
-    bool is_low = extent.start && value >= extent.start && value < extent.end + (1UL << 30);
+    return (struct range){extent.start, extent.start ? extent.end + (1UL << 30) : 0};
+}
+
+bool effect_is_pointer(struct range low, uint64_t value)
+{
+    bool is_low = value >= low.start && value < low.end;
     return is_low || (value >= 0x500000000000 && value < 0x800000000000);
 }
 

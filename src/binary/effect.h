@@ -84,6 +84,7 @@ static inline uint64_t effect_address(const struct effect *effect, const uint64_
 }
 
 /* Linux maps programs, heaps and stacks high, except a fixed executable and its heap. */
-bool effect_is_pointer(const struct image *executable, uint64_t value);
+struct range effect_low_pointers(const struct image *executable);
+bool effect_is_pointer(struct range low, uint64_t value);
 /* Whether the instruction adds the offset of ASan's shadow memory, or accesses that. */
 bool effect_uses_shadow(const struct effect *effect);

@@ -45,6 +45,12 @@ bool crash_is(const struct crash *crash, const char *kind)
     return !strcmp(crash->kind, kind);
 }
 
+bool crash_is_stop(const struct crash *crash)
+{
+    return crash->signal == SIGABRT || crash->signal == SIGILL || crash->signal == SIGTRAP ||
+           crash_is(crash, KIND_EXIT);
+}
+
 bool crash_is_thrown(const struct crash *crash)
 {
     return crash_is(crash, KIND_PANIC) || crash_is(crash, KIND_UNCAUGHT) ||

@@ -88,6 +88,8 @@ void crash_set_kind(struct crash *crash, const char *kind);
 bool crash_is(const struct crash *crash, const char *kind);
 /* Whether the program stopped itself, as by abort(). */
 bool crash_is_deliberate(const struct crash *crash);
+/* The same, and also if it ran into a trap, or left where it may not. */
+bool crash_is_stop(const struct crash *crash);
 /* Whether it did so for an exception or a panic. A traced run then has the stack of the throw. */
 bool crash_is_thrown(const struct crash *crash);
 /* Names the kind after a signal. `has_address` is false where the processor gives none. */

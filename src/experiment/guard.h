@@ -2,7 +2,7 @@
  * passing input. It is a lead for a fix, and no more. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 /* What is compared. */
 enum guard_form {

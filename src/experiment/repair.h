@@ -1,7 +1,7 @@
 /* A repair puts a normal value in the place of a bad one, to see whether that cures a crash. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 enum repair_result {
     REPAIR_UNTRIED,

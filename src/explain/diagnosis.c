@@ -127,14 +127,6 @@ static bool is_unchanged(const struct cause *cause, const struct link *link,
     return link;
 }
 
-static const struct fix *find_fix(const struct cause *cause, enum fix_kind kind)
-{
-    for (const struct fix *fix = cause->fixes; fix < cause->fixes + cause->fix_count; fix++)
-        if (fix->kind == kind)
-            return fix;
-    return NULL;
-}
-
 PRINTF_LIKE(2) static void put(struct writer *writer, const char *format, ...)
 {
     va_list list;
@@ -383,7 +375,8 @@ static void tell_bounds(struct writer *writer)
 {
     static const char *const accesses[] = {"access", "read", "write"};
     const struct cause *cause = writer->cause;
-    const struct fix *wrap = find_fix(cause, FIX_WRAP);
+    const struct violation *wrap =
+        cause->violation.kind == VIOLATION_WRAP ? &cause->violation : NULL;
     bool is_loop = is_driven_by_loop(writer), has_offset;
     AUTO(subject_free) struct subject subject = {0};
     if (!wrap)

@@ -2,7 +2,7 @@
  * showed. The caller releases or frees what these return. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 #include <jansson.h>
 

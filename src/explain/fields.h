@@ -1,7 +1,7 @@
 /* The numbers of the input that feed a cause's values. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 /* Bytes that the program read as one number, at once or piece by piece. */
 struct field {

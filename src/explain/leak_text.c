@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cause/leak.h"
 #include "explain/diagnosis.h"
 #include "explain/documents.h"
 #include "explain/sources.h"
 #include "store/store.h"
+#include "violation/leak.h"
 
 #include <inttypes.h>
 

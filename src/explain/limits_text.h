@@ -1,7 +1,7 @@
 /* The diagnosis of a hang, or of a run that took too much memory. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 /* Appends it to `text`. The crash has a frame, or the cause a block. */
 void limits_tell(const struct cause *cause, const struct crash *crash, struct program *program,

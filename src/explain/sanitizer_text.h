@@ -1,7 +1,7 @@
 /* Tells in words what MSan and TSan found. Both functions append their sentences. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 void sanitizer_tell_uninitialized(const struct cause *cause, const struct crash *crash,
                                   struct program *program, bytes_t *text);

@@ -227,16 +227,20 @@ static void add_cycle(struct ranking *ranking)
 
 static void add_fixes(struct ranking *ranking)
 {
-    static const enum role roles[FIX_KIND_COUNT] = {
-        [FIX_INTAKE] = ROLE_INTAKE, [FIX_OBJECT] = ROLE_OBJECT, [FIX_RESULT] = ROLE_RESULT,
-        [FIX_WRAP] = ROLE_WRAP,     [FIX_BUFFER] = ROLE_BUFFER, [FIX_TEST] = ROLE_LAST_TEST,
-        [FIX_HOLD] = ROLE_HOLD,     [FIX_FREE] = ROLE_DECISION, [FIX_UNSET] = ROLE_UNSET,
-        [FIX_LIMIT] = ROLE_LIMIT,   [FIX_LOCK] = ROLE_INTAKE,   [FIX_LOSS] = ROLE_LOSS};
+    static const enum role violations[VIOLATION_KIND_COUNT] = {[VIOLATION_WRAP] = ROLE_WRAP,
+                                                               [VIOLATION_UNTESTED] = ROLE_RESULT,
+                                                               [VIOLATION_UNSET] = ROLE_UNSET,
+                                                               [VIOLATION_UNLOCKED] = ROLE_INTAKE,
+                                                               [VIOLATION_LOSS] = ROLE_LOSS};
+    static const enum role actions[ACTION_COUNT] = {ROLE_INTAKE, ROLE_BUFFER, ROLE_HOLD};
     const struct cause *cause = ranking->evidence->cause;
-    for (const struct fix *fix = cause->fixes; fix < cause->fixes + cause->fix_count; fix++)
-        vote_at(ranking, fix->place,
-                fix->kind == FIX_HOLD && fix->place == cause->freeing_call ? ROLE_OUTDATES
-                                                                           : roles[fix->kind]);
+    if (cause->violation.kind)
+        vote_at(ranking, cause->violation.place, violations[cause->violation.kind] ?: ROLE_WRAP);
+    each_candidate (candidate, cause)
+        if (candidate->place != cause->violation.place)
+            vote_at(ranking, candidate->place,
+                    candidate->place == cause->freeing_call ? ROLE_OUTDATES
+                                                            : actions[candidate->action]);
     vote_at(ranking, cause->taken, ROLE_TAKEN);
     vote_at(ranking, cause->freeing_call, ROLE_FREEING_CALL);
     vote_at(ranking, cause->writer, ROLE_PRODUCER);

@@ -1,7 +1,7 @@
 /* Ranks the source lines of a crashing run by how likely they are to lack the check. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 #include <jansson.h>
 

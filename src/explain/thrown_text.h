@@ -1,7 +1,7 @@
 /* The diagnosis of an exception or a panic. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 /* Appends a sentence on where it started. The crash has a frame. */
 void thrown_tell(const struct cause *cause, const struct crash *crash, struct program *program,

@@ -25,7 +25,7 @@ static uint64_t line_of(const struct source_frame *frame)
 uint64_t root_cause_guess(const struct crash *crash, const struct cause *cause,
                           struct program *program)
 {
-    uint64_t identity = cause->identity ?: cause_reported_identity(crash, program);
+    uint64_t identity = cause->violation.key ?: cause_reported_identity(crash, program);
     if (identity)
         return identity;
     AUTO_VEC own_frames_t frames =
@@ -95,8 +95,8 @@ static void add_abnormal_values(const samples_t *samples, size_t index, uint64_t
         attempt.sample = index;
         attempt.fix.key = hash_number(hash_number(link->point.place, link->point.caller), producer);
         attempt.fix.place = link->point.caller ?: link->point.place;
-        attempt.fix.kind = FIX_VALUE;
-        struct patch *repair = &attempt.fix.repair;
+        attempt.needs_cure = true;
+        struct patch *repair = &attempt.fix.patch;
         memcpy(&repair->point, &link->point, sizeof link->point);
         repair->action = PATCH_SET;
         repair->low = value > norm->high ? norm->high + 1 : value ? INT64_MIN : 0;
@@ -115,7 +115,8 @@ static void find_cells(const samples_t *samples, size_t *ret, uint64_t *producer
     for (int pass = 0; pass < 2; pass++)
         vec_each (sample, samples) {
             const struct cause *cause = sample->cause;
-            uint64_t guess = hash_number(sample->guess, flaw_class(sample)),
+            uint64_t guess =
+                         hash_number(sample->guess, cause->violation.kind ? 0 : flaw_class(sample)),
                      *first = map_at(&first_producers, guess);
             if (cause->producer)
                 *first = !*first || *first == cause->producer ? cause->producer : SEVERAL;
@@ -124,7 +125,7 @@ static void find_cells(const samples_t *samples, size_t *ret, uint64_t *producer
             if (!pass)
                 continue;
             /* A producer that is not known is no evidence of another bug. */
-            uint64_t producer = map_find(&in_bulk, guess) ? 0 : cause->producer ?: *first;
+            uint64_t producer = cause->violation.kind || map_find(&in_bulk, guess) ? 0 : cause->producer ?: *first;
             uint64_t *cell = map_at(&firsts, hash_number(guess, producer));
             *cell = *cell ?: 1 + (size_t)(sample - samples->items);
             ret[sample - samples->items] = *cell - 1;
@@ -143,9 +144,9 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
     find_cells(samples, cells, producers);
     for (size_t i = 0; i < samples->count; i++) {
         const struct cause *cause = samples->items[i].cause;
-        for (size_t j = 0; j < cause->fix_count; j++) {
+        for (size_t j = 0; j < cause->candidate_count; j++) {
             vec_push(ret, {i});
-            memcpy(&vec_last(ret)->fix, &cause->fixes[j], sizeof(struct fix));
+            memcpy(&vec_last(ret)->fix, &cause->candidates[j], sizeof(struct candidate));
             /* A check where the value is taken in would hide that two places produce it. */
             uint64_t source = cause->flaw == FLAW_ERROR_CODE ? 1
                               : cause->flaw == FLAW_FREED ||
@@ -153,13 +154,13 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
                                        cause->flaw == FLAW_NULL)
                                   ? 0
                                   : producers[i];
-            if (cause->fixes[j].kind == FIX_INTAKE && source)
-                vec_last(ret)->fix.key = hash_number(cause->fixes[j].key, source);
+            if (cause->candidates[j].action == ACTION_CONSTRAIN && !cause->violation.kind && source)
+                vec_last(ret)->fix.key = hash_number(cause->candidates[j].key, source);
         }
         /* A repair that silences an oracle would do so for any bug, and one in a shared routine for
          * any field that UBSan finds there. */
         if (!cause->writer && cause->flaw != FLAW_UNDEFINED &&
-            (!cause->fix_count || cause->fixes[0].kind != FIX_WRAP))
+            cause->violation.kind != VIOLATION_WRAP)
             add_abnormal_values(samples, i, producers[i], norms, ret);
     }
     vec_each (attempt, ret)
@@ -168,7 +169,7 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
     vec_each (attempt, ret) {
         bool is_first = attempt == ret->items || attempt[-1].sample != attempt->sample;
         uint64_t *tried = map_at(&pairs, hash_number(attempt->fix.key, cells[attempt->sample]));
-        attempt->is_wanted = attempt->fix.repair.point.place && *tried < tries &&
+        attempt->is_wanted = attempt->fix.patch.point.place && *tried < tries &&
                              (is_first || map_get(&cell_counts, attempt->fix.key) > 1);
         *tried += attempt->is_wanted;
     }
@@ -177,7 +178,8 @@ void root_cause_plan(const samples_t *samples, const struct norms *norms, size_t
 /* What is known of one fix in one cell. */
 struct support {
     size_t cell, samples, last_sample, cured, failed, avoided, cut;
-    const struct fix *fix;
+    const struct candidate *fix;
+    bool needs_cure;
 };
 
 typedef VEC(struct support) supports_t;
@@ -190,7 +192,8 @@ static void gather_support(const attempts_t *attempts, const size_t *cells, supp
         size_t cell = cells[attempt->sample],
                number = map_number(&numbers, hash_number(attempt->fix.key, cell));
         if (number == ret->count)
-            vec_push(ret, {cell, .last_sample = SIZE_MAX, .fix = &attempt->fix});
+            vec_push(ret, {cell, .last_sample = SIZE_MAX, .fix = &attempt->fix,
+                           .needs_cure = attempt->needs_cure});
         struct support *support = &ret->items[number];
         support->samples += support->last_sample != attempt->sample;
         support->last_sample = attempt->sample;
@@ -206,7 +209,7 @@ static void gather_support(const attempts_t *attempts, const size_t *cells, supp
 static bool holds(const struct support *support, size_t cell_size)
 {
     return 2 * support->samples > cell_size && support->failed <= support->cured / 2 &&
-           (support->cured || (support->fix->kind != FIX_VALUE && !support->cut));
+           (support->cured || (!support->needs_cure && !support->cut));
 }
 
 static void join_cured(const samples_t *samples, const attempts_t *attempts, const size_t *cells,
@@ -221,7 +224,8 @@ static void join_cured(const samples_t *samples, const attempts_t *attempts, con
     /* An object is taken to be bad only if it is some crash's bad value itself. */
     for (int takes_objects = 0; takes_objects < 2; takes_objects++)
         vec_each (support, &supports) {
-            if ((support->fix->kind == FIX_OBJECT) != takes_objects ||
+            if ((support->fix->action == ACTION_CONSTRAIN && !support->fix->patch.point.place) !=
+                    takes_objects ||
                 !holds(support, sizes[support->cell]))
                 continue;
             uint64_t *first = map_at(&firsts, support->fix->key);

@@ -17,7 +17,8 @@ typedef VEC(struct sample) samples_t;
 /* A fix that would serve a sample, and what its repair did there. */
 struct attempt {
     size_t sample;
-    struct fix fix;
+    struct candidate fix;
+    bool needs_cure;
     bool is_wanted; /* it is to be tried */
     enum repair_result result;
 };

@@ -315,6 +315,7 @@ static void return_from_library(struct history *history, const struct frame *fra
     thread->registers[REGISTER_RESULT] =
         value_at(history, id)->size ? id : with_bits(history, id, result, 8);
     thread->result_written = history->steps;
+    lives_note_call(history, frame, result);
 }
 
 void calls_leave(struct history *history, const uint64_t *after)

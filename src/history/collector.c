@@ -10,8 +10,6 @@ struct collector {
     uint8_t limit;
 };
 
-typedef void visitor(void *context, uint32_t *ids, size_t count);
-
 static void mark(void *context, uint32_t *ids, size_t count)
 {
     const struct collector *collector = context;
@@ -26,9 +24,10 @@ static void renumber(void *context, uint32_t *ids, size_t count)
         ids[i] = collector->moved[ids[i]];
 }
 
-static void visit_holders(struct history *history, visitor *visit, struct collector *collector)
+static void visit_holders(struct history *history, id_visitor *visit, struct collector *collector)
 {
     shadow_visit(&history->memory, visit, collector);
+    lives_visit(&history->lives, visit, collector);
     vec_each (site, &history->sites) {
         visit(collector, &site->last_test, 1);
         visit(collector, &site->newest_store, 1);

@@ -17,6 +17,7 @@ static void history_destroy(void *cache)
     map_free(&history->positions);
     shadow_free(&history->memory);
     strays_free(&history->strays);
+    lives_free(&history->lives);
     free(history);
 }
 
@@ -34,6 +35,7 @@ static void reset(struct history *history)
     }
     strays_reset(&history->strays, !(runner_target(history->runner)->sanitizers &
                                      (SANITIZER_ADDRESS | SANITIZER_HWADDRESS)));
+    lives_reset(&history->lives);
     history->room = FIRST_ROOM;
     history->values.count = history->contexts.count = history->steps = 0;
     history->has_forgotten = false;
@@ -55,6 +57,7 @@ static uint32_t find_site(struct history *history, uint64_t resume)
         return known ? *known : 0;
     const struct instruction *instruction = site.step.instruction;
     effect_decode(site.step.module->image, instruction, &site.effect);
+    site.place = site.step.module->tag | instruction->address;
     site.kind = instruction->kind;
     site.flags = instruction->flags;
     const struct code *code = site.step.module->code;

@@ -83,3 +83,10 @@ void calls_leave(struct history *history, const uint64_t *after);
 
 /* collector.c: drops the values that nothing holds, and numbers the others anew. */
 void collector_run(struct history *history);
+
+/* fault.c */
+struct fault fault_find(struct history *history, const struct crash *crash);
+
+/* rewind.c: if the slice's crash is the victim of a stray access, records the run again up to that,
+ * and makes it the slice's crash. *current becomes NULL if the access was not seen again. */
+struct error *rewind_to_stray(struct history **current, struct slice *slice);

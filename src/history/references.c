@@ -187,7 +187,7 @@ static void note_other_allocator(struct references *references, uint64_t result)
 {
     const struct history *history = references->history;
     const struct module *executable = program_executable(runner_target(history->runner)->program);
-    if (effect_is_pointer(executable->image, result)) {
+    if (effect_is_pointer(effect_low_pointers(executable->image), result)) {
         if (!pointee(references, result))
             note_allocation(references, result, 1);
         return;
@@ -221,7 +221,7 @@ static void note_library(struct references *references, const struct site *site,
     const struct history *history = references->history;
     const struct library_function *callee = site->callee;
     if (!callee) {
-        if (site_place(site) == references->allocator)
+        if (site->place == references->allocator)
             note_other_allocator(references, result);
         return;
     }
@@ -294,7 +294,7 @@ static void note_plain(struct references *references, const struct site *site,
 static bool returns_pointer(const struct references *references, const struct site *site)
 {
     const source_frames_t *frames =
-        program_source(runner_target(references->history->runner)->program, site_place(site));
+        program_source(runner_target(references->history->runner)->program, site->place);
     return frames->count && vec_last(frames)->returns_pointer;
 }
 

@@ -68,7 +68,7 @@ struct error *naming_partition(struct naming *naming)
 
 struct claim {
     uint64_t rank, id;
-    struct candidate *candidate;
+    struct claimant *candidate;
 };
 
 typedef VEC(struct claim) claims_t;
@@ -80,7 +80,7 @@ static int compare_claims(const void *a, const void *b)
                ?: COMPARE(x->id, y->id) ?: COMPARE(x->candidate, y->candidate);
 }
 
-static void recognize(struct candidate *candidate, const struct reported_bug *bug)
+static void recognize(struct claimant *candidate, const struct reported_bug *bug)
 {
     candidate->state =
         MAX(candidate->state, bug->state == REPORTED_FIXED ? BUG_REGRESSED : BUG_OPEN);
@@ -110,7 +110,7 @@ static void inherit_ids(struct naming *naming, struct map *given)
     list_claims(naming, &claims);
     vec_each (sighting, &naming->sightings)
         if (sighting->label >> 63) {
-            struct candidate *candidate = &naming->candidates.items[sighting->candidate];
+            struct claimant *candidate = &naming->candidates.items[sighting->candidate];
             candidate->is_decided = true;
             candidate->id = id_from_number(sighting->label);
             map_add(given, id_number(candidate->id));
@@ -157,7 +157,7 @@ static struct error *list_living(struct naming *naming, struct map *ret)
 static struct error *revive_id(struct naming *naming, const struct sighting *sighting,
                                const struct map *living, struct map *given)
 {
-    struct candidate *candidate = &naming->candidates.items[sighting->candidate];
+    struct claimant *candidate = &naming->candidates.items[sighting->candidate];
     const json_t *before, *now;
     TRY(ledger_crash(naming->ledger, sighting->crash, &now));
     vec_each (bug, &naming->ledger->bugs) {

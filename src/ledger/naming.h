@@ -21,7 +21,7 @@ struct sighting {
 enum bug_state { BUG_NEW, BUG_OPEN, BUG_REGRESSED };
 
 /* One group. */
-struct candidate {
+struct claimant {
     uint64_t fingerprint; /* what a fresh id is made from */
     uint64_t rank;        /* orders those with one fingerprint */
     /* The rest is set by naming_give_ids(). */
@@ -36,7 +36,7 @@ struct naming {
         is_rough; /* the labels come from unfinished work, so the earlier groups stay as they are */
     struct map passed; /* the hashes of the inputs that pass on this build */
     VEC(struct sighting) sightings;
-    VEC(struct candidate) candidates;
+    VEC(struct claimant) candidates;
     struct map joined; /* set by naming_give_ids(): an id that lost its inputs to who has them */
 };
 

@@ -1,7 +1,7 @@
 /* Shrinks an input's bytes and coverage, keeping its bug. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 /* Gets each mutant that crashed at another site, on the reducer's thread. */
 typedef struct error *side_finding_sink(void *context, const bytes_t *input,

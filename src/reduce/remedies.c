@@ -48,13 +48,13 @@ struct error *remedies_find(const struct same_crash *same, struct runner *runner
     AUTO_VEC guards_t proposed = {0};
     guards_propose(cause, &same->crash, runner_target(runner)->program, &proposed);
     TRY(select_holding(&proposed, runner, original, &ret->guards));
-    for (const struct fix *fix = cause->fixes; !ret->fix && fix < cause->fixes + cause->fix_count;
-         fix++) {
-        if (!fix->repair.point.place)
+    for (const struct candidate *fix = cause->candidates;
+         !ret->fix && fix < cause->candidates + cause->candidate_count; fix++) {
+        if (!fix->patch.point.place)
             continue;
         enum repair_result result;
         const struct run *run;
-        TRY(repair_run(runner, original, &same->crash, cause, &fix->repair, &result, &run));
+        TRY(repair_run(runner, original, &same->crash, cause, &fix->patch, &result, &run));
         ret->next_crash = next_crash_of(run, runner);
         if (run->outcome == OUTCOME_PASSED ||
             (run->outcome == OUTCOME_CRASH && result == REPAIR_CURED))
@@ -73,15 +73,15 @@ static struct error *is_cured(const struct remedies *remedies, const struct same
                               struct runner *runner, const bytes_t *input,
                               const struct cause *cause, bool *ret)
 {
-    const struct fix *fix = cause->fixes, *end = fix + cause->fix_count;
-    while (fix < end && (fix->key != remedies->fix->key || !fix->repair.point.place))
+    const struct candidate *fix = cause->candidates, *end = fix + cause->candidate_count;
+    while (fix < end && (fix->key != remedies->fix->key || !fix->patch.point.place))
         fix++;
     *ret = false;
     if (fix == end)
         return NULL;
     enum repair_result result;
     const struct run *run;
-    TRY(repair_run(runner, input, &same->crash, cause, &fix->repair, &result, &run));
+    TRY(repair_run(runner, input, &same->crash, cause, &fix->patch, &result, &run));
     *ret = run->outcome == OUTCOME_PASSED || next_crash_of(run, runner) == remedies->next_crash;
     return NULL;
 }

@@ -15,8 +15,9 @@ enum drift {
 /* What stops and cures the original. A zeroed one knows of nothing. */
 struct remedies {
     guards_t guards;
-    const struct fix *fix; /* of the original's cause, or NULL if no repair got past the fault */
-    uint64_t next_crash;   /* the site where that run ended; 0 if it passed */
+    const struct candidate
+        *fix;            /* of the original's cause, or NULL if no repair got past the fault */
+    uint64_t next_crash; /* the site where that run ended; 0 if it passed */
 };
 
 /* `same` must outlive the result. Call remedies_free() in any case. */

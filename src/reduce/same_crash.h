@@ -2,7 +2,7 @@
  * another bug, so it must also agree in kind, calling context and cause, and take no new path. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 enum path_rule {
     PATH_KNOWN,

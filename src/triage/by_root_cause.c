@@ -1,11 +1,11 @@
 /* Finds the cause in a sample of each stack's inputs, probes passing runs, and tries the repairs
  * that could join them. A stack is sampled further only while that still turns up new causes. */
 #include "base/hash.h"
-#include "cause/encoding.h"
 #include "group/root_cause.h"
 #include "triage/experiments.h"
 #include "triage/label.h"
 #include "triage/sample.h"
+#include "violation/encoding.h"
 
 enum { MOST_GROWTH = 32 };                      /* of one stack's sample */
 enum { LONG_RUN = 17, DOUBLINGS_TO_HALVE = 2 }; /* binary digits in a run's number of blocks */

@@ -1,9 +1,9 @@
 #include "triage/encodings.h"
 
-#include "cause/encoding.h"
 #include "experiment/norms.h"
 #include "experiment/repair.h"
 #include "reduce/trial.h"
+#include "violation/encoding.h"
 
 #include <jansson.h>
 

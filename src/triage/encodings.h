@@ -1,4 +1,4 @@
-/* How the results of the stages after the replay are stored. A cause has cause/encoding.h. */
+/* How the results of the stages after the replay are stored. A cause has violation/encoding.h. */
 #pragma once
 
 #include "base/codec.h"

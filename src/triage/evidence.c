@@ -31,21 +31,9 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "an exception or a panic",
 };
 
-static const char *const FIX_PHRASES[FIX_KIND_COUNT] = {
-    "they get their bad value at one place",
-    "they use one object that is not what the code takes it for",
-    "they use the stored result of one failed call",
-    "the size of their buffer wraps around at one place",
-    "one function overruns one buffer, and never checks its size",
-    "they overrun one buffer, with no check between their accesses",
-    "they keep one pointer while its block is freed or moved",
-    "one place frees a block that they still refer to",
-    "they use one variable that was never set",
-    "at one place they have a value that no passing run has",
-    "their loops run past one buffer to a limit that one place set",
-    "one access holds no mutex, and those that it races with do",
-    "they lose the last reference to a block at one place",
-};
+static const char *const FIX_PHRASES[ACTION_COUNT] = {
+    "they get their bad value at one place", "they overrun one buffer",
+    "they keep one pointer while its block is freed or moved"};
 
 /* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
 static const struct source_frame *frame_in(const struct crash *crash, struct program *program,
@@ -137,10 +125,10 @@ static char *describe_place(const struct input *input, place_t place)
 static json_t *describe_other_origin(const struct input *ours, const struct input *theirs)
 {
     const struct cause *our = input_cause(ours), *their = input_cause(theirs);
-    if (!our->fix_count || !their->fix_count)
+    if (!our->candidate_count || !their->candidate_count)
         return NULL;
-    AUTO_FREE char *here = describe_place(ours, our->fixes[0].place),
-                   *there = describe_place(theirs, their->fixes[0].place);
+    AUTO_FREE char *here = describe_place(ours, our->candidates[0].place),
+                   *there = describe_place(theirs, their->candidates[0].place);
     if (!strcmp(here, there))
         return NULL;
     if (our->flaw == FLAW_LEAK)
@@ -215,7 +203,7 @@ static json_t *describe_related(const struct grouping *grouping, const struct gr
 
 /* What the attempts on a group's samples showed of one fix. */
 struct tally {
-    const struct fix *fix;
+    const struct candidate *fix;
     size_t samples, tried, cured;
     size_t last_sample;
 };
@@ -239,7 +227,7 @@ static struct tally find_best_fix(const struct group *group)
             if (attempt->result == REPAIR_UNTRIED || attempt->result == REPAIR_CUT)
                 continue;
             tally->fix = tally->tried ? tally->fix : &attempt->fix;
-            if (attempt->fix.repair.point.place != tally->fix->repair.point.place)
+            if (attempt->fix.patch.point.place != tally->fix->patch.point.place)
                 continue;
             tally->tried++;
             tally->cured += attempt->result == REPAIR_CURED;
@@ -343,9 +331,8 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
         json_array_append_new(shared, json_string("igor could not trace the cause"));
     if (best->samples > 1 && at_site < group->members.count) {
         AUTO_FREE char *place = describe_place(lead, best->fix->place);
-        json_array_append_new(shared,
-                              sentence("the places belong together because %s, in %s",
-                                       FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT], place));
+        json_array_append_new(shared, sentence("the places belong together because %s, in %s",
+                                               FIX_PHRASES[best->fix->action], place));
     }
     if (cause->has_gap)
         json_array_append_new(
@@ -357,19 +344,19 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
     return shared;
 }
 
-static char *describe_repair_place(const struct input *lead, const struct fix *fix)
+static char *describe_repair_place(const struct input *lead, const struct candidate *fix)
 {
-    return describe_place(lead, fix->repair.point.caller ?: fix->repair.point.place);
+    return describe_place(lead, fix->patch.point.caller ?: fix->patch.point.place);
 }
 
-static const char *describe_change(const struct fix *fix)
+static const char *describe_change(const struct candidate *fix)
 {
-    if (fix->kind == FIX_HOLD || fix->kind == FIX_FREE)
+    if (fix->action == ACTION_KEEP)
         return "kept the freed block usable";
-    return fix->repair.action == PATCH_ADD     ? "made the buffer larger"
-           : fix->repair.action == PATCH_BLANK ? "replaced the bad pointer with a valid one"
-           : fix->kind == FIX_VALUE            ? "replaced the value with one from a passing run"
-                                               : "replaced the bad value with a harmless one";
+    return fix->patch.action == PATCH_ADD     ? "made the buffer larger"
+           : fix->patch.action == PATCH_BLANK ? "replaced the bad pointer with a valid one"
+
+                                              : "replaced the bad value with a harmless one";
 }
 
 /* The repair and its result, for a reader who does not know what a repair is; or null. */
@@ -411,7 +398,7 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
     } else if (input_cause(lead)->flaw) {
         level = "medium";
         reason = sentence("%s; %s",
-                          best->samples > 1 ? FIX_PHRASES[best->fix->kind % FIX_KIND_COUNT]
+                          best->samples > 1 ? FIX_PHRASES[best->fix->action]
                                             : "same crash line and cause",
                           best->tried ? "no repair that was tried cured it" : "not tested");
     } else {

@@ -95,11 +95,11 @@ static struct error *repair_one(void *context, size_t index, struct runner *runn
         return NULL;
     TRY(files_read(repairer->engine->store, input->hash, &bytes));
     runner_set_input(runner, &bytes, input->suffix);
-    TRY(repair_try(runner, &bytes, &input->known->crash, input->cause, &attempt->fix.repair,
+    TRY(repair_try(runner, &bytes, &input->known->crash, input->cause, &attempt->fix.patch,
                    &attempt->result));
     if (attempt->result == REPAIR_CUT)
         return NULL;
-    return work_remember(repairer->engine, attempt_key(input, &attempt->fix.repair),
+    return work_remember(repairer->engine, attempt_key(input, &attempt->fix.patch),
                          &REPAIR_ENCODING, &attempt->result);
 }
 
@@ -109,10 +109,9 @@ static struct error *repair_all(struct repairer *repairer, attempts_t *attempts)
         if (!attempt->is_wanted)
             continue;
         AUTO_FREE void *stored = NULL;
-        TRY(work_recall(
-            repairer->engine,
-            attempt_key(repairer->samples->items[attempt->sample], &attempt->fix.repair),
-            &REPAIR_ENCODING, &stored));
+        TRY(work_recall(repairer->engine,
+                        attempt_key(repairer->samples->items[attempt->sample], &attempt->fix.patch),
+                        &REPAIR_ENCODING, &stored));
         if (stored)
             attempt->result = *(const enum repair_result *)stored;
         else

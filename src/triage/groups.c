@@ -37,12 +37,12 @@ static struct input *choose_lead(const input_list_t *members)
 }
 
 /* The fingerprint comes from the names of the frames at fault, and the rank from their lines. */
-static struct candidate describe(const struct input *lead)
+static struct claimant describe(const struct input *lead)
 {
     const struct crash *crash = &lead->known->crash;
     AUTO_VEC own_frames_t frames =
         crash_own_frames(crash, input_program(lead), input_cause(lead)->depth);
-    struct candidate candidate = {input_cause(lead)->flaw ?: hash_text(0, crash->kind)};
+    struct claimant candidate = {input_cause(lead)->flaw ?: hash_text(0, crash->kind)};
     vec_each (frame, &frames) {
         candidate.fingerprint = hash_text(candidate.fingerprint, (*frame)->function);
         candidate.rank += (uint64_t)(*frame)->line << 16 | (uint16_t)(*frame)->column;
@@ -96,7 +96,7 @@ struct error *groups_form(struct ledger *ledger, const input_list_t *judged, boo
     *joined = naming.joined;
     naming.joined = (struct map){0};
     vec_each (group, ret) {
-        const struct candidate *candidate = &naming.candidates.items[group - ret->items];
+        const struct claimant *candidate = &naming.candidates.items[group - ret->items];
         group->id = candidate->id;
         group->state = candidate->state;
         group->is_decided = candidate->is_decided;

@@ -197,7 +197,7 @@ static struct error *judge_all(struct replayer *replayer, const input_list_t *in
     return work_run(replayer->engine, &work, inputs);
 }
 
-static uint64_t site_of(const struct input *input)
+static uint64_t crash_site(const struct input *input)
 {
     return hash_text(input->known->site, input->known->crash.kind);
 }
@@ -218,13 +218,13 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
     sample_order(all, &order);
     vec_each (input, &order) {
         if ((*input)->replay.outcome == OUTCOME_FLAKY)
-            map_add(&unsteady, site_of(*input));
+            map_add(&unsteady, crash_site(*input));
         if (!is_steady_crash(*input))
             continue;
-        bool is_first = ++*map_at(&doubted, site_of(*input)) <= replayer->engine->plan.doubted;
+        bool is_first = ++*map_at(&doubted, crash_site(*input)) <= replayer->engine->plan.doubted;
         vec_push(is_first ? &first : &rest, *input);
         if (is_first)
-            vec_push(&first_sites, site_of(*input));
+            vec_push(&first_sites, crash_site(*input));
     }
     TRY(judge_all(replayer, &first, true));
     vec_each (site, &first_sites)
@@ -232,7 +232,7 @@ static struct error *doubt_crashes(struct replayer *replayer, const input_list_t
             map_add(&unsteady, *site);
     first.count = 0;
     vec_each (input, &rest)
-        if (map_find(&unsteady, site_of(*input)))
+        if (map_find(&unsteady, crash_site(*input)))
             vec_push(&first, *input);
     return judge_all(replayer, &first, true);
 }

@@ -32,14 +32,15 @@ static bool add_function(json_t *bug, const char *verb, place_t place, struct pr
 
 void titles_add_cause(json_t *bug, const struct cause *cause, struct program *program)
 {
-    const struct fix *fix = cause->fixes;
+    const struct candidate *first = cause->candidates;
     /* The top of a leak's stack is mostly an allocator's wrapper. */
     const struct source_frame *loss =
-        cause->flaw == FLAW_LEAK ? program_own_frame(program, fix->place) : NULL;
+        cause->flaw == FLAW_LEAK ? program_own_frame(program, cause->violation.place) : NULL;
     if (loss)
         return set_title(bug, xformat(KIND_LEAK " in %s", loss->function));
-    if (cause->fix_count && fix->kind >= FIX_RESULT && fix->kind != FIX_BUFFER &&
-        add_function(bug, "caused", fix->place, program))
+    bool is_kept = cause->candidate_count && first->action == ACTION_KEEP;
+    if ((cause->violation.kind || is_kept) &&
+        add_function(bug, "caused", cause->violation.place ?: first->place, program))
         return;
     for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++)
         if (link->kind == LINK_FREED)

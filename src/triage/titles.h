@@ -1,7 +1,7 @@
 /* Titles tell bugs apart in a list. */
 #pragma once
 
-#include "cause/cause.h"
+#include "violation/cause.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* The rig on targets/runner/values.c, for the tests of histories, causes and experiments. */
 #pragma once
 
-#include "cause/cause.h"
 #include "support/rig.h"
+#include "violation/cause.h"
 
 /* Starts the rig, with steps in all functions. `compiler` may have options. */
 void values_start(const char *compiler);

@@ -1,6 +1,6 @@
 /* Each flaw gives its chain, whichever compiler made the code. */
-#include "cause/finder.h"
 #include "support/values.h"
+#include "violation/finder.h"
 
 #include <stdio.h>
 
@@ -111,18 +111,18 @@ static void a_run_that_ends_otherwise_has_no_cause(void **state)
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         assert_ok(cause_find(rig.runner, &others[i], &crash, &cause));
         assert_int_equal(cause.flaw, FLAW_UNKNOWN);
-        assert_int_equal(cause.link_count + cause.fix_count, 0);
+        assert_int_equal(cause.link_count + cause.candidate_count, 0);
     }
 }
 
 static void only_the_librarys_exits_end_the_program(void **state)
 {
-    assert_true(condition_is_exit("exit"));
-    assert_true(condition_is_exit("_exit"));
-    assert_true(condition_is_exit("abort"));
-    assert_false(condition_is_exit("exit_scope"));
-    assert_false(condition_is_exit("abort_transaction"));
-    assert_false(condition_is_exit("atexit"));
+    assert_true(history_is_exit("exit"));
+    assert_true(history_is_exit("_exit"));
+    assert_true(history_is_exit("abort"));
+    assert_false(history_is_exit("exit_scope"));
+    assert_false(history_is_exit("abort_transaction"));
+    assert_false(history_is_exit("atexit"));
 }
 
 int main(void)

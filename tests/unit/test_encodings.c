@@ -1,10 +1,10 @@
 #include "base/random.h"
-#include "cause/encoding.h"
 #include "experiment/norms.h"
 #include "experiment/repair.h"
 #include "reduce/reduce.h"
 #include "support/testing.h"
 #include "triage/encodings.h"
+#include "violation/encoding.h"
 
 #include <jansson.h>
 
@@ -12,13 +12,14 @@ enum { ROUNDS = 3000, CHECKSUM_SIZE = 8 };
 
 static const struct cause CAUSE = {
     FLAW_BOUNDS,
+    {VIOLATION_WRAP, 5, 0x99, 0x77, 3, {"Word", "Table"}},
     2,
     .offset = -8,
     .rounds_left = ROUNDS_ENDLESS,
     .link_count = 2,
-    .fix_count = 1,
+    .candidate_count = 1,
     .links = {{{0x1234, 0, 3, 4, true}, INT64_MIN, .user = NO_LINK}, {.kind = LINK_READ}},
-    .fixes = {{7, 0x1234, FIX_INTAKE, {{0x1234}, PATCH_SET, -1, 9, 1}}},
+    .candidates = {{7, 0x1234, ACTION_CONSTRAIN, {{0x1234}, PATCH_SET, -1, 9, 1}}},
     .stray = {"heap-buffer-overflow", .signal = 11, .frame_count = 2, .frames = {5, 6}}};
 static const struct chosen_guards GUARDS = {
     {GUARD_PAIR, GUARD_ABOVE, .limit = -3, .inputs = 4, .stopped = 4, .passing_most = INT64_MIN}};

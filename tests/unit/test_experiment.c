@@ -116,11 +116,11 @@ static void the_repair_that_a_cause_offers_cures_it(void **state)
         struct cause cause;
         bool is_cured = false;
         values_find_cause(inputs[i], &crash, &cause);
-        for (size_t j = 0; j < cause.fix_count; j++)
-            is_cured |= cause.fixes[j].repair.point.place &&
-                        try_repair(inputs[i], cause.fixes[j].repair) == REPAIR_CURED;
+        for (size_t j = 0; j < cause.candidate_count; j++)
+            is_cured |= cause.candidates[j].patch.point.place &&
+                        try_repair(inputs[i], cause.candidates[j].patch) == REPAIR_CURED;
         if (!is_cured)
-            fail_msg("none of %u fixes cures %s", cause.fix_count, inputs[i]);
+            fail_msg("none of %u fixes cures %s", cause.candidate_count, inputs[i]);
     }
 }
 

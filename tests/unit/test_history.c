@@ -1,5 +1,6 @@
 #include "base/random.h"
-#include "cause/trail.h"
+#include "history/history.h"
+#include "history/trail.h"
 #include "support/values.h"
 
 enum { MODEL_SIZE = 6 * SHADOW_PAGE };
@@ -110,7 +111,7 @@ static bool passes(const struct history *history, const trail_t *trail, enum val
 {
     vec_each (id, trail)
         if (value_at(history, *id)->kind == kind &&
-            !strcmp(values_function(site_place(site_of(history, *id))), function))
+            !strcmp(values_function(value_place(history, *id)), function))
             return true;
     return false;
 }
@@ -120,11 +121,12 @@ static void check_address(struct history *history, const bytes_t *input)
 {
     assert_non_null(history);
     AUTO_VEC trail_t trail = {0};
-    trail_follow(history, history_address(history), TRAIL_NUMBER, &trail);
+    trail_follow(history_whole(history), history_address(history), TRAIL_NUMBER, &trail);
     assert_true(passes(history, &trail, VALUE_STORE, "note"));
     assert_true(passes(history, &trail, VALUE_FIELD, "fetch"));
-    assert_true(trail_find(history, &trail, KIND(RETURN)));
-    const struct value *field = value_at(history, trail_find(history, &trail, KIND(FIELD)));
+    assert_true(trail_find(history_whole(history), &trail, KIND(RETURN)));
+    const struct value *field =
+        value_at(history, trail_find(history_whole(history), &trail, KIND(FIELD)));
     assert_int_equal(field->extra, 3);
     assert_int_equal(field->bits, input->items[3]);
     for (size_t i = 1; i < trail.count; i++)

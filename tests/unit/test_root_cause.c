@@ -26,8 +26,9 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     cause->flaw = is_overflow || row->is_unknown ? FLAW_UNKNOWN : row->flaw ?: FLAW_BOUNDS;
     cause->depth = 1;
     cause->producer = row->producer;
-    cause->fix_count = row->fix != 0;
-    cause->fixes[0] = (struct fix){row->fix, row->fix, FIX_INTAKE, {{row->fix}, PATCH_SET}};
+    cause->candidate_count = row->fix != 0;
+    cause->candidates[0] =
+        (struct candidate){row->fix, row->fix, ACTION_CONSTRAIN, {{row->fix}, PATCH_SET}};
 }
 
 /* Takes the rows in `order`. Names each one's group by a letter, in the order of the rows. */

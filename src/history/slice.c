@@ -1,0 +1,37 @@
+#include "history/slice.h"
+
+void slice_free(struct slice *slice)
+{
+    vec_free(&slice->values);
+    vec_free(&slice->sites);
+    vec_free(&slice->contexts);
+    vec_free(&slice->frames);
+    vec_free(&slice->tests);
+}
+
+void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context)
+{
+    visit(context, &slice->fault.value, 1);
+    visit(context, &slice->fault.length, 1);
+    visit(context, &slice->failed_test, 1);
+    visit(context, slice->tests.items, slice->tests.count);
+    lives_visit_facts(&slice->lives, visit, context);
+}
+
+size_t slice_frame(const struct slice *slice, value_id id)
+{
+    size_t frame = slice->frames.count - 1;
+    while (frame && slice->frames.items[frame].start > id)
+        frame--;
+    return frame;
+}
+
+bool slice_is_nested(const struct slice *slice, value_id id)
+{
+    return slice->contexts.items[value_at(slice, id)->context].depth > slice_frame(slice, id);
+}
+
+bool slice_is_pointer(const struct slice *slice, uint64_t bits)
+{
+    return effect_is_pointer(slice->low_pointers, bits);
+}

@@ -1,0 +1,54 @@
+/* A slice is the small part of a history that bears on one crash: the values that it depends on,
+ * and the facts about them. It is plain data, so it can be saved, and read without the target. */
+#pragma once
+
+#include "history/lives.h"
+
+/* A register that holds an operand of the fault, where a check could still test it. */
+struct operand_place {
+    struct point point; /* its place is 0 if there is none */
+    int64_t value;
+};
+
+/* The operands of the instruction that crashed. */
+struct fault {
+    value_id value;   /* the pointer, or the divisor */
+    value_id length;  /* of a call like memcpy(), or 0 */
+    uint64_t address; /* the first byte that was out of bounds */
+    struct operand_place value_place, length_place;
+};
+
+struct slice {
+    struct program *program; /* for the source positions of places */
+    VEC(struct value) values;
+    VEC(struct site) sites;
+    VEC(struct context) contexts;
+    VEC(struct frame) frames;  /* of the thread that crashed, the outermost first */
+    uint32_t last_site;        /* that crashed */
+    struct range low_pointers; /* the executable and its heap, where it lies at a low address */
+
+    struct crash crash;
+    bool is_of_stray;  /* `crash` is an earlier access, as ASan would have reported it */
+    bool is_unwatched; /* no sanitizer checks the target's accesses */
+    bool has_gap;      /* the history dropped something for lack of room */
+    /* The last instruction before the fault, and how often it had run. */
+    place_t arrival;
+    uint64_t arrivals;
+    struct fault fault;
+    struct range block; /* the heap block that the fault's address is taken to belong to */
+    struct life_facts lives;
+    u32s_t tests;         /* as from history_list_tests() */
+    value_id failed_test; /* if the program stopped itself */
+};
+
+void slice_free(struct slice *slice);
+
+/* Calls `visit` with each id among the facts, which it may change. */
+void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context);
+
+/* The index of the innermost call that was under way both when the value was made and at the crash.
+ */
+size_t slice_frame(const struct slice *slice, value_id id);
+/* Whether the value was made in a call that has returned since. */
+bool slice_is_nested(const struct slice *slice, value_id id);
+bool slice_is_pointer(const struct slice *slice, uint64_t bits);

@@ -1,0 +1,76 @@
+/* The branches that a run went by on its way to the crash. */
+#include "history/history.h"
+
+static int compare_latest_first(const void *a, const void *b)
+{
+    return COMPARE(*(const value_id *)b, *(const value_id *)a);
+}
+
+void history_list_tests(const struct history *history, u32s_t *ret)
+{
+    const struct slice *whole = history_whole(history);
+    vec_each (site, &history->sites)
+        if (site->last_test && !slice_is_nested(whole, site->last_test))
+            vec_push(ret, site->last_test);
+    vec_sort(ret, compare_latest_first);
+}
+
+bool history_is_exit(const char *name)
+{
+    static const char *const names[] = {"abort", "exit", "_exit", "_Exit", "quick_exit"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return false;
+}
+
+static bool ends_program(const struct code *code, const struct instruction *instruction,
+                         const struct instruction *fatal)
+{
+    if (instruction == fatal ||
+        (instruction->kind == INSTRUCTION_CALL && instruction->target == fatal->target))
+        return true;
+    return instruction_is_call(instruction) &&
+           history_is_exit(code_callee_name(code, instruction) ?: "");
+}
+
+/* Whether the program would have stopped whichever way the branch had gone. */
+static bool is_doomed(const struct history *history, value_id test)
+{
+    enum { MAX_INSTRUCTIONS = 512 };
+    const struct thread *thread = history->thread;
+    const struct step *step = &site_of(history, test)->step;
+    const struct code *code = step->module->code;
+    size_t next = slice_frame(history_whole(history), test) + 1;
+    const struct instruction *fatal =
+        history->sites
+            .items[next < thread->frames.count ? thread->frames.items[next].call
+                                               : thread->last_site]
+            .step.instruction;
+    AUTO(map_free) struct map seen = {0};
+    AUTO_VEC u32s_t pending = {0};
+    vec_push(&pending, step->instruction->address);
+    while (pending.count) {
+        const struct instruction *at = code_find(code, pending.items[--pending.count]);
+        if (!at || seen.count > MAX_INSTRUCTIONS)
+            return false;
+        if (!map_add(&seen, at->address) || ends_program(code, at, fatal) ||
+            at->flags & CALLS_REPORT)
+            continue;
+        if (instruction_is_branch(at) || at->kind == INSTRUCTION_JUMP)
+            vec_push(&pending, at->target);
+        else if (instruction_ends_path(at))
+            return false;
+        if (at->kind != INSTRUCTION_JUMP)
+            vec_push(&pending, at->address + at->length);
+    }
+    return true;
+}
+
+value_id history_failed_test(const struct history *history, const u32s_t *tests)
+{
+    vec_each (test, tests)
+        if (!is_doomed(history, *test))
+            return *test;
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* What the files that fill in a cause share. For this folder only. */
+#pragma once
+
+#include "history/history.h"
+#include "violation/blame.h"
+#include "violation/cause.h"
+
+struct finder {
+    const struct slice *slice;
+    struct cause *cause;
+    /* Only for the kinds of failure whose evidence lies in the run's memory, or in several runs.
+     * `slice` is then history_whole(). */
+    struct history *history;
+    const struct run *run;
+    value_id operation; /* marks the place and the calls of one that UBSan stopped */
+};
+
+/* Makes this the cause's violation, unless that is an earlier one. `id` is the value at fault. */
+void finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, place_t place,
+                 value_id id);
+
+/* chain.c: adds one link, and returns its number. */
+uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, enum side side,
+                       uint8_t user);
+/* Adds the values that made `id`, back to where they were read, set or allocated. */
+void chain_add(struct finder *finder, value_id id, enum side side, uint8_t user);
+/* Where a patch can reach the value. Its register is NO_REGISTER if nowhere. */
+struct point chain_point(const struct slice *slice, value_id id);
+/* `repair` may be NULL. */
+void chain_add_candidate(struct finder *finder, enum action action, uint64_t key, place_t place,
+                         const struct patch *repair);
+/* A repair of the value, or of the nearest one after it on its trail that a patch can reach: it is
+ * replaced by `normal`, or if it is a pointer, by one to blank memory. */
+struct patch chain_repair(const struct finder *finder, const trail_t *trail, value_id id,
+                          enum trail_type type, int64_t normal);
+/* Sets the depth to that of the trail's intake, and adds a candidate there. */
+void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_type type,
+                        int64_t normal);
+/* Sets the producer from a number's trail. */
+void chain_find_producer(struct finder *finder, const trail_t *number);
+
+/* A file for each kind of failure. */
+void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw);
+void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id free);
+/* False if the trail shows no way in which the pointer left an object. */
+bool bounds_examine(struct finder *finder, const trail_t *pointer);
+/* Makes its own runs. Leaves the flaw unknown if they do not show the throw. */
+struct error *thrown_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                          struct cause *ret);
+void undefined_examine(struct finder *finder);
+void uninitialized_examine(struct finder *finder);
+/* Needs no history. */
+void race_examine(struct cause *cause, const struct crash *crash, struct program *program);
+void condition_examine(struct finder *finder);
+/* Sets the producer and the writer, if the test that failed is an oracle's. */
+void oracle_examine(struct finder *finder);
