@@ -1,0 +1,1 @@
+"""Small programs with planted bugs, each spelt in a way that its seed decides."""
