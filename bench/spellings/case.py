@@ -64,8 +64,9 @@ class Case:
         return self.folder / command[-1]
 
     def triage_arguments(self) -> list[str]:
-        return ["triage", "-j1", "-o", "out", "--memory-limit", str(MEMORY_MIB),
-                *["--passing", "passing"] * self.spelling.passing, "crashes", "--", "./target", "@@"]
+        passing = ["--passing", "passing"] * self.spelling.passing
+        return ["triage", "-j1", "-o", "out", "--memory-limit", str(MEMORY_MIB), *passing,
+                "crashes", "--", "./target", "@@"]
 
     def disputes(self) -> Iterator[str]:
         """Each run that belies the labels. A crashing input must fail as its kind says under every

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 ROUTES = ("direct", "wrapper", "field", "container", "pointer")
 READERS = ("fread", "read", "getc", "mmap", "fscanf", "ifstream")
+LETTERS = b"abcdefghijklmopqrsuvwxyz"  # without those that make an escape after a backslash
 INPUTS_PER_BUG, PASSING = 6, 12
 
 
@@ -81,7 +82,7 @@ class Program:
         return self.rng.randint(low, high)
 
     def text(self, shortest: int, longest: int) -> bytes:
-        return bytes(self.rng.choices(b"abcdefghijklmopqrsuvwxyz", k=self.number(shortest, longest)))
+        return bytes(self.rng.choices(LETTERS, k=self.number(shortest, longest)))
 
     def needs_cxx(self, *headers: str) -> None:
         self.spelling.cxx = True

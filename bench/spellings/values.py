@@ -85,14 +85,13 @@ def one_buffer(p: Program) -> None:
     p.declare("unsigned chunk_size;")
     load = p.command("load", "release(chunk);", "chunk = (unsigned char *)allocate(len);",
                      "memcpy(chunk, p, chunk_size = len);", when="len >= 2")
-    p.function("unsigned word_at(bytes at)", "return U16(at);")
     table = p.command("read_table", "unsigned count = chunk[0];",
                       "if (FIXED1 && 2 + 2 * count > chunk_size)\n    return;",
                       "for (unsigned i = 0; i < count; i++)",
-                      "    sink += word_at(chunk + 2 + 2 * i);", when="chunk")
+                      "    sink += U16(chunk + 2 + 2 * i);", when="chunk")
     link = p.command("read_link", "unsigned offset = chunk[1];",
                      "if (FIXED2 && offset + 2 > chunk_size)\n    return;",
-                     "sink += word_at(chunk + offset);", when="chunk")
+                     "sink += U16(chunk + offset);", when="chunk")
     p.passes(lambda: load(p.number(0, 5), p.number(0, 10), p.text(10, 20)), [table, link])
     p.fault(1, lambda: load(p.number(12, 60), p.number(0, 10), p.text(10, 20)), [table])
     p.fault(2, lambda: load(p.number(0, 5), p.number(20, 30), p.text(16, 18)), [link])
@@ -109,14 +108,11 @@ def declare_lookup(p: Program) -> None:
 
 def null_in_callers(p: Program) -> None:
     declare_lookup(p)
-    p.function("void touch(struct entry *entry)", "entry->hits++;")
-    uses = p.rng.choice([("touch(entry);\nsink++;", "touch(entry);\nsink += len;"),
-                         ("entry->hits++;", "sink += entry->weight;")])
     test = "struct entry *entry = look_up(p[0]);\nif (%s && !entry)\n    return;"
-    visit = p.command("visit", test % "FIXED1", uses[0])
-    weigh = p.command("weigh", test % "FIXED2", uses[1])
+    visit = p.command("visit", test % "FIXED1", "entry->hits++;")
+    weigh = p.command("weigh", test % "FIXED2", "sink += entry->weight;")
     probe = p.command("probe", "struct entry *entry = look_up(p[0]);",
-                      'sink += entry ? entry->hits : -1;')
+                      "sink += entry ? entry->hits : -1;")
     p.passes(lambda: p.rng.choice([visit, weigh])(p.number(0, 7)) + probe(p.number(0, 20)))
     p.fault(1, lambda: visit(p.number(8, 255)))
     p.fault(2, lambda: weigh(p.number(8, 255)))
