@@ -9,16 +9,17 @@ import targets
 
 
 def sets_in(folder: Path) -> dict[str, Path]:
-    return {path.name: path for path in sorted(folder.iterdir())}
+    return {path.parent.name: path.parent for path in sorted(folder.glob("*/labels.tsv"))}
 
 
 NATURAL = sets_in(targets.HERE / "natural")
 FIRST = sets_in(targets.HERE / "sets")
 FURTHER = sets_in(targets.HERE / "further" / "sets")
 KINDS = sets_in(targets.HERE / "kinds")
-# The method was designed without a look at these.
-ASIDE = {name: NATURAL[name] for name in ("devil", "libxslt")}
-STUDIED = {name: path for name, path in NATURAL.items() if name not in ASIDE}
+# These have shaped the method. Any other natural set is set aside: its errors stay unread.
+STUDIED = {name: NATURAL[name]
+           for name in ("cimg", "dcraw", "devil", "hummus", "jimtcl", "libxslt", "mruby")}
+ASIDE = {name: path for name, path in NATURAL.items() if name not in STUDIED}
 FAMILIES = {"natural": NATURAL, "studied": STUDIED, "aside": ASIDE, "first": FIRST,
             "further": FURTHER, "kinds": KINDS}
 

@@ -109,11 +109,9 @@ def build_natural(folder: Path) -> list[str]:
     return [str(out), "@@"]
 
 
-def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset(),
-          moved: bool = False) -> list[str]:
-    """Builds the set in `folder` with every bug but the `fixed` ones, and returns its command line.
-    With `moved`, empty lines are inserted above every bug."""
-    if is_natural(folder) and kind == "asan" and not fixed and not moved:
+def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset()) -> list[str]:
+    """Builds the set in `folder` with every bug but the `fixed` ones, and returns its command."""
+    if is_natural(folder) and kind == "asan" and not fixed:
         return build_natural(folder)
     spec, program = spec_of(folder), program_of(folder)
     cc, cxx, flags, engine_main = KINDS[kind]
@@ -126,8 +124,6 @@ def build(folder: Path, kind: str, fixed: frozenset[str] = frozenset(),
     if kind == "switch":
         edits = [switch_edit(bug["file"], bug["start"], bug["end"], int(bug["id"][1:]))
                  for bug in spec["bugs"]]
-    if moved:
-        edits += [(Path(source).name, 0, 0, "\n" * 37, "") for source in program["sources"]]
     version = hashlib.sha256(repr((edits, flags)).encode()).hexdigest()[:8]
     out = CACHE / folder.name / f"{kind}-{version}" / spec["program"]
     if not out.exists():

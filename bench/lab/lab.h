@@ -30,5 +30,3 @@ struct error *experiment_omissions(struct lab *lab);
 struct error *experiment_guards(struct lab *lab);
 /* The published clustering with other settings for its second round and its outliers. */
 struct error *experiment_splits(struct lab *lab);
-/* Prints the mean milliseconds of a fork without the copy, and with it. */
-struct error *experiment_cost(struct lab *lab);

@@ -13,7 +13,6 @@ static const struct {
     {"omissions", experiment_omissions},
     {"guards", experiment_guards},
     {"splits", experiment_splits},
-    {"cost", experiment_cost},
 };
 
 struct error *lab_triage(const struct lab *lab, const char *folder, struct triage_options options)
@@ -62,7 +61,7 @@ static struct error *run(struct lab *lab, int argc, char **argv)
             lab->command = argv + 3;
             return experiments[i].run(lab);
         }
-    return error_usage("usage: igor-lab omissions|guards|splits|cost FOLDER TARGET [ARG...]");
+    return error_usage("usage: igor-lab omissions|guards|splits FOLDER TARGET [ARG...]");
 }
 
 int main(int argc, char **argv)

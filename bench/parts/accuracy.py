@@ -75,22 +75,6 @@ def crashing_labels(folder: Path, done: product.Triage) -> dict[str, str]:
             if done.outcomes.get(name) in ("crash", "flaky")}
 
 
-def builds(folders: list[Path]) -> None:
-    """The default method on each build, and the inputs that crash there"""
-    tables.header("set, build", "crash, %", "purity", "inverse", "F", "bug-F", "hidden", "groups",
-                  "seconds")
-    for folder in folders:
-        own_main = targets.program_of(folder).get("own_main")
-        for kind in ("asan", "gcc-asan", "afl", *([] if own_main else ["libfuzzer"]), "plain"):
-            options = () if kind == "asan" else PLAIN
-            done = product.triage_set(folder, kind, *options)
-            labels = crashing_labels(folder, done)
-            score = done.score(labels)
-            tables.row(f"{folder.name}, {kind}", 100 * len(labels) / len(sets.labels(folder)),
-                       *(score[key] for key in ("purity", "inverse", "F", "bug-F", "hidden")),
-                       score["groups"], done.run.seconds)
-
-
 def plain(folders: list[Path]) -> None:
     """Bug-F without a sanitizer, on the inputs that crash there"""
     tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups", "`site`",
@@ -106,56 +90,6 @@ def plain(folders: list[Path]) -> None:
                      *(done.score(labels)["bug-F"] for done in stacks)])
         tables.row(folder.name, *rows[-1])
     total_row(rows)
-
-
-def paper(folders: list[Path]) -> None:
-    """Bug-F of `--method igor` on the first 12 inputs of each bug"""
-    tables.score_header("effort", folders, "seconds")
-    for effort in (0, 500):
-        results, seconds = [], 0.0
-        for folder in folders:
-            labels = sets.first_of_each_bug(folder, 12)
-            done = product.triage(product.subset(folder, labels), targets.build(folder, "asan"),
-                                  "--method", "igor", "--effort", effort)
-            results.append(done.score(labels))
-            seconds += done.run.seconds
-        tables.score_row(str(effort), results, round(seconds))
-
-
-def single(folders: list[Path]) -> None:
-    """Bugs whose inputs, given alone, make one group"""
-    tables.header("set", "bugs", "one group", "split")
-    for folder in folders:
-        labels = sets.labels(folder)
-        bugs, split = sorted(set(labels.values())), []
-        for bug in bugs:
-            inputs = product.subset(folder, (name for name in labels if labels[name] == bug))
-            done = product.triage(inputs, targets.build(folder, "asan"), *product.BRIEF)
-            groups = set(done.groups.values())
-            split += [f"{bug} in {len(groups)}"] * (len(groups) != 1)
-        tables.row(folder.name, len(bugs), len(bugs) - len(split), ", ".join(split))
-
-
-def partition(groups: dict[str, str]) -> set[frozenset[str]]:
-    """The groups without their ids."""
-    members = defaultdict(set)
-    for name, group in groups.items():
-        members[group].add(name)
-    return {frozenset(names) for names in members.values()}
-
-
-def seeds(folders: list[Path]) -> None:
-    """Bug-F of the default method with three seeds, and whether the groups are the same"""
-    tables.score_header("seed", folders, "same groups as seed 0")
-    first = [product.triage_set(folder, "asan", *product.BRIEF) for folder in folders]
-    tables.score_row("0", [t.score(sets.labels(folder)) for t, folder in zip(first, folders)], "")
-    for seed in (1, 2):
-        done = [product.triage_set(folder, "asan", "--seed", seed, *product.BRIEF)
-                for folder in folders]
-        differing = [folder.name for folder, a, b in zip(folders, first, done)
-                     if partition(a.groups) != partition(b.groups)]
-        tables.score_row(str(seed), [t.score(sets.labels(f)) for t, f in zip(done, folders)],
-                         f"not in {', '.join(differing)}" if differing else "yes")
 
 
 def score_variants(experiment: str, folders: list[Path],

@@ -44,11 +44,12 @@ def natural(folders: list[Path]) -> None:
     tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups",
                   *(f"`{method}`" for method in STACK_METHODS))
     aside = [folder for folder in folders if folder in sets.ASIDE.values()]
-    for folder in folders:
-        print_row(folder.name + " (set aside)" * (folder in aside), [folder])
-    print_row("mean or sum", folders)
-    if 1 < len(aside) < len(folders):
-        print_row("of those set aside", aside)
+    others = [folder for folder in folders if folder not in aside]
+    for family, mark in ((aside, " (set aside)"), (others, "")):
+        for folder in family:
+            print_row(folder.name + mark, [folder])
+        if len(family) > 1:
+            print_row("mean or sum" + mark, family)
 
 
 def kinds(folders: list[Path]) -> None:

@@ -100,7 +100,7 @@ def reduce(folders: list[Path]) -> None:
 
 
 def splits(folders: list[Path]) -> None:
-    """Bug-F of the published clustering on those reduced inputs, by its two settings"""
+    """Bug-F of the published clustering on reduced inputs, by its two settings"""
     def prepare(folder: Path) -> tuple[Path, dict[str, str]]:
         reduced = reduce_first(folder, 12)[1]
         return reduced, {name: bug for name, bug in sets.labels(folder).items()

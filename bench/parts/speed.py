@@ -1,4 +1,4 @@
-"""What a run and a triage cost. Each ratio is taken within one row."""
+"""What a triage and a reduction cost. Each ratio is taken within one row."""
 
 import functools
 import os
@@ -35,18 +35,6 @@ def time_set_replay(folder: Path) -> float:
     return time_replay(command, paths[::10]) * len(paths) / len(paths[::10])
 
 
-def cost(folders: list[Path]) -> None:
-    """Milliseconds for one crashing run, over the first 3 inputs of each bug"""
-    tables.header("set", "untraced fork", "traced", "symbolized", "traced / fork",
-                  "symbolized / traced")
-    for folder in folders:
-        inputs = product.subset(folder, sets.first_of_each_bug(folder, 3))
-        command, paths = targets.build(folder, "asan"), sorted(inputs.iterdir())
-        bare, traced = map(float, product.run(product.LAB, "cost", inputs, *command).out.split())
-        symbolized = 1000 * time_replay(command, paths) / len(paths)
-        tables.row(folder.name, bare, traced, symbolized, traced / bare, symbolized / traced)
-
-
 def replays(folders: list[Path]) -> None:
     """A triage on one processor, counted in symbolized replays (timed on every tenth input)"""
     tables.header("set", "replay, s", "triage, s", "triage / replay", "`--effort 0`, s",
@@ -56,14 +44,6 @@ def replays(folders: list[Path]) -> None:
         full, quick = (product.triage_set(folder, "asan", "-j", 1, *options).run.seconds
                        for options in ((), ("--effort", 0)))
         tables.row(folder.name, replay, full, f"{full / replay:.2f}", quick, replay / quick)
-
-
-def workers(folders: list[Path]) -> None:
-    """Seconds for a triage with one worker and with two"""
-    tables.header("set", "`-j 1`", "`-j 2`", "ratio")
-    for folder in folders:
-        one, two = (product.triage_set(folder, "asan", "-j", jobs).run.seconds for jobs in (1, 2))
-        tables.row(folder.name, one, two, f"{one / two:.2f}")
 
 
 def afl_rate(folder: Path, inputs: Path) -> float:
@@ -107,15 +87,3 @@ def scale(folders: list[Path]) -> None:
         tables.row(count, len(done.groups), len(set(done.groups.values())), done.run.seconds,
                    round(done.run.megabytes))
     shutil.rmtree(inputs)
-
-
-def cluster(folders: list[Path]) -> None:
-    """`igor cluster --method igor` on the traces of `readelf`"""
-    tables.header("traces", "MB of text", "seconds", "peak MB")
-    folder, traces = sets.find("readelf"), product.new_folder()
-    product.run(product.IGOR, "trace", "-o", traces, sets.crashes(folder), "--",
-                *targets.build(folder, "asan"))
-    done = product.run(product.IGOR, "cluster", "--method", "igor", traces)
-    sizes = [path.stat().st_size for path in traces.iterdir()]
-    tables.row(len(sizes), round(sum(sizes) / 1e6), f"{done.seconds:.2f}", round(done.megabytes))
-    shutil.rmtree(traces)

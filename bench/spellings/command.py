@@ -69,7 +69,7 @@ def measure(case: Case, title: str) -> str:
     if (result := verdict(groups, bugs)) != EXACT:
         contents = sorted("".join(map(str, sorted(held.elements()))) + "?" * (not group)
                           for group, held in groups.items())
-        print(f"{title}: {result}, {len(groups.keys() - {''})} groups for {bugs} bugs:", *contents,
+        print(f"{title}: {result}, groups {len(groups.keys() - {''})}, bugs {bugs}:", *contents,
               flush=True)
     return result
 
@@ -89,6 +89,7 @@ def print_table(results: dict[str, Counter[str]], columns: tuple[str, ...]) -> N
 
 
 def run(args: argparse.Namespace) -> None:
+    """Generated programs whose groups are exactly their planted bugs"""
     seeds = args.seeds
     if not seeds:
         first = random.randrange(10**4, 10**9)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Makes a labelled set: finds checks whose removal crashes a program, and inputs that show it."""
 
 import argparse
@@ -85,13 +84,15 @@ def write_inputs(folder: Path, pairs: list[tuple[bytes, str]], passing: list[byt
         "".join(f"id:{i:06}\t{bug}\n" for i, (_, bug) in enumerate(pairs)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("program", help="the name of a file in programs/")
     parser.add_argument("seeds", type=Path, help="a folder of valid inputs")
     parser.add_argument("set", type=Path, help="the folder to make")
     parser.add_argument("--seconds", type=int, default=60, help="for each of three searches")
-    args = parser.parse_args()
+
+
+def run(args: argparse.Namespace) -> None:
+    """Make a set of removed checks from a program and some valid inputs"""
     folder = args.set.resolve()
     program = targets.load_program(args.program, folder.parent.parent)
     work = targets.CACHE / "making" / args.program
@@ -120,7 +121,3 @@ def main() -> None:
     write_inputs(folder, pairs, random.sample(passing, min(PASSING, len(passing))))
     print(f"{len(found)} checks, {len(search.firing)} tripped, {len(search.bugs)} crash;",
           f"{len(pairs)} inputs of {len({bug for _, bug in pairs})} bugs")
-
-
-if __name__ == "__main__":
-    main()
