@@ -64,10 +64,11 @@ def leak(p: Program) -> None:
     title = p.command("set_title", "if (FIXED2)", "    release(title);",
                       "title = duplicate(p, len);")
     clear = p.command("clear_title", "release(title);", "title = NULL;")
-    # A copy of the lost pointer in a dead frame would hide the leak.
-    wipe = p.command("wipe_stack", "volatile char area[4096];", "for (int i = 0; i < 4096; i++)",
-                     "    area[i] = 0;")
+    # A copy of the lost pointer in a dead frame or a register would hide the leak.
+    p.headers.append("sanitizer/lsan_interface.h")
+    p.function("const char *__lsan_default_options(void)",
+               'return "use_stacks=0:use_registers=0";')
     p.passes(lambda: p.rng.choice(keys)(p.text(2, 12)) + title(p.text(1, 12)) + clear())
-    p.fault(1, lambda: p.rng.choice(keys)(b"#", p.text(2, 12)), [wipe])
-    p.fault(2, lambda: title(p.text(1, 12)) + title(p.text(1, 12)), [wipe])
+    p.fault(1, lambda: p.rng.choice(keys)(b"#", p.text(2, 12)))
+    p.fault(2, lambda: title(p.text(1, 12)) + title(p.text(1, 12)))
     p.failure = "detected memory leaks"
