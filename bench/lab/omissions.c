@@ -9,10 +9,10 @@ static const struct {
     unsigned omissions;
 } variants[] = {
     {"default", 0},
-    {"no probes", WITHOUT_PROBES},
-    {"no repairs", WITHOUT_REPAIRS},
-    {"no probes or repairs", WITHOUT_PROBES | WITHOUT_REPAIRS},
-    {"no joins", WITHOUT_JOINS},
+    {"no violations", WITHOUT_VIOLATIONS},
+    {"no cures", WITHOUT_CURES},
+    {"no origins", WITHOUT_ORIGINS},
+    {"no cycles", WITHOUT_CYCLES},
 };
 
 static struct error *print_groups(const char *variant, const char *folder)

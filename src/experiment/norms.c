@@ -53,7 +53,17 @@ struct error *norms_observe(const struct norms *norms, struct runner *runner, co
     return NULL;
 }
 
-void norms_merge(struct norms *norms, const observations_t *observations)
+static void add_example(struct norm *norm, uint32_t number)
+{
+    for (size_t i = 0; i < MIN(norm->runs + 1, NORM_EXAMPLES); i++)
+        if (i == norm->runs || number < norm->examples[i]) {
+            uint32_t later = norm->examples[i];
+            norm->examples[i] = number;
+            number = later;
+        }
+}
+
+void norms_merge(struct norms *norms, const observations_t *observations, uint32_t number)
 {
     norms->runs += observations->count > 0;
     vec_each (seen, observations) {
@@ -63,10 +73,32 @@ void norms_merge(struct norms *norms, const observations_t *observations)
         norm->low = norm->runs ? MIN(norm->low, seen->low) : seen->low;
         norm->high = norm->runs ? MAX(norm->high, seen->high) : seen->high;
         norm->has_zero |= seen->zeros > 0;
+        add_example(norm, number);
         norm->runs++;
         /* The smallest that is positive, which does not depend on the order of the runs. */
         int64_t positive = seen->low > 0 ? seen->low : seen->high;
         if (positive > 0 && (!norm->usual || positive < norm->usual))
             norm->usual = positive;
     }
+}
+
+struct error *norms_force(struct runner *runner, const bytes_t *input, const struct point *point,
+                          int64_t number, enum reaction *ret)
+{
+    enum { SLACK = 1 << 20, FACTOR = 4 }; /* a large count may make it endless */
+    struct patch patch = {*point, PATCH_PROBE, INT64_MIN, INT64_MAX, number};
+    struct patch_result result;
+    struct run_request request = {
+        input,           RUN_PATCHED, 0, BOUNDED_LONG_RUN, .patches = &patch, .results = &result,
+        .patch_count = 1};
+    const struct run *run;
+    TRY(bounded_run(runner, &request, &run));
+    uint64_t length = run->length;
+    patch.action = PATCH_SET;
+    request.block_limit = SLACK + FACTOR * length;
+    TRY(bounded_run(runner, &request, &run));
+    *ret = run->outcome == OUTCOME_CRASH ? REACTION_CRASH
+           : run->length == length       ? REACTION_NONE
+                                         : REACTION_COPES;
+    return NULL;
 }

@@ -3,12 +3,16 @@
 
 #include "run/runner.h"
 
+enum { NORM_EXAMPLES = 5 };
+
 /* What passing runs had at one point. */
 struct norm {
     uint32_t runs; /* that reached it */
     int64_t low, high;
     bool has_zero;
     int64_t usual; /* a value that some run had, and not 0 if any had another */
+    /* The first of those runs, by their numbers; as many as there are. */
+    uint32_t examples[NORM_EXAMPLES];
 };
 
 /* A zeroed one is empty. */
@@ -30,4 +34,15 @@ typedef VEC(struct patch_result) observations_t; /* by probe */
 /* Runs the input with the probes. Leaves `ret` empty if it does not pass, or is too long. */
 struct error *norms_observe(const struct norms *norms, struct runner *runner, const bytes_t *input,
                             observations_t *ret);
-void norms_merge(struct norms *norms, const observations_t *observations);
+/* `number` is that of the run. They may come in any order. */
+void norms_merge(struct norms *norms, const observations_t *observations, uint32_t number);
+
+enum reaction {
+    REACTION_NONE,  /* the run is as before, so it never used the number */
+    REACTION_COPES, /* it takes another way, and passes */
+    REACTION_CRASH,
+};
+
+/* Runs a passing input with `number` put at the point. */
+struct error *norms_force(struct runner *runner, const bytes_t *input, const struct point *point,
+                          int64_t number, enum reaction *ret);

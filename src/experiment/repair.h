@@ -1,22 +1,23 @@
-/* A repair puts a normal value in the place of a bad one, to see whether that cures a crash. */
+/* A repair is one run of a crashing input with a candidate's patch, to see whether that cures it.
+ */
 #pragma once
 
 #include "violation/cause.h"
 
 enum repair_result {
     REPAIR_UNTRIED,
-    REPAIR_CURED,  /* the run came through the old fault unharmed */
+    REPAIR_CURED,  /* the run came through the fault, and went on soundly */
     REPAIR_FAILED, /* it crashed there as before */
-    /* The repair never acted, or the run then never got there. Any change that makes a parser give
+    /* The patch never acted, or the run then never got there. Any change that makes a parser give
      * up early would "cure" a crash in that way. */
     REPAIR_AVOIDED,
-    REPAIR_CUT, /* it was wanted, but the clock or the budget stopped it */
+    REPAIR_MOVED, /* it came through, but then crashed in a way that the patch may be to blame for
+                   */
+    REPAIR_CUT,   /* it was wanted, but the clock or the budget stopped it */
+    REPAIR_RESULT_COUNT,
 };
 
+/* `ran` may be NULL; else it gets the run. */
 struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
-                         const struct cause *cause, const struct patch *repair,
-                         enum repair_result *ret);
-/* The same, and *ran is its run. */
-struct error *repair_run(struct runner *runner, const bytes_t *input, const struct crash *crash,
-                         const struct cause *cause, const struct patch *repair,
+                         const struct cause *cause, const struct patch *patch,
                          enum repair_result *ret, const struct run **ran);

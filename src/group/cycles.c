@@ -48,7 +48,7 @@ static void join_to_smallest(const samples_t *samples, const sizes_t *smallest, 
     sets_join(sets, index, best);
 }
 
-void cycles_join(const samples_t *samples, size_t *sets)
+void cycles_join(const samples_t *samples, bool uses_cycles, size_t *sets)
 {
     AUTO_VEC sizes_t cycles = {0};
     AUTO_VEC sizes_t smallest = {0};
@@ -58,8 +58,8 @@ void cycles_join(const samples_t *samples, size_t *sets)
         if (!crash_is(sample->crash, KIND_STACK_OVERFLOW))
             continue;
         /* Without a cycle, it is one function's frame that is too large. */
-        bool has_cycle = sample->crash->has_cycle;
-        uint64_t *first = map_at(&firsts, has_cycle ? crash_hash(sample->crash) : sample->guess);
+        bool has_cycle = uses_cycles && sample->crash->has_cycle;
+        uint64_t *first = map_at(&firsts, has_cycle ? crash_hash(sample->crash) : sample->line);
         if (!*first && has_cycle)
             vec_push(&cycles, index);
         *first = *first ?: index + 1;

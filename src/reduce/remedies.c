@@ -54,10 +54,10 @@ struct error *remedies_find(const struct same_crash *same, struct runner *runner
             continue;
         enum repair_result result;
         const struct run *run;
-        TRY(repair_run(runner, original, &same->crash, cause, &fix->patch, &result, &run));
+        TRY(repair_try(runner, original, &same->crash, cause, &fix->patch, &result, &run));
         ret->next_crash = next_crash_of(run, runner);
         if (run->outcome == OUTCOME_PASSED ||
-            (run->outcome == OUTCOME_CRASH && result == REPAIR_CURED))
+            (run->outcome == OUTCOME_CRASH && (result == REPAIR_CURED || result == REPAIR_MOVED)))
             ret->fix = fix;
     }
     return NULL;
@@ -81,7 +81,7 @@ static struct error *is_cured(const struct remedies *remedies, const struct same
         return NULL;
     enum repair_result result;
     const struct run *run;
-    TRY(repair_run(runner, input, &same->crash, cause, &fix->patch, &result, &run));
+    TRY(repair_try(runner, input, &same->crash, cause, &fix->patch, &result, &run));
     *ret = run->outcome == OUTCOME_PASSED || next_crash_of(run, runner) == remedies->next_crash;
     return NULL;
 }

@@ -18,6 +18,8 @@ static void code_norms(struct codec *codec, void *value)
         CODE(codec, norm->high);
         CODE(codec, norm->has_zero);
         CODE(codec, norm->usual);
+        for (size_t i = 0; i < NORM_EXAMPLES; i++)
+            CODE(codec, norm->examples[i]);
     }
 }
 
@@ -29,8 +31,13 @@ static void release_norms(void *value)
 static void code_repair(struct codec *codec, void *value)
 {
     enum repair_result *result = value;
-    CODE_AT_MOST(codec, *result, REPAIR_AVOIDED);
+    CODE_AT_MOST(codec, *result, REPAIR_MOVED);
     codec_require(codec, *result != REPAIR_UNTRIED);
+}
+
+static void code_reaction(struct codec *codec, void *value)
+{
+    CODE_AT_MOST(codec, *(enum reaction *)value, REACTION_CRASH);
 }
 
 static void code_guard(struct codec *codec, struct guard *guard)
@@ -101,9 +108,10 @@ static void release_dossier(void *value)
     json_decref(*(json_t **)value);
 }
 
-const struct encoding NORMS_ENCODING = {"norms", 1, sizeof(struct norms), code_norms,
+const struct encoding NORMS_ENCODING = {"norms", 2, sizeof(struct norms), code_norms,
                                         release_norms};
-const struct encoding REPAIR_ENCODING = {"repair", 1, sizeof(enum repair_result), code_repair};
+const struct encoding REPAIR_ENCODING = {"repair", 2, sizeof(enum repair_result), code_repair};
+const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction), code_reaction};
 const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};

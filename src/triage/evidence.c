@@ -1,214 +1,53 @@
 #include "triage/evidence.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
 #include "report/account.h"
-#include "triage/work.h"
+#include "triage/phrases.h"
+#include "triage/related.h"
 
-#include <math.h>
-
-enum { COMPARED_GROUPS = 256, MAPPED_GROUPS = 100, SHOWN_RELATED = 3 };
-
-static const double RELATED_SIMILARITY = 0.5; /* beyond the nearest, only these are listed */
-
-static const char *const FLAW_PHRASES[FLAW_COUNT] = {
-    "a fault that could not be followed",
-    "a NULL pointer",
-    "an index, length or pointer out of range",
-    "an error code used as an index",
-    "a pointer that was never set",
-    "memory that was freed",
-    "a divisor of zero",
-    "a failed test",
-    "a wild pointer",
-    "a loop that does not end in time",
-    "a demand for too much memory",
-    "a block whose last reference is lost",
-    "an undefined operation",
-    "memory that was never written",
-    "a data race",
-    "an exception or a panic",
-};
-
-static const char *const FIX_PHRASES[ACTION_COUNT] = {
+static const char *const ORIGIN_PHRASES[ACTION_COUNT] = {
     "they get their bad value at one place", "they overrun one buffer",
     "they keep one pointer while its block is freed or moved"};
 
-/* The own frame at a depth, or the outermost if the stack is shorter, or NULL. */
-static const struct source_frame *frame_in(const struct crash *crash, struct program *program,
-                                           unsigned depth)
-{
-    AUTO_VEC own_frames_t frames = crash_own_frames(crash, program, depth);
-    return frames.count ? *vec_last(&frames) : NULL;
-}
-
-static const struct source_frame *frame_at(const struct input *input, unsigned depth)
-{
-    return frame_in(&input->known->crash, input_program(input), depth);
-}
-
-static char *describe_frame(const struct source_frame *frame)
-{
-    if (!frame || !frame->file)
-        return xstrdup(frame ? frame->function : "no own code");
-    return xformat("%s (%s:%d)", frame->function, path_name(frame->file), frame->line);
-}
-
-/* A failed test is named, since the stack may show only an abort() that several tests share. */
-static char *describe_flaw(const struct input *input)
-{
-    const struct cause *cause = input_cause(input);
-    if (cause->stray.frame_count || cause->writer) {
-        AUTO_FREE char *frame = describe_frame(
-            program_own_frame(input_program(input), cause->writer ?: cause->stray.frames[0]));
-        return xformat("%s in %s",
-                       cause->writer               ? "a wrong value written"
-                       : cause->flaw == FLAW_FREED ? "a use of freed memory"
-                                                   : "an access outside its object",
-                       frame);
-    }
-    if (!cause->test)
-        return xstrdup(FLAW_PHRASES[cause->flaw % FLAW_COUNT]);
-    AUTO_FREE char *frame = describe_frame(program_own_frame(input_program(input), cause->test));
-    return xformat("a value that fails the test in %s", frame);
-}
-
-static PRINTF_LIKE(1) json_t *sentence(const char *format, ...)
-{
-    va_list list;
-    va_start(list, format);
-    AUTO_FREE char *text = xvformat(format, list);
-    va_end(list);
-    return document_text(text);
-}
-
-static bool crash_in_one_function(const struct input *a, const struct input *b)
-{
-    const struct source_frame *x = frame_at(a, 1), *y = frame_at(b, 1);
-    return x && y && !strcmp(x->function, y->function);
-}
-
-/* Half for the paths that two runs took, and half for where they crashed. */
-static double similarity(const struct input *a, const struct input *b)
-{
-    uint64_t producer = input_cause(a)->producer;
-    double place = a->known->site == b->known->site ? 0.9 : crash_in_one_function(a, b) ? 0.6 : 0;
-    place = producer && producer == input_cause(b)->producer ? MAX(place, 0.6) : place;
-    double paths = a->engine == b->engine && a->replay.blocks && b->replay.blocks
-                       ? sketch_similarity(&a->replay.sketch, &b->replay.sketch)
-                       : place;
-    return a == b ? 1 : round(50 * (place + paths)) / 100;
-}
-
-/* What the input does at its top frame, as one input would and as several. */
-static const char *verb_of(const struct input *input, bool is_plural)
-{
-    switch (input->replay.outcome) {
-    case OUTCOME_TIMEOUT:
-        return is_plural ? "hang" : "hangs";
-    case OUTCOME_OOM:
-        return is_plural ? "run out of memory" : "runs out of memory";
-    case OUTCOME_LEAK:
-        return is_plural ? "leak a block allocated" : "leaks a block allocated";
-    default:
-        return is_plural ? "crash" : "crashes";
-    }
-}
-
-static char *describe_place(const struct input *input, place_t place)
-{
-    return describe_frame(program_own_frame(input_program(input), place));
-}
-
-/* NULL unless the likeliest fixes of two inputs lie on different lines. */
-static json_t *describe_other_origin(const struct input *ours, const struct input *theirs)
-{
-    const struct cause *our = input_cause(ours), *their = input_cause(theirs);
-    if (!our->candidate_count || !their->candidate_count)
-        return NULL;
-    AUTO_FREE char *here = describe_place(ours, our->candidates[0].place),
-                   *there = describe_place(theirs, their->candidates[0].place);
-    if (!strcmp(here, there))
-        return NULL;
-    if (our->flaw == FLAW_LEAK)
-        return sentence("it loses the last reference to its block in %s, and this one in %s", there,
-                        here);
-    return sentence("it fails on the same line, but its cause lies in %s, and this one's in %s",
-                    there, here);
-}
-
-static json_t *describe_difference(const struct grouping *grouping, const struct input *ours,
-                                   const struct input *theirs)
-{
-    const struct cause *our = input_cause(ours), *their = input_cause(theirs);
-    json_t *losses = our->flaw == FLAW_LEAK && their->flaw == FLAW_LEAK
-                         ? describe_other_origin(ours, theirs)
-                         : NULL;
-    if (losses) /* which say more than the stacks of the allocations */
-        return losses;
-    unsigned depth = 1, deepest = MAX(our->depth, their->depth);
-    if (grouping->method.kind != METHOD_ROOT_CAUSE)
-        deepest = ours->known->stack == theirs->known->stack ? 1 : CRASH_MAX_FRAMES;
-    while (depth <= deepest &&
-           crash_stack_hash(&ours->known->crash, input_program(ours), depth) ==
-               crash_stack_hash(&theirs->known->crash, input_program(theirs), depth))
-        depth++;
-    AUTO_FREE char *here = describe_frame(frame_at(ours, MIN(depth, deepest))),
-                   *there = describe_frame(frame_at(theirs, MIN(depth, deepest))),
-                   *our_flaw = describe_flaw(ours), *their_flaw = describe_flaw(theirs);
-    bool is_one_line = !strcmp(here, there);
-    if (depth == 1 && is_one_line)
-        return sentence("it fails at another operation in %s", there);
-    if (depth == 1)
-        return sentence("it %s in %s, while this one %s in %s", verb_of(theirs, false), there,
-                        verb_of(ours, false), here);
-    if (strcmp(our_flaw, their_flaw) != 0 &&
-        (our->flaw != their->flaw || our->flaw == FLAW_CONDITION))
-        return sentence("it fails on the same line, but its cause is %s, and this one's is %s",
-                        their_flaw, our_flaw);
-    if (depth <= deepest && !is_one_line)
-        return sentence("it fails on the same line, but gets there from %s, and this one from %s",
-                        there, here);
-    return describe_other_origin(ours, theirs)
-               ?: sentence("it fails on the same line, but %s",
-                           our->flaw ? "its cause starts at another place"
-                                     : "gets there by another path");
-}
-
-static json_t *describe_related(const struct grouping *grouping, const struct group *group)
-{
-    const struct input *lead = group->lead;
-    AUTO_VEC u64s_t ranks = {0};
-    for (size_t i = 0; i < MIN(grouping->groups->count, COMPARED_GROUPS); i++)
-        if (&grouping->groups->items[i] != group)
-            vec_push(&ranks,
-                     (uint64_t)lround(100 - 100 * similarity(lead, grouping->groups->items[i].lead))
-                             << 32 |
-                         i);
-    vec_sort(&ranks, compare_u64);
-    json_t *related = json_array();
-    for (size_t i = 0; i < MIN(ranks.count, SHOWN_RELATED); i++) {
-        const struct group *other = &grouping->groups->items[(uint32_t)ranks.items[i]];
-        const struct input *theirs = other->lead;
-        double alike = similarity(lead, theirs);
-
-        if (!i || alike >= RELATED_SIMILARITY)
-            json_array_append_new(related, json_pack("{ss sf so}", "id", other->id.text,
-                                                     "similarity", alike, "difference",
-                                                     describe_difference(grouping, lead, theirs)));
-    }
-    return related;
-}
-
-/* What the attempts on a group's samples showed of one fix. */
+/* What one candidate did for a group's inputs. Those with other patches count only as proposers. */
 struct tally {
     const struct candidate *fix;
     size_t samples, tried, cured;
-    size_t last_sample;
+    const struct input *last_sample, *last_tried;
+    bool is_witness;
+    bool is_unproven; /* for some guess, this very patch was not seen to cure */
 };
 
-/* The fix that cured, and then that serves, the most samples. */
+static char *describe_repair_place(const struct input *lead, const struct candidate *fix)
+{
+    return phrase_place(lead, fix->patch.point.caller ?: fix->patch.point.place);
+}
+
+static void add_attempt(struct tally *tally, const struct input *input,
+                        const struct attempt *attempt)
+{
+    bool is_witness = input->placement.candidate == attempt->candidate.key;
+    tally->samples += input->cause && tally->last_sample != input;
+    tally->last_sample = input;
+    tally->is_witness |= is_witness;
+    tally->is_unproven |= is_witness && input->placement.witness != WITNESS_CURE;
+    if (attempt->result == REPAIR_UNTRIED || attempt->result == REPAIR_CUT ||
+        tally->last_tried == input)
+        return;
+    tally->fix = tally->tried ? tally->fix : &attempt->candidate;
+    AUTO_FREE char *own = describe_repair_place(input, &attempt->candidate),
+                   *first = describe_repair_place(input, tally->fix);
+    if (strcmp(own, first) != 0) {
+        tally->is_unproven = true;
+        return;
+    }
+    tally->last_tried = input;
+    tally->tried++;
+    tally->cured += attempt->result == REPAIR_CURED;
+}
+
+/* The group's witness; or else the candidate that cured, and then that serves, the most samples. */
 static struct tally find_best_fix(const struct group *group)
 {
     AUTO_VEC VEC(struct tally) tallies = {0};
@@ -216,25 +55,18 @@ static struct tally find_best_fix(const struct group *group)
     AUTO(map_free) struct map numbers = {0};
     vec_each (member, &group->members)
         vec_each (attempt, &(*member)->attempts) {
-            if ((*member)->engine != group->lead->engine)
-                break;
-            size_t number = map_number(&numbers, attempt->fix.key);
+            if ((*member)->engine != group->lead->engine || attempt->is_refuted)
+                continue;
+            size_t number = map_number(&numbers, attempt->candidate.key);
             if (number == tallies.count)
-                vec_push(&tallies, {&attempt->fix, .last_sample = SIZE_MAX});
-            struct tally *tally = &tallies.items[number];
-            tally->samples += tally->last_sample != attempt->sample;
-            tally->last_sample = attempt->sample;
-            if (attempt->result == REPAIR_UNTRIED || attempt->result == REPAIR_CUT)
-                continue;
-            tally->fix = tally->tried ? tally->fix : &attempt->fix;
-            if (attempt->fix.patch.point.place != tally->fix->patch.point.place)
-                continue;
-            tally->tried++;
-            tally->cured += attempt->result == REPAIR_CURED;
+                vec_push(&tallies, {&attempt->candidate});
+            add_attempt(&tallies.items[number], *member, attempt);
         }
     struct tally best = {0};
     vec_each (tally, &tallies)
-        if (tally->samples + (tally->cured > 0) > best.samples + (best.cured > 0))
+        if ((COMPARE(tally->is_witness, best.is_witness)
+                 ?: COMPARE(tally->samples + (tally->cured > 0), best.samples + (best.cured > 0))) >
+            0)
             best = *tally;
     return best;
 }
@@ -251,8 +83,8 @@ static json_t *describe_site(const struct group *group, size_t at_site)
 {
     const struct input *lead = group->lead;
     size_t count = group->members.count;
-    AUTO_FREE char *site = describe_frame(frame_at(lead, 1));
-    const char *verb = verb_of(lead, at_site > 1);
+    AUTO_FREE char *site = phrase_frame(frame_at(lead, 1));
+    const char *verb = phrase_verb(lead, at_site > 1);
     if (count == 1)
         return sentence("there is one distinct input, which %s in %s", verb, site);
     if (at_site == count && count == 2)
@@ -268,9 +100,9 @@ static json_t *describe_cause(const struct group *group)
     const struct input *lead = group->lead;
     const struct cause *cause = input_cause(lead);
     size_t traced = count_followed(group);
-    AUTO_FREE char *flaw = describe_flaw(lead), *site = describe_frame(frame_at(lead, 1)),
-                   *owner = describe_frame(frame_in(cause_fault(cause, &lead->known->crash),
-                                                    input_program(lead), cause->depth));
+    AUTO_FREE char *flaw = phrase_flaw(lead), *site = phrase_frame(frame_at(lead, 1)),
+                   *owner = phrase_frame(frame_in(cause_fault(cause, &lead->known->crash),
+                                                  input_program(lead), cause->depth));
     bytes_t text = {0};
     text_append(&text, "the cause is %s", flaw);
     if (strcmp(owner, site) != 0 && !strstr(flaw, owner))
@@ -308,6 +140,27 @@ static void add_untried(const struct group *group, json_t *sentences)
                 sentences, sentence("%s ran out of time, and counts as not tried", parts[i]));
 }
 
+/* Why the group is one, beyond its crash line; or NULL. */
+static json_t *describe_witness(const struct group *group, const struct tally *best,
+                                bool has_other_sites)
+{
+    const struct input *lead = group->lead;
+    const char *because = has_other_sites ? "the places belong together because " : "";
+    AUTO_FREE char *violation = phrase_violation(lead);
+    if (violation && !best->is_witness)
+        return sentence("%s%s first goes wrong where %s", because,
+                        count_followed(group) > 1 ? "each traced run" : "the traced run",
+                        violation);
+    if (!best->is_witness)
+        return NULL;
+    if (!best->is_unproven && best->cured > 1) {
+        AUTO_FREE char *place = describe_repair_place(lead, best->fix);
+        return sentence("%sone change in %s cured inputs of each kind", because, place);
+    }
+    AUTO_FREE char *place = phrase_place(lead, best->fix->place);
+    return sentence("%s%s, in %s", because, ORIGIN_PHRASES[best->fix->action], place);
+}
+
 static json_t *describe_shared(const struct grouping *grouping, const struct group *group,
                                const struct tally *best)
 {
@@ -329,11 +182,9 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
                                                   "cause; a larger --timeout lets it go further"));
     else if (!cause->is_cut)
         json_array_append_new(shared, json_string("igor could not trace the cause"));
-    if (best->samples > 1 && at_site < group->members.count) {
-        AUTO_FREE char *place = describe_place(lead, best->fix->place);
-        json_array_append_new(shared, sentence("the places belong together because %s, in %s",
-                                               FIX_PHRASES[best->fix->action], place));
-    }
+    json_t *witness = describe_witness(group, best, at_site < group->members.count);
+    if (witness)
+        json_array_append_new(shared, witness);
     if (cause->has_gap)
         json_array_append_new(
             shared, json_string("the run held too many values to follow each to its start"));
@@ -342,11 +193,6 @@ static json_t *describe_shared(const struct grouping *grouping, const struct gro
         json_array_append_new(
             shared, json_string("earlier results or 'igor group' decided who belongs here"));
     return shared;
-}
-
-static char *describe_repair_place(const struct input *lead, const struct candidate *fix)
-{
-    return describe_place(lead, fix->patch.point.caller ?: fix->patch.point.place);
 }
 
 static const char *describe_change(const struct candidate *fix)
@@ -385,7 +231,8 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
     json_t *reason;
     if (best->cured) {
         AUTO_FREE char *place = describe_repair_place(lead, best->fix);
-        bool is_whole = best->cured == best->tried && best->samples == count_followed(group);
+        bool is_whole = best->cured == best->tried && !best->is_unproven &&
+                        best->samples >= count_followed(group);
         level = is_whole && !group->is_decided ? "high" : "medium";
         reason = best->tried == 1 ? sentence("one repair in %s cured the one input tried", place)
                  : best->cured == best->tried
@@ -398,7 +245,7 @@ static json_t *describe_confidence(const struct grouping *grouping, const struct
     } else if (input_cause(lead)->flaw) {
         level = "medium";
         reason = sentence("%s; %s",
-                          best->samples > 1 ? FIX_PHRASES[best->fix->action]
+                          best->samples > 1 ? ORIGIN_PHRASES[best->fix->action]
                                             : "same crash line and cause",
                           best->tried ? "no repair that was tried cured it" : "not tested");
     } else {
@@ -418,19 +265,6 @@ json_t *evidence_describe(const struct grouping *grouping, const struct group *g
     json_object_update_new(evidence, json_pack("{so sO? so}", "shared",
                                                describe_shared(grouping, group, &best), "trail",
                                                json_object_get(group->dossier, "trail"), "related",
-                                               describe_related(grouping, group)));
+                                               related_describe(grouping, group)));
     return evidence;
-}
-
-json_t *evidence_similarities(const struct grouping *grouping)
-{
-    json_t *matrix = json_array();
-    const struct group *groups = grouping->groups->items;
-    for (size_t i = 0, count = MIN(grouping->groups->count, MAPPED_GROUPS); i < count; i++) {
-        json_t *row = json_array();
-        for (size_t j = 0; j < count; j++)
-            json_array_append_new(row, json_real(similarity(groups[i].lead, groups[j].lead)));
-        json_array_append_new(matrix, row);
-    }
-    return matrix;
 }

@@ -1,4 +1,4 @@
-/* Why a group's inputs belong together, and how like others they are. The caller releases. */
+/* Why a group's inputs belong together, and what was tried on them. The caller releases. */
 #pragma once
 
 #include "triage/groups.h"
@@ -10,4 +10,3 @@ struct grouping {
 };
 
 json_t *evidence_describe(const struct grouping *grouping, const struct group *group);
-json_t *evidence_similarities(const struct grouping *grouping);

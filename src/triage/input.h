@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/sketch.h"
-#include "group/root_cause.h"
+#include "group/cover.h"
 #include "store/files.h"
 
 /* What is kept of an input's runs. Plain data. */
@@ -36,9 +36,9 @@ struct input {
     struct replay replay;
     const struct known_crash *known; /* NULL unless it shows a bug */
     uint64_t label;                  /* equal within a group */
-    /* The rest is for the samples of the default method. */
-    struct cause *cause;
-
+    /* The rest is for the default method. */
+    struct cause *cause; /* NULL unless it was sampled */
+    struct placement placement;
     attempts_t attempts;
 };
 

@@ -42,6 +42,7 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
     if (!effort)
         return quick;
     full.spare_runs = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
+    full.tries_all = true;
     if (cost < DEAR)
         return full;
     uint64_t spare = MAX(full.spare_runs / cost, DEAR_RUNS_PER_INPUT * crashing);

@@ -13,6 +13,7 @@ struct plan {
     uint64_t effort;            /* to reduce one group's reproducer */
     uint64_t spare_runs;        /* for all reproducers together */
     bool is_dear;               /* runs cost so much that the plan is cut down */
+    bool tries_all;             /* a cure is tried on the inputs that were not sampled too */
 };
 
 /* `inputs` are those that have been replayed so far. */

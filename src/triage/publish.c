@@ -13,8 +13,8 @@
 #include "report/command.h"
 #include "store/files.h"
 #include "target/identity.h"
-#include "triage/evidence.h"
 #include "triage/reductions.h"
+#include "triage/related.h"
 #include "triage/titles.h"
 
 #include <inttypes.h>
@@ -273,7 +273,7 @@ struct error *publish_groups(const struct publication *publication)
     struct grouping grouping = grouping_of(publication);
     /* The matrix has no row for a bug that is listed without having been seen. */
     if (json_array_size(bugs) == publication->groups->count)
-        json_object_set_new(summary, "similarity", evidence_similarities(&grouping));
+        json_object_set_new(summary, "similarity", related_similarities(&grouping));
     TRY(store_set(engine->store, "summary", summary));
     return store_commit(engine->store);
 }

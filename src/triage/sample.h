@@ -3,6 +3,14 @@
 
 #include "triage/input.h"
 
+enum { LONG_RUN = 17, DOUBLINGS_TO_HALVE = 2 }; /* binary digits in a run's number of blocks */
+
+/* A run that is far longer than another of its stack is seldom worth following. */
+static inline bool sample_is_costly(const struct input *input, const struct input *other)
+{
+    return input->replay.cost > MAX(other->replay.cost, LONG_RUN) + DOUBLINGS_TO_HALVE;
+}
+
 /* Replaces `ret` with the inputs, the best to work on first. */
 void sample_order(const input_list_t *inputs, input_list_t *ret);
 

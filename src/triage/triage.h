@@ -1,6 +1,7 @@
 /* Runs the stages in order: collect, replay, group, name, explain, publish. */
 #pragma once
 
+#include "group/cover.h"
 #include "inputs/findings.h"
 #include "target/target.h"
 
@@ -18,7 +19,12 @@ struct method {
 struct error *method_parse(const char *name, struct method *ret);
 
 /* Parts of the default method that the benchmark leaves out, to show their worth. */
-enum omission { WITHOUT_PROBES = 1 << 0, WITHOUT_REPAIRS = 1 << 1, WITHOUT_JOINS = 1 << 2 };
+enum omission {
+    WITHOUT_CURES = 1 << WITNESS_CURE,
+    WITHOUT_ORIGINS = 1 << WITNESS_ORIGIN,
+    WITHOUT_CYCLES = 1 << WITNESS_CYCLE,
+    WITHOUT_VIOLATIONS = WITHOUT_CYCLES << 1,
+};
 
 struct engine;
 struct group;

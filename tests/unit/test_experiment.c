@@ -41,7 +41,7 @@ static enum repair_result try_repair(const char *input, struct patch repair)
     enum repair_result result;
     bytes_t bytes = values_input(input);
     values_find_cause(input, &crash, &cause);
-    assert_ok(repair_try(rig.runner, &bytes, &crash, &cause, &repair, &result));
+    assert_ok(repair_try(rig.runner, &bytes, &crash, &cause, &repair, &result, NULL));
     return result;
 }
 
@@ -70,7 +70,7 @@ static void norms_come_from_the_passing_runs_that_reach_the_point(void **state)
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         bytes_t input = values_input(inputs[i]);
         assert_ok(norms_observe(&norms, rig.runner, &input, &observations));
-        norms_merge(&norms, &observations);
+        norms_merge(&norms, &observations, COUNT_OF(inputs) - i);
     }
     const struct norm *norm = norms_find(&norms, &point);
     assert_int_equal(norms.runs, 3);
@@ -79,6 +79,23 @@ static void norms_come_from_the_passing_runs_that_reach_the_point(void **state)
     assert_int_equal(norm->high, 6);
     assert_false(norm->has_zero);
     assert_in_range(norm->usual, 2, 6);
+    assert_memory_equal(norm->examples, ((uint32_t[]){1, 4}), 2 * sizeof *norm->examples);
+}
+
+static void a_passing_run_crashes_on_a_number_copes_with_it_or_ignores_it(void **state)
+{
+    static const struct {
+        int64_t number;
+        enum reaction reaction;
+    } cases[] = {{9, REACTION_CRASH}, {5, REACTION_COPES}, {1, REACTION_NONE}};
+    values_start(BUILD);
+    struct point point = index_point();
+    bytes_t input = values_input("i34");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        enum reaction reaction;
+        assert_ok(norms_force(rig.runner, &input, &point, cases[i].number, &reaction));
+        assert_int_equal(reaction, cases[i].reaction);
+    }
 }
 
 static void a_repair_cures_only_if_the_run_comes_past_the_fault(void **state)
@@ -88,6 +105,7 @@ static void a_repair_cures_only_if_the_run_comes_past_the_fault(void **state)
     assert_int_equal(try_repair("i19", (struct patch){point, PATCH_SET, 8, 99, 1}), REPAIR_CURED);
     assert_int_equal(try_repair("i19", (struct patch){point, PATCH_ADD, 8, 99, -2}), REPAIR_CURED);
     assert_int_equal(try_repair("i19", (struct patch){point, PATCH_SET, 8, 99, 8}), REPAIR_FAILED);
+    assert_int_equal(try_repair("i98", (struct patch){point, PATCH_SET, 9, 9, 1}), REPAIR_MOVED);
     /* Another bug lies behind it. */
     assert_int_equal(try_repair("i9!", (struct patch){point, PATCH_SET, 8, 99, 1}), REPAIR_CURED);
 }
@@ -190,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(a_probe_sees_the_range_and_changes_nothing),
         rig_test(norms_come_from_the_passing_runs_that_reach_the_point),
+        rig_test(a_passing_run_crashes_on_a_number_copes_with_it_or_ignores_it),
         rig_test(a_repair_cures_only_if_the_run_comes_past_the_fault),
         rig_test(a_repair_that_makes_the_parser_give_up_is_no_cure),
         rig_test(a_repair_that_never_acts_is_no_cure),

@@ -1,6 +1,7 @@
 /* The grouping alone, on made-up causes and outcomes of repairs. */
 #include "base/random.h"
-#include "group/root_cause.h"
+#include "group/cover.h"
+#include "group/guess.h"
 #include "support/testing.h"
 
 enum { MAX_ROWS = 12, EVERY_TRY = 100 };
@@ -13,6 +14,10 @@ struct row {
     enum flaw flaw; /* FLAW_BOUNDS unless given */
     bool is_unknown, is_overflow;
     const char *calls;
+    uint64_t other_fix, violation;
+    place_t patched; /* the place of the fix, unless given */
+    place_t store;   /* of a bad number on its way */
+    bool is_refuted, is_object, is_in_bulk;
 };
 
 static void describe(const struct row *row, struct crash *crash, struct cause *cause)
@@ -26,9 +31,17 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     cause->flaw = is_overflow || row->is_unknown ? FLAW_UNKNOWN : row->flaw ?: FLAW_BOUNDS;
     cause->depth = 1;
     cause->producer = row->producer;
-    cause->candidate_count = row->fix != 0;
-    cause->candidates[0] =
-        (struct candidate){row->fix, row->fix, ACTION_CONSTRAIN, {{row->fix}, PATCH_SET}};
+    cause->is_produced_in_bulk = row->is_in_bulk;
+    cause->violation = (struct violation){row->violation ? VIOLATION_TYPE : 0, row->violation};
+    cause->candidate_count = (row->fix != 0) + (row->other_fix != 0);
+    for (size_t i = 0; i < cause->candidate_count; i++) {
+        uint64_t key = i ? row->other_fix : row->fix;
+        struct patch patch = {{row->is_object ? 0 : row->patched ?: key}, PATCH_SET};
+        cause->candidates[i] = (struct candidate){key, key, ACTION_CONSTRAIN, patch};
+    }
+    cause->link_count = row->store != 0;
+    cause->links[0] =
+        (struct link){{row->store, .size = 4}, 99, .kind = LINK_STORED, .side = SIDE_NUMBER};
 }
 
 /* Takes the rows in `order`. Names each one's group by a letter, in the order of the rows. */
@@ -40,17 +53,22 @@ static void group(const struct row *rows, const size_t *order, size_t count, cha
     AUTO_VEC attempts_t attempts = {0};
     for (size_t i = 0; i < count; i++) {
         describe(&rows[order[i]], &crashes[i], &causes[i]);
-        vec_push(&samples, {&crashes[i], &causes[i], rows[order[i]].guess});
+        vec_push(&samples,
+                 {&crashes[i], &causes[i], rows[order[i]].violation ?: rows[order[i]].guess});
     }
-    root_cause_plan(&samples, &(struct norms){0}, EVERY_TRY, &attempts);
+    guesses_find(&samples);
+    table_plan(&samples, &(struct norms){0}, EVERY_TRY, &attempts);
     vec_each (attempt, &attempts)
-        if (attempt->is_wanted)
+        if (attempt->is_wanted) {
             attempt->result = rows[order[attempt->sample]].result;
-    size_t labels[MAX_ROWS], by_row[MAX_ROWS] = {0};
-    root_cause_group(&samples, &attempts, labels);
+            attempt->is_refuted = rows[order[attempt->sample]].is_refuted;
+        }
+    struct placement placements[MAX_ROWS];
+    size_t by_row[MAX_ROWS] = {0};
+    cover_find(&samples, &attempts, 0, placements);
     for (size_t i = 0; i < count; i++) {
-        assert_true(labels[i] < count);
-        by_row[order[i]] = labels[i];
+        assert_true(placements[i].label < count);
+        by_row[order[i]] = placements[i].label;
     }
     char letters[MAX_ROWS] = {0}, next = 'a';
     for (size_t i = 0; i < count; i++) {
@@ -96,10 +114,70 @@ static void a_fix_for_a_minority_of_a_guess_joins_nothing(void **state)
     assert_groups("aaab", {1}, {1}, {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED});
 }
 
+static void joins_do_not_chain(void **state)
+{
+    assert_groups("aaab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED},
+                  {3, 7, REPAIR_CURED, .other_fix = 8}, {4, 8, REPAIR_CURED});
+}
+
+static void of_two_equal_covers_the_one_that_cured_wins(void **state)
+{
+    assert_groups("abb", {1, 7, REPAIR_AVOIDED}, {2, 7, REPAIR_CURED, .other_fix = 8},
+                  {3, 8, REPAIR_CURED});
+    assert_groups("abb", {1, 8, REPAIR_AVOIDED}, {2, 7, REPAIR_CURED, .other_fix = 8},
+                  {3, 7, REPAIR_CURED});
+}
+
+static void a_line_whose_inputs_need_different_cures_is_split(void **state)
+{
+    assert_groups("aba", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED}, {1, 7, REPAIR_CURED});
+    assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_AVOIDED});
+    assert_groups("aaa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED},
+                  {1, 7, REPAIR_CURED, .other_fix = 8});
+}
+
+static void one_violation_is_one_bug_whatever_follows(void **state)
+{
+    assert_groups("aab", {1, 7, REPAIR_CURED, .violation = 5},
+                  {2, 8, REPAIR_CURED, 3, FLAW_NULL, .violation = 5}, {1, .violation = 6});
+}
+
+static void two_kinds_of_fault_need_one_patch_to_cure_both(void **state)
+{
+    assert_groups("aa", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED, .flaw = FLAW_DIVISOR});
+    assert_groups("ab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_AVOIDED, .flaw = FLAW_DIVISOR});
+    assert_groups("ab", {1, 7, REPAIR_CURED},
+                  {2, 7, REPAIR_CURED, .flaw = FLAW_DIVISOR, .patched = 9});
+    assert_groups("aa", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_AVOIDED});
+}
+
+static void work_that_was_cut_short_joins_nothing(void **state)
+{
+    assert_groups("ab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CUT});
+}
+
+static void an_object_is_blamed_only_if_it_is_some_crashs_bad_value(void **state)
+{
+    assert_groups("ab", {1, 7, .is_object = true}, {2, 7, .is_object = true});
+    assert_groups("aa", {1, 7, .is_object = true}, {2, 7, REPAIR_CURED, .flaw = FLAW_NULL});
+}
+
+static void a_stored_number_must_cure_and_stand_in_passing_runs(void **state)
+{
+    assert_groups("aa", {1, 0, REPAIR_CURED, .store = 7}, {2, 0, REPAIR_CURED, .store = 7});
+    assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7}, {2, 0, REPAIR_MOVED, .store = 7});
+    assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7, .is_refuted = true},
+                  {2, 0, REPAIR_CURED, .store = 7, .is_refuted = true});
+    assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7, .is_in_bulk = true},
+                  {2, 0, REPAIR_CURED, .store = 7, .is_in_bulk = true});
+}
+
 static void producers_split_a_guess(void **state)
 {
     assert_groups("aba", {1, .producer = 5}, {1, .producer = 6}, {1, .producer = 5});
     assert_groups("aa", {1, .producer = 5}, {1});
+    assert_groups("aa", {1, .producer = 5}, {1, .producer = 6, .is_in_bulk = true});
+    assert_groups("ab", {1, 7, REPAIR_CURED, .producer = 5}, {1, 7, REPAIR_CURED, .producer = 6});
 }
 
 static void a_stale_pointer_is_not_an_overrun(void **state)
@@ -156,7 +234,7 @@ static struct row make_repaired(struct random *random)
 {
     struct row row = {1 + random_below(random, 4)};
     row.fix = random_below(random, 3);
-    row.result = random_below(random, 2) ? REPAIR_CURED : random_below(random, 4);
+    row.result = random_below(random, 2) ? REPAIR_CURED : random_below(random, REPAIR_RESULT_COUNT);
     return row;
 }
 
@@ -208,6 +286,14 @@ int main(void)
         cmocka_unit_test(one_repair_joins_two_guesses),
         cmocka_unit_test(a_failed_repair_vetoes_a_join),
         cmocka_unit_test(a_fix_for_a_minority_of_a_guess_joins_nothing),
+        cmocka_unit_test(joins_do_not_chain),
+        cmocka_unit_test(of_two_equal_covers_the_one_that_cured_wins),
+        cmocka_unit_test(a_line_whose_inputs_need_different_cures_is_split),
+        cmocka_unit_test(one_violation_is_one_bug_whatever_follows),
+        cmocka_unit_test(two_kinds_of_fault_need_one_patch_to_cure_both),
+        cmocka_unit_test(work_that_was_cut_short_joins_nothing),
+        cmocka_unit_test(an_object_is_blamed_only_if_it_is_some_crashs_bad_value),
+        cmocka_unit_test(a_stored_number_must_cure_and_stand_in_passing_runs),
         cmocka_unit_test(producers_split_a_guess),
         cmocka_unit_test(a_stale_pointer_is_not_an_overrun),
         cmocka_unit_test(one_cycle_is_one_bug_wherever_the_stack_ends),

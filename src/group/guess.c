@@ -1,0 +1,64 @@
+#include "group/guess.h"
+
+#include "base/hash.h"
+
+#define SEVERAL UINT64_MAX
+
+static uint64_t line_of(const struct source_frame *frame)
+{
+    return frame->line ? hash_text(frame->line, frame->function) : frame->id;
+}
+
+uint64_t guess_line(const struct crash *crash, const struct cause *cause, struct program *program)
+{
+    uint64_t identity = cause->violation.key ?: cause_reported_identity(crash, program);
+    if (identity)
+        return identity;
+    AUTO_VEC own_frames_t frames =
+        crash_own_frames(cause_fault(cause, crash), program, cause->depth);
+    const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
+    uint64_t line = test ? line_of(test) : frames.count ? 0 : crash_hash(crash);
+    /* Two tests on one line are told apart by the functions that they give up in. */
+    if (test && frames.count && frames.items[0]->line &&
+        strcmp(frames.items[0]->function, test->function) != 0)
+        line = hash_text(line, frames.items[0]->function);
+    /* A helper's lines are all one to its caller. */
+    for (size_t i = test ? 1 : 0; i < frames.count; i++)
+        line = hash_number(line, i < cause->helpers ? hash_text(0, frames.items[i]->function)
+                                                    : line_of(frames.items[i]));
+    return line;
+}
+
+uint64_t guess_flaw(const struct sample *sample)
+{
+    /* Garbage is NULL as often as not. */
+    enum flaw flaw = sample->cause->flaw;
+    return flaw == FLAW_WILD ? FLAW_NULL : flaw ?: hash_text(0, sample->crash->kind);
+}
+
+/* One violation may end in faults of any kind. */
+static uint64_t fault_of(const struct sample *sample)
+{
+    return hash_number(sample->line, sample->cause->violation.kind ? 0 : guess_flaw(sample));
+}
+
+void guesses_find(samples_t *samples)
+{
+    AUTO(map_free) struct map in_bulk = {0};
+    AUTO(map_free) struct map producers = {0};
+    vec_each (sample, samples) {
+        uint64_t own = sample->cause->producer, *seen = map_at(&producers, fault_of(sample));
+        if (own)
+            *seen = !*seen || *seen == own ? own : SEVERAL;
+        if (sample->cause->is_produced_in_bulk)
+            map_add(&in_bulk, fault_of(sample));
+    }
+    vec_each (sample, samples) {
+        uint64_t fault = fault_of(sample);
+        /* A producer that is not known is no evidence of another bug. */
+        sample->producer = sample->cause->violation.kind || map_find(&in_bulk, fault)
+                               ? 0
+                               : sample->cause->producer ?: map_get(&producers, fault);
+        sample->guess = hash_number(fault, sample->producer);
+    }
+}
