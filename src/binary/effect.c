@@ -74,6 +74,15 @@ static enum operation classify(const ZydisDecodedInstruction *decoded)
     }
 }
 
+static enum order order_of(const ZydisDecodedInstruction *decoded)
+{
+    ZydisAccessedFlagsMask tested = decoded->cpu_flags ? decoded->cpu_flags->tested : 0;
+    return tested & ZYDIS_CPUFLAG_SF   ? ORDER_SIGNED
+           : tested & ZYDIS_CPUFLAG_OF ? ORDER_OVERFLOW
+           : tested & ZYDIS_CPUFLAG_CF ? ORDER_UNSIGNED
+                                       : ORDER_NONE;
+}
+
 static void set_memory(const ZydisDecodedOperand *operand, const struct instruction *instruction,
                        struct effect *effect)
 {
@@ -133,6 +142,8 @@ void effect_decode(const struct image *image, const struct instruction *instruct
         return;
     ret->operation = classify(&decoded);
     ret->sets_flags = decoded.cpu_flags && decoded.cpu_flags->modified;
+    ret->order = order_of(&decoded);
+    ret->is_check_trap = decoded.mnemonic == ZYDIS_MNEMONIC_UD1;
     size_t source_count = 0;
     for (size_t i = 0; i < decoded.operand_count; i++) {
         struct operand operand = convert(&operands[i], instruction, ret);

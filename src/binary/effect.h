@@ -59,6 +59,9 @@ enum operation {
     OPERATION_OTHER,
 };
 
+/* How a branch, a select or a condition takes what was compared. */
+enum order { ORDER_NONE, ORDER_SIGNED, ORDER_UNSIGNED, ORDER_OVERFLOW };
+
 struct effect {
     uint8_t operation;
     struct operand target, sources[2];
@@ -69,6 +72,8 @@ struct effect {
     bool is_relative; /* the displacement is an address in the module */
     int64_t displacement;
     int64_t constant; /* the value of a constant source */
+    uint8_t order;
+    bool is_check_trap; /* of a sanitizer that has no runtime; the displacement says which check */
 };
 
 void effect_decode(const struct image *image, const struct instruction *instruction,

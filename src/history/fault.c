@@ -150,6 +150,10 @@ struct fault fault_find(struct history *history, const struct crash *crash)
     struct fault fault = find_operands(history, crash);
     uint64_t pointer = value_at(history, fault.value)->bits;
     fault.address = crash->address - pointer < NEAR ? crash->address : pointer;
+    const struct object *object =
+        object_at(&history->strays, value_at(history, fault.value)->object);
+    if (object)
+        fault.object = (struct range){object->start, object->start + object->size};
     if (crash_is(crash, KIND_DIVISION))
         fault.value_place = place_divisor(&history->sites.items[history->thread->last_site]);
     else if (fault.value)

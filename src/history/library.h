@@ -33,6 +33,7 @@ struct library_function {
     uint8_t target, source; /* what it writes or frees, and what it reads */
     uint8_t length, count;  /* the bytes are their product */
     uint8_t other;          /* what it compares `source` with */
+    uint8_t room;           /* at `target`, as its checked variant is told */
 };
 
 /* For a symbol, with or without a sanitizer's prefix; NULL if the table does not have it. */

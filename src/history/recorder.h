@@ -87,6 +87,12 @@ void collector_run(struct history *history);
 /* fault.c */
 struct fault fault_find(struct history *history, const struct crash *crash);
 
+/* stops.c: if one of libc's checked functions stopped the run, makes the slice's crash the overrun
+ * that it prevented, as ASan would have reported it. */
+void stops_describe_overrun(struct history *history, struct slice *slice);
+/* If the program or a check of the compiler's did, sets the failed test or the check. */
+void stops_find_check(struct history *history, struct slice *slice);
+
 /* rewind.c: if the slice's crash is the victim of a stray access, records the run again up to that,
  * and makes it the slice's crash. *current becomes NULL if the access was not seen again. */
 struct error *rewind_to_stray(struct history **current, struct slice *slice);

@@ -14,6 +14,8 @@ void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context)
     visit(context, &slice->fault.value, 1);
     visit(context, &slice->fault.length, 1);
     visit(context, &slice->failed_test, 1);
+    visit(context, slice->check.operands, COUNT_OF(slice->check.operands));
+    visit(context, &slice->check.operation, 1);
     visit(context, slice->tests.items, slice->tests.count);
     lives_visit_facts(&slice->lives, visit, context);
 }

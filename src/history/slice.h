@@ -16,6 +16,32 @@ struct fault {
     value_id length;  /* of a call like memcpy(), or 0 */
     uint64_t address; /* the first byte that was out of bounds */
     struct operand_place value_place, length_place;
+    struct range object; /* that the pointer was made from; empty if that is not known */
+};
+
+enum check_kind {
+    CHECK_NONE,
+    CHECK_OTHER,
+    CHECK_POINTER, /* its alignment, or the size of its object. Later kinds have operands */
+    CHECK_NULL,
+    CHECK_TYPE, /* the fault's value is the pointer to the object */
+    CHECK_OVERFLOW,
+    CHECK_NEGATION,
+    CHECK_DIVISOR,
+    CHECK_SHIFT,
+    CHECK_INDEX,
+    CHECK_LENGTH,
+    CHECK_RANGE,
+    CHECK_CONVERSION,
+};
+
+/* A check of UBSan or of control-flow integrity that failed. The slice's crash is then a trap, even
+ * if a handler reported it. */
+struct check {
+    enum check_kind kind;
+    value_id operands[2]; /* the likelier culprit first */
+    value_id operation;   /* marks the calls that it was made in */
+    place_t place;
 };
 
 struct slice {
@@ -39,6 +65,7 @@ struct slice {
     struct life_facts lives;
     u32s_t tests;         /* as from history_list_tests() */
     value_id failed_test; /* if the program stopped itself */
+    struct check check;
 };
 
 void slice_free(struct slice *slice);

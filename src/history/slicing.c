@@ -178,9 +178,9 @@ static void find_facts(struct history *history, struct slice *slice)
     slice->arrivals = arrival->count;
     history_list_tests(history, &slice->tests);
     slice->tests.count = MIN(slice->tests.count, MAX_TESTS);
-    if (crash_is_stop(crash))
-        slice->failed_test = history_failed_test(history, &slice->tests);
-    else
+    stops_describe_overrun(history, slice);
+    stops_find_check(history, slice);
+    if (!crash_is_stop(crash))
         slice->fault = fault_find(history, crash);
     lives_find_facts(history, slice);
 }
@@ -196,5 +196,9 @@ struct error *history_slice(struct history *history, const struct run *run, stru
     ret->has_gap = history->has_forgotten;
     find_facts(history, ret);
     copy_needed(history, ret);
+    /* Checks share their call or their trap, whose place does not show the inlined functions. */
+    struct site *last = &ret->sites.items[ret->last_site];
+    if (ret->check.kind && program_module_at(ret->program, ret->check.place) == last->step.module)
+        last->place = program_instruction(ret->program, ret->check.place) ?: last->place;
     return NULL;
 }

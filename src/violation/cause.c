@@ -10,13 +10,13 @@
 
 enum { BLIND_DEPTH = 5 };
 
-/* A sanitizer that stops an operation leaves its evidence in its own arguments or shadow memory. */
+/* The failures whose evidence no slice holds. MSan's lies in its shadow memory. */
 static bool examine_report(struct finder *finder)
 {
     const struct crash *crash = &finder->run->crash;
     if (crash->sanitizer == SANITIZER_UNDEFINED && crash->frame_count)
-        undefined_examine(finder);
-    else if (crash->sanitizer == SANITIZER_MEMORY && crash_is(crash, "use-of-uninitialized-value"))
+        return false;
+    if (crash->sanitizer == SANITIZER_MEMORY && crash_is(crash, "use-of-uninitialized-value"))
         uninitialized_examine(finder);
     else if (!crash->signal && crash->sanitizer != SANITIZER_ADDRESS &&
              WIFSIGNALED(finder->run->status))
@@ -43,7 +43,7 @@ static struct error *examine(struct history *history, const struct run *run, str
     TRY(history_slice(history, run, &slice));
     if (slice.values.count)
         cause_examine(&slice, ret);
-    if (slice.failed_test)
+    if (slice.failed_test && !slice.check.kind)
         oracle_examine(&finder);
     return NULL;
 }

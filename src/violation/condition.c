@@ -28,6 +28,8 @@ void condition_examine(struct finder *finder)
     const struct slice *slice = finder->slice;
     struct cause *cause = finder->cause;
     const trail_t *tests = &finder->slice->tests;
+    if (slice->check.kind)
+        return undefined_examine(finder);
     cause->flaw = FLAW_CONDITION;
     value_id test = slice->failed_test;
     if (!test)

@@ -12,7 +12,6 @@ struct finder {
      * `slice` is then history_whole(). */
     struct history *history;
     const struct run *run;
-    value_id operation; /* marks the place and the calls of one that UBSan stopped */
 };
 
 /* Makes this the cause's violation, unless that is an earlier one. `id` is the value at fault. */
