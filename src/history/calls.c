@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 enum { MAX_CONTEXTS = 1 << 20, MAX_BLOCKS = 1 << 20, MAX_FRAME = 1 << 16, TEXT_GUESS = 8 };
+enum { MAX_LENT = 256 }; /* how far a variable that is handed to a library is taken to reach */
 
 static uint32_t enter_context(struct history *history, uint32_t parent, uint32_t call)
 {
@@ -168,7 +169,8 @@ static value_id allocate(const struct call *call)
  * the input's bytes, and is dropped then. */
 static void read_input(const struct call *call, uint64_t target, uint64_t offset, uint64_t size)
 {
-    value_id input = add_value(call->history, VALUE_INPUT, 0, 0);
+    value_id input =
+        add_value(call->history, VALUE_INPUT, 0, argument(call, call->frame->callee->target));
     call->history->values.items[input].bits = target - offset;
     shadow_set(&call->history->memory, target, size, input);
 }
@@ -215,13 +217,12 @@ static void copy_memory(const struct call *call, uint64_t target, uint64_t size)
     check_write(call, target, size);
 }
 
-/* Where no sanitizer watches, the length shows whether the string fits. False if it is not known.
- */
+/* False if the string's length is not known. */
 static bool copy_text(const struct call *call)
 {
     struct history *history = call->history;
     const struct library_function *callee = call->frame->callee;
-    if (!history->strays.is_watching || !callee->source)
+    if (!callee->source)
         return false;
     uint64_t target = bits(call, callee->target, 0),
              length = strays_text_length(history, bits(call, callee->source, 0));
@@ -230,6 +231,19 @@ static bool copy_text(const struct call *call)
     if (length)
         copy_memory(call, target, MIN(length, bits(call, callee->length, length)) + 1);
     return length;
+}
+
+/* How many bytes from the address nothing has written yet. */
+static uint64_t unwritten_span(struct history *history, uint64_t address)
+{
+    value_id held = shadow_peek(&history->memory, address);
+    if (value_is(history, held, KIND(BLANK)))
+        return shadow_span(&history->memory, address, MAX_FRAME);
+    uint64_t size = value_is(history, held, KIND(UNSET))
+                        ? shadow_span(&history->memory, address, sizeof address)
+                        : 0;
+    bool goes_on = size && !shadow_get(&history->memory, address + size);
+    return size + (goes_on ? shadow_span(&history->memory, address + size, MAX_LENT) : 0);
 }
 
 static void write_memory(const struct call *call)
@@ -245,6 +259,8 @@ static void write_memory(const struct call *call)
     uint64_t size = fills                            ? byte_count(call)
                     : callee->kind == LIBRARY_FORMAT ? (uint32_t)call->result + 1UL
                                                      : TEXT_GUESS;
+    if (callee->kind == LIBRARY_WRITE_TEXT)
+        size = MAX(size, unwritten_span(history, target));
     value_id content = add_value(history, fills ? VALUE_CONSTANT : VALUE_LIBRARY, 0, 0);
     size = MIN(size, bits(call, callee->length, size));
     shadow_set(&history->memory, target, size,
@@ -270,12 +286,51 @@ static value_id scan_memory(const struct call *call)
     return add_value(history, VALUE_LIBRARY, moves_peek(history, source), 0);
 }
 
+/* The size of an integer at the address that holds only its first, constant value; or 0. */
+static uint64_t default_span(struct history *history, uint64_t address)
+{
+    value_id held = shadow_peek(&history->memory, address);
+    const struct value *value = value_at(history, held);
+    bool is_default =
+        (value->flags & (HAS_BITS | IS_VARIABLE)) == HAS_BITS && value->size == sizeof(int);
+    return is_default ? shadow_span(&history->memory, address, sizeof(int)) : 0;
+}
+
+/* The function may have set any such memory that a pointer leads to. Each of its arguments gets a
+ * value of its own, as each field of scanf() is another number. */
+static void forget_unset(struct history *history, value_id pointer, unsigned number)
+{
+    uint64_t address = value_at(history, pointer)->bits;
+    uint64_t size =
+        pointer ? unwritten_span(history, address) ?: default_span(history, address) : 0;
+    if (!size)
+        return;
+    value_id written = add_value(history, VALUE_LIBRARY, 0, 0);
+    history->values.items[written].extra = number;
+    shadow_set(&history->memory, address, size, written);
+}
+
+/* MSan knows what a library has set, and so a variable that it reports was not. */
+static void apply_unknown(const struct call *call)
+{
+    struct history *history = call->history;
+    if (history->sites.items[history->thread->last_site].flags & CALLS_RUNTIME ||
+        runner_target(history->runner)->sanitizers & SANITIZER_MEMORY)
+        return;
+    for (unsigned i = 0; i < ARGUMENT_COUNT; i++)
+        forget_unset(history, history->thread->registers[ARGUMENT_REGISTERS[i]], 1 + i);
+}
+
 /* Returns the call's result, or 0 for an ordinary VALUE_LIBRARY. */
 static value_id apply_library(const struct call *call)
 {
     struct history *history = call->history;
     const struct library_function *callee = call->frame->callee;
-    switch (callee ? callee->kind : LIBRARY_OTHER) {
+    if (!callee) {
+        apply_unknown(call);
+        return 0;
+    }
+    switch (callee->kind) {
     case LIBRARY_ALLOCATE ... LIBRARY_REALLOCATE:
         return allocate(call);
     case LIBRARY_FREE:

@@ -13,12 +13,22 @@ static value_id unwrap_shadow(const struct history *history, value_id id, bool u
     return uses_shadow && is_shift ? value_at(history, id)->a : id;
 }
 
+/* Any argument of a function like sprintf() may be a string that it reads. */
+static bool reads_any(const struct library_function *callee, const struct crash *crash)
+{
+    return callee && callee->kind == LIBRARY_FORMAT && crash->access == ACCESS_READ;
+}
+
 /* The argument that points nearest below the fault. Where the processor gave no address, or that
  * of shadow memory, it is one that no mapping could hold. */
 static unsigned faulting_argument(const struct history *history,
                                   const struct library_function *callee, const struct crash *crash)
 {
     const uint64_t *registers = history->thread->last.registers;
+    callee = reads_any(callee, crash) ? NULL : callee;
+    if (callee && (callee->kind == LIBRARY_FILL ||
+                   (callee->target && crash_is(crash, "negative-size-param"))))
+        return callee->target - 1;
     unsigned best = 0;
     uint64_t nearest = UINT64_MAX;
     for (unsigned i = 0; i < ARGUMENT_COUNT; i++) {
@@ -43,6 +53,8 @@ static struct fault find_in_call(struct history *history, const struct site *sit
     const struct library_function *callee = site->callee;
     unsigned argument = site->flags & CALLS_REPORT ? 0 : faulting_argument(history, callee, crash);
     struct fault fault = {history_register(history, ARGUMENT_REGISTERS[argument], 8)};
+    if (reads_any(callee, crash))
+        return fault;
     const uint64_t *registers = history->thread->last.registers;
     if (callee && (callee->length || callee->count) &&
         (callee->kind > LIBRARY_FREE || callee->kind == LIBRARY_OTHER)) {

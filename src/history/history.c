@@ -33,8 +33,8 @@ static void reset(struct history *history)
         site->count = site->last_test = site->last_store = site->is_spread = 0;
         site->last_step = site->step_before = site->newest_store = 0;
     }
-    strays_reset(&history->strays, !(runner_target(history->runner)->sanitizers &
-                                     (SANITIZER_ADDRESS | SANITIZER_HWADDRESS)));
+    strays_reset(&history->strays, runner_target(history->runner)->sanitizers &
+                                       (SANITIZER_ADDRESS | SANITIZER_HWADDRESS));
     lives_reset(&history->lives);
     history->room = FIRST_ROOM;
     history->values.count = history->contexts.count = history->steps = 0;
@@ -46,6 +46,16 @@ static void reset(struct history *history)
     map_free(&history->blocks);
     map_free(&history->positions);
     shadow_clear(&history->memory);
+}
+
+static bool is_fuzz_entry(const struct history *history, const struct step *step)
+{
+    uint64_t address = step->instruction->address;
+    if (!(step->instruction->flags & STARTS_FUNCTION))
+        return false;
+    const struct symbol *symbol = image_function_at(step->module->image, address);
+    return (!step->module->tag && address == runner_target(history->runner)->fuzz_entry) ||
+           (symbol && symbol->start == address && !strcmp(symbol->name, "LLVMFuzzerTestOneInput"));
 }
 
 /* 0 if the step is garbage, which a crashing target may well write. */
@@ -66,17 +76,17 @@ static uint32_t find_site(struct history *history, uint64_t resume)
     site.is_library_call = may_leave && !code_find(code, instruction->target);
     if (site.is_library_call)
         site.callee = library_find(code_callee_name(code, instruction) ?: "");
+    site.is_fuzz_entry = is_fuzz_entry(history, &site.step);
     vec_push(&history->sites, site);
     return *map_at(&history->site_numbers, resume) = history->sites.count - 1;
 }
 
-static void begin_thread(struct history *history, const struct agent_step *step)
+/* Whichever driver calls a fuzz target, its arguments are the input. */
+static void enter_fuzz_target(struct history *history, const struct agent_step *step)
 {
-    struct thread *thread = history->thread;
-    vec_push(&thread->frames, {.stack = UINT64_MAX});
-    if (thread != history->threads || !runner_target(history->runner)->fuzz_entry)
-        return;
     uint64_t data = step->registers[ARGUMENT_REGISTERS[0]];
+    if (step->registers[ARGUMENT_REGISTERS[1]] != history->input->count)
+        return;
     value_id input = add_value(history, VALUE_INPUT, 0, 0);
     history->values.items[input].bits = data;
     shadow_set(&history->memory, data, history->input->count, input);
@@ -94,7 +104,7 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
         return;
     struct thread *thread = history->thread = &history->threads[number];
     if (!thread->frames.count)
-        begin_thread(history, steps);
+        vec_push(&thread->frames, {.stack = UINT64_MAX});
     for (const struct agent_step *step = steps; step < steps + count && !has_ended(history);
          step++) {
         uint32_t site = history->sites.items[thread->last_site].next;
@@ -108,6 +118,8 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
             steps_take(history, step->registers);
         if (thread->last_site && history->watcher.watch)
             history->watcher.watch(history->watcher.context, history, step->registers, site);
+        if (history->sites.items[site].is_fuzz_entry)
+            enter_fuzz_target(history, step);
         thread->last = *step;
         thread->last_site = site;
         history->sites.items[site].count++;

@@ -19,7 +19,9 @@ struct comparison {
 
 struct thread {
     value_id registers[FIRST_VECTOR], vectors[VECTOR_COUNT][VECTOR_SIZE];
-    value_id compared[2];         /* what the flags come from */
+    value_id compared[2];      /* what the flags come from */
+    int64_t compared_constant; /* that stands in for the second */
+    uint8_t compared_size;
     uint64_t result_written;      /* the step that last wrote the result register */
     VEC(struct frame) frames;     /* the outermost, which has no call, comes first */
     struct agent_step last;       /* a step is taken in when the next one shows its result */
@@ -98,7 +100,9 @@ struct error *history_slice(struct history *history, const struct run *run, stru
 
 /* tests.c: the last outcome of each branch in the calls that are under way, the latest first. */
 void history_list_tests(const struct history *history, u32s_t *ret);
-/* Of those, the last that could have kept the program from stopping itself, or 0. */
+/* The last outcomes, in any call, of the branches that number_may_mislead(). */
+void history_list_odd_tests(const struct history *history, u32s_t *ret);
+/* Of the former, the last that could have kept the program from stopping itself, or 0. */
 value_id history_failed_test(const struct history *history, const u32s_t *tests);
 /* Whether a function of this name ends the program. */
 bool history_is_exit(const char *name);

@@ -2,6 +2,7 @@
  * They leave no steps, so this table stands in for them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum library_kind {
@@ -34,6 +35,7 @@ struct library_function {
     uint8_t length, count;  /* the bytes are their product */
     uint8_t other;          /* what it compares `source` with */
     uint8_t room;           /* at `target`, as its checked variant is told */
+    bool stops_at_zero;     /* in `source`, though it has a length */
 };
 
 /* For a symbol, with or without a sanitizer's prefix; NULL if the table does not have it. */

@@ -42,7 +42,7 @@ static value_id read_field(struct history *history, value_id id, uint64_t addres
 {
     uint64_t offset = address - value_at(history, id)->bits, bits = 0;
     const bytes_t *input = history->input;
-    value_id field = add_value(history, VALUE_FIELD, 0, 0);
+    value_id field = add_value(history, VALUE_FIELD, id, 0);
     history->values.items[field].extra = offset;
     if (offset > input->count || size > MIN(input->count - offset, sizeof bits))
         return field;
@@ -83,8 +83,6 @@ value_id moves_note(struct history *history, value_id id)
 /* The load or store `move` of the step's memory operand depends on the stray that it may be. */
 static value_id check_move(struct history *history, value_id move, enum access access)
 {
-    if (!history->strays.is_watching)
-        return move;
     uint64_t address = operand_address(history);
     struct value *value = &history->values.items[move];
     struct range range = {address, address + last_site(history)->effect.size};
@@ -121,6 +119,7 @@ value_id moves_load(struct history *history, const uint64_t *bits, unsigned size
         if (id && value->flags & HAS_BITS && (bits || value->size == size))
             return id;
         id = add_value(history, id ? VALUE_CAST : VALUE_UNSET, id, 0);
+        history->values.items[id].extra = address;
     } else {
         id = add_move(history, VALUE_LOAD, id, history_address(history), address);
         check_move(history, id, ACCESS_READ);
@@ -221,7 +220,7 @@ void moves_copy_block(struct history *history, uint64_t target, uint64_t source,
         value_id id = shadow_get(&history->memory, source + at);
         bool has_room = history->values.count - first < SMALL_COPY;
         if (value_at(history, id)->kind == VALUE_INPUT && (id == last || has_room)) {
-            moved = id == last ? moved : add_value(history, VALUE_INPUT, 0, 0);
+            moved = id == last ? moved : add_value(history, VALUE_INPUT, 0, through);
             history->values.items[moved].bits = value_at(history, id)->bits + target - source;
         } else {
             moved = size <= SMALL_COPY && through

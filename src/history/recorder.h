@@ -44,7 +44,8 @@ static inline value_id add_value(struct history *history, enum value_kind kind, 
                                                    is_derived ? inherited & IS_VARIABLE
                                                    : is_fixed ? 0
                                                               : IS_VARIABLE};
-    if (history->strays.is_watching)
+    if (kind == VALUE_GLOBAL || values[a].object || values[b].object || values[a].stray ||
+        values[b].stray)
         strays_inherit(history, &values[history->values.count]);
     return history->values.count++;
 }
@@ -86,6 +87,14 @@ void collector_run(struct history *history);
 
 /* fault.c */
 struct fault fault_find(struct history *history, const struct crash *crash);
+
+/* inputs.c: whether the value was read from memory that no step wrote. */
+bool inputs_is_unseen(const struct history *history, value_id id);
+/* Its offset in the input, or -1. This is slow. */
+int64_t inputs_locate(const struct history *history, value_id id);
+
+/* texts.c: the slice's `fault.unterminated`, once the rest of its fault and its tests are known. */
+value_id texts_find_unterminated(struct history *history, const struct slice *slice);
 
 /* stops.c: if one of libc's checked functions stopped the run, makes the slice's crash the overrun
  * that it prevented, as ASan would have reported it. */

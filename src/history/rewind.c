@@ -1,4 +1,4 @@
-/* Without ASan, the code that crashes is often only the victim of an earlier access outside an
+/* The code that crashes may be only the victim of an earlier access outside an
  * object. If the crash depends on such a stray, the run is recorded again up to it, and examined as
  * if ASan had stopped it there. A stray that the crash does not depend on is not its cause. */
 #include "history/recorder.h"
@@ -70,7 +70,7 @@ static uint16_t find_in_operands(struct history *history, const struct crash *cr
                             stray_of(history, history->thread->compared[1]));
     }
     struct fault fault = fault_find(history, crash);
-    uint16_t series = strays_continued(history, fault.value);
+    uint16_t series = history->strays.has_sanitizer ? 0 : strays_continued(history, fault.value);
     return strays_first(stray_of(history, fault.value), stray_of(history, fault.length))
                ?: (series ? stray_at(&history->strays, series)->root : 0);
 }
@@ -78,6 +78,8 @@ static uint16_t find_in_operands(struct history *history, const struct crash *cr
 static uint16_t find_culprit(struct history *history, const struct crash *crash)
 {
     const struct strays *strays = &history->strays;
+    if (strays->has_sanitizer)
+        return find_in_operands(history, crash);
     if (last_site(history)->kind == INSTRUCTION_STOP || crash_is(crash, "stack-buffer-overflow"))
         return find_first(strays, spoils_stack);
     return find_in_operands(history, crash)
@@ -120,9 +122,9 @@ struct error *rewind_to_stray(struct history **current, struct slice *slice)
 {
     struct history *history = *current;
     const struct crash *crash = &slice->crash;
-    if (!history->strays.is_watching || !crash->signal)
+    if (!crash->signal && crash->sanitizer != SANITIZER_ADDRESS)
         return NULL;
-    const struct object *object = find_double_free(history);
+    const struct object *object = history->strays.has_sanitizer ? NULL : find_double_free(history);
     uint16_t culprit = object ? 0 : find_culprit(history, crash);
     if (!object && !culprit)
         return NULL;

@@ -16,7 +16,8 @@ struct fault {
     value_id length;  /* of a call like memcpy(), or 0 */
     uint64_t address; /* the first byte that was out of bounds */
     struct operand_place value_place, length_place;
-    struct range object; /* that the pointer was made from; empty if that is not known */
+    struct range object;   /* that the pointer was made from; empty if that is not known */
+    value_id unterminated; /* what wrote the last byte of a string that was read past its end */
 };
 
 enum check_kind {
@@ -63,8 +64,10 @@ struct slice {
     struct fault fault;
     struct range block; /* the heap block that the fault's address is taken to belong to */
     struct life_facts lives;
-    u32s_t tests;         /* as from history_list_tests() */
-    value_id failed_test; /* if the program stopped itself */
+    u32s_t tests;          /* as from history_list_tests() */
+    u32s_t odd_tests;      /* as from history_list_odd_tests() */
+    u32s_t earlier_blocks; /* some that were allocated before the fault's, with a variable size */
+    value_id failed_test;  /* if the program stopped itself */
     struct check check;
 };
 

@@ -1,10 +1,14 @@
 /* Gathers the facts about a crash, and copies the values that they depend on. A value's operands
  * are older than itself, so one sweep backwards finds those. */
 #include "history/recorder.h"
+#include "history/trail.h"
 
 enum {
     MAX_VALUES = 1 << 16,
     MAX_TESTS = 512,
+    MAX_SEARCHES = 256,
+    MAX_ODD_TESTS = 32,
+    MAX_EARLIER_BLOCKS = 16,
     /* How far back a slice reaches, and what it costs to go on to an operand or to an address. A
      * value that was only moved is followed for nothing. */
     REACH = 1 << 14,
@@ -32,6 +36,7 @@ struct slicer {
     uint16_t *reach, limit; /* by value: how much further back to go from it, plus 1; or 0 */
     value_id *moved; /* by value: its id in the slice, or that of the next one that has one */
     struct map sites, contexts; /* numbers in the history, in the order of those in the slice */
+    unsigned searches;          /* of the input */
 };
 
 static void mark(void *context, value_id *ids, size_t count)
@@ -99,6 +104,24 @@ static uint32_t copy_context(struct slicer *slicer, uint32_t number)
     return map_number(&slicer->contexts, number);
 }
 
+/* If the value turns out to be read from the input, puts that field in before it. */
+static void add_field(struct slicer *slicer, value_id id, struct value *copy)
+{
+    const struct history *history = slicer->history;
+    if (slicer->searches == MAX_SEARCHES || !inputs_is_unseen(history, id))
+        return;
+    slicer->searches++;
+    int64_t offset = inputs_locate(history, id);
+    if (offset < 0)
+        return;
+    unsigned size = MIN(site_of(history, id)->effect.size, copy->size);
+    copy->a = slicer->slice->values.count;
+    vec_push(&slicer->slice->values,
+             {low_bytes(copy->bits, size), .site = copy->site, .context = copy->context,
+              .extra = offset, .kind = VALUE_FIELD, .size = size, .flags = HAS_BITS | IS_VARIABLE});
+    slicer->moved[id]++;
+}
+
 static void copy_values(struct slicer *slicer)
 {
     const struct history *history = slicer->history;
@@ -113,6 +136,8 @@ static void copy_values(struct slicer *slicer)
         value.b = slicer->reach[value.b] ? slicer->moved[value.b] : 0;
         value.site = copy_site(slicer, value.site);
         value.context = copy_context(slicer, value.context);
+        if (slicer->reach[id] > slicer->limit / ADDRESS_SHARE / ADDRESS_SHARE)
+            add_field(slicer, id, &value);
         vec_append(&slice->values, &value, 1);
     }
     slicer->moved[history->values.count] = slice->values.count;
@@ -166,6 +191,39 @@ static void copy_needed(const struct history *history, struct slice *slice)
     map_free(&slicer.contexts);
 }
 
+/* The latest of each call that allocates. */
+static void list_earlier_blocks(const struct history *history, struct slice *slice)
+{
+    AUTO_VEC trail_t pointer = {0};
+    AUTO(map_free) struct map calls = {0};
+    trail_follow(history_whole(history), slice->fault.value, TRAIL_POINTER, &pointer);
+    value_id id = trail_find(history_whole(history), &pointer, KIND(BLOCK));
+    while (id-- > 1 && slice->earlier_blocks.count < MAX_EARLIER_BLOCKS) {
+        const struct value *value = value_at(history, id);
+        if (value->kind == VALUE_BLOCK &&
+            (value_has(history, value->a, IS_VARIABLE) ||
+             value_has(history, value->b, IS_VARIABLE)) &&
+            map_add(&calls, (uint64_t)value->site << 32 | value->context))
+            vec_push(&slice->earlier_blocks, id);
+    }
+}
+
+static void find_fault_facts(struct history *history, struct slice *slice)
+{
+    slice->fault = fault_find(history, &slice->crash);
+    /* A string that is handed on in a list of arguments shows in no register. */
+    const struct site *last = &history->sites.items[history->thread->last_site];
+    if (last->is_library_call && !(last->flags & CALLS_RUNTIME) &&
+        slice->crash.access == ACCESS_READ && slice->fault.address != slice->crash.address &&
+        slice->block.end == slice->crash.address)
+        slice->fault = (struct fault){map_get(&history->blocks, slice->block.start),
+                                      .address = slice->crash.address};
+    slice->fault.unterminated = texts_find_unterminated(history, slice);
+    history_list_odd_tests(history, &slice->odd_tests);
+    slice->odd_tests.count = MIN(slice->odd_tests.count, MAX_ODD_TESTS);
+    list_earlier_blocks(history, slice);
+}
+
 static void find_facts(struct history *history, struct slice *slice)
 {
     const struct crash *crash = &slice->crash;
@@ -181,7 +239,7 @@ static void find_facts(struct history *history, struct slice *slice)
     stops_describe_overrun(history, slice);
     stops_find_check(history, slice);
     if (!crash_is_stop(crash))
-        slice->fault = fault_find(history, crash);
+        find_fault_facts(history, slice);
     lives_find_facts(history, slice);
 }
 
@@ -189,7 +247,7 @@ struct error *history_slice(struct history *history, const struct run *run, stru
 {
     const struct slice *whole = history_whole(history);
     *ret = (struct slice){whole->program, .low_pointers = whole->low_pointers, .crash = run->crash,
-                          .is_unwatched = history->strays.is_watching, .block = run->block};
+                          .is_unwatched = !history->strays.has_sanitizer, .block = run->block};
     TRY(rewind_to_stray(&history, ret));
     if (!history)
         return NULL;

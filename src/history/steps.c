@@ -74,11 +74,7 @@ static value_id fit(struct history *history, value_id id, uint64_t bits)
     bits = low_bytes(bits, target.size);
     if (value->flags & HAS_BITS && value->bits == bits)
         return id;
-    bool loses = value->flags & HAS_BITS && target.size >= 2 && target.size < value->size &&
-                 as_signed(bits, target.size) != value_number(value);
-    value_id cast = with_bits(history, add_value(history, VALUE_CAST, id, 0), bits, target.size);
-    history->values.items[cast].flags |= loses ? HAS_WRAPPED : 0;
-    return cast;
+    return with_bits(history, add_value(history, VALUE_CAST, id, 0), bits, target.size);
 }
 
 static void take_copy(struct history *history, struct operand source, const uint64_t *after)
@@ -153,19 +149,6 @@ static void take_address(struct history *history, const uint64_t *after)
         fold_loop(history, &history->values.items[id]);
 }
 
-/* Whether a product, or a sum of numbers that look positive, has lost its upper bits. */
-static bool has_wrapped(enum operation operation, uint64_t a, uint64_t b, unsigned size)
-{
-    __int128 x = as_signed(a, size), y = as_signed(b, size);
-    if (size < 4 || operation < OPERATION_ADD || operation > OPERATION_MULTIPLY)
-        return false;
-    __int128 exact = operation == OPERATION_MULTIPLY     ? x * y
-                     : operation == OPERATION_SHIFT_LEFT ? x * ((__int128)1 << (b & 63))
-                     : operation == OPERATION_ADD        ? x + y
-                                                         : 0;
-    return exact >> 8 * size > 0 || exact >> (8 * size - 1) < -1;
-}
-
 static bool operand_bits(const struct history *history, struct operand operand, value_id id,
                          uint64_t *ret)
 {
@@ -204,8 +187,6 @@ static void take_arithmetic(struct history *history, const uint64_t *after)
     if (operand_is_general(target) || (is_sum && is_known))
         with_bits(history, id, operand_is_general(target) ? after[target.reg] : x + y * sign,
                   target.size);
-    if (is_known && has_wrapped(effect->operation, x, y, target.size))
-        history->values.items[id].flags |= HAS_WRAPPED;
     if (is_sum && !is_local)
         fold_loop(history, &history->values.items[id]);
     for (unsigned rest = effect->written; rest; rest &= rest - 1)
@@ -220,6 +201,8 @@ static void take_arithmetic(struct history *history, const uint64_t *after)
     if (effect->sets_flags && !(last_site(history)->flags & IS_CHECK)) {
         thread->compared[0] = id;
         thread->compared[1] = 0;
+        thread->compared_size = target.size;
+        thread->compared_constant = 0;
     }
 }
 
@@ -260,6 +243,8 @@ static void take_plain(struct history *history, const struct site *site, const u
             return;
         thread->compared[0] = history_operand(history, effect->sources[0]);
         thread->compared[1] = history_operand(history, effect->sources[1]);
+        thread->compared_size = effect->sources[0].size;
+        thread->compared_constant = effect->constant;
         return;
     case OPERATION_COPY_BLOCK:
     case OPERATION_FILL_BLOCK:
@@ -290,6 +275,8 @@ void steps_take(struct history *history, const uint64_t *after)
         site->last_test = frame->last_dispatch = add_value(history, VALUE_TEST, 0, 0);
     } else if (site->kind == INSTRUCTION_BRANCH || site->kind == INSTRUCTION_SHORT_BRANCH) {
         site->last_test = add_value(history, VALUE_TEST, thread->compared[0], thread->compared[1]);
+        history->values.items[site->last_test].size = MIN(thread->compared_size, 8);
+        history->values.items[site->last_test].bits = thread->compared_constant;
         site->step_before = site->last_step;
         site->last_step = history->steps;
     }

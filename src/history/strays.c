@@ -2,9 +2,9 @@
 
 enum { MAX_OBJECTS = 1 << 20, SERIES_STEPS = 64, MAX_TEXT = 1 << 16, MAX_MOVES = 16 };
 
-void strays_reset(struct strays *strays, bool is_watching)
+void strays_reset(struct strays *strays, bool has_sanitizer)
 {
-    strays->is_watching = is_watching;
+    strays->has_sanitizer = has_sanitizer;
     strays->objects.count = strays->accesses.count = strays->last_on_stack = 0;
     map_free(&strays->globals);
 }
@@ -65,7 +65,7 @@ void strays_allocate(struct history *history, value_id block, uint64_t start, ui
 {
     struct strays *strays = &history->strays;
     uint32_t number = is_in_place ? value_at(history, map_get(&history->blocks, start))->object : 0;
-    if (!number && strays->is_watching && strays->objects.count < MAX_OBJECTS) {
+    if (!number && strays->objects.count < MAX_OBJECTS) {
         vec_push(&strays->objects, {start});
         number = strays->objects.count;
     }
@@ -137,7 +137,7 @@ static uint64_t find_return_address(const struct history *history, struct range 
 uint16_t strays_check(struct history *history, value_id pointer, value_id length,
                       struct range range, enum access access)
 {
-    if (!history->strays.is_watching || range.start == range.end)
+    if (range.start == range.end)
         return 0;
     struct object *object = object_at(&history->strays, value_at(history, pointer)->object);
     struct stray stray = {.access = access, .size = range.end - range.start, .reach = range};

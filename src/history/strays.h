@@ -1,6 +1,6 @@
-/* Without ASan, an access outside its object goes unnoticed until something else trips over the
- * damage. The history notices: a pointer carries the object that it was made from, and a value the
- * stray access that it depends on. */
+/* Without ASan, or past its red zones, an access outside its object goes unnoticed until something
+ * else trips over the damage. The history notices: a pointer carries the object that it was made
+ * from, and a value the stray access that it depends on. */
 #pragma once
 
 #include "base/map.h"
@@ -44,7 +44,7 @@ struct stray {
 
 /* Both are numbered from 1, and 0 is none. */
 struct strays {
-    bool is_watching;
+    bool has_sanitizer; /* which stops most accesses outside an object */
     VEC(struct object) objects;
     VEC(struct stray) accesses;
     struct map globals; /* an address that the code names, to its object or 0 */
@@ -54,7 +54,7 @@ struct strays {
 struct history;
 
 /* Before each run. */
-void strays_reset(struct strays *strays, bool is_watching);
+void strays_reset(struct strays *strays, bool has_sanitizer);
 void strays_free(struct strays *strays);
 /* The series that the thread's last step would continue, with an access through the value
  * `pointer`; or 0. */

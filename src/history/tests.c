@@ -1,5 +1,6 @@
 /* The branches that a run went by on its way to the crash. */
 #include "history/history.h"
+#include "history/numbers.h"
 
 static int compare_latest_first(const void *a, const void *b)
 {
@@ -11,6 +12,15 @@ void history_list_tests(const struct history *history, u32s_t *ret)
     const struct slice *whole = history_whole(history);
     vec_each (site, &history->sites)
         if (site->last_test && !slice_is_nested(whole, site->last_test))
+            vec_push(ret, site->last_test);
+    vec_sort(ret, compare_latest_first);
+}
+
+void history_list_odd_tests(const struct history *history, u32s_t *ret)
+{
+    const struct slice *whole = history_whole(history);
+    vec_each (site, &history->sites)
+        if (site->last_test && number_may_mislead(whole, site->last_test))
             vec_push(ret, site->last_test);
     vec_sort(ret, compare_latest_first);
 }

@@ -16,25 +16,26 @@ enum value_kind {
     VALUE_LOCAL,    /* the address of a local one */
     VALUE_UNSET,    /* a local variable that was never set; its site is the call that was to */
     VALUE_BLANK,    /* the bytes of block `a` that were never written */
-    VALUE_INPUT,    /* bytes of the input in memory; `bits` is where its first byte would lie */
-    VALUE_FIELD,    /* a number read from the input, at offset `extra` */
+    VALUE_INPUT,    /* bytes of the input in memory; `bits` is where its first byte would lie.
+                       They were written through `b`, if that is known */
+    VALUE_FIELD,    /* a number read from the input, at offset `extra`, in bytes `a` */
     VALUE_BLOCK,    /* allocated, with size `a`, times `b`; the size is in `extra` */
     VALUE_FREE,     /* the event that pointer `a` was freed; `b` is its block */
-    VALUE_LIBRARY,  /* returned by a call that left no steps, perhaps from `a` */
+    VALUE_LIBRARY,  /* returned by a call that left no steps, perhaps from `a`; or written by it,
+                       through argument number `extra` */
     VALUE_RETURN,   /* `a`, as the call at its site returned it */
     VALUE_LOAD,     /* `a`, read through address `b`; that address's low half is in `extra` */
     VALUE_STORE,    /* the same, written */
     VALUE_CAST,     /* `a` at another width */
     VALUE_SUM,      /* `a` plus or minus `b`, which is scaled or, for a constant, 0 */
     VALUE_COMPUTED, /* from `a` and `b` in another way; its site's effect says which */
-    VALUE_TEST,     /* the event that a branch went by `a` and `b` */
+    VALUE_TEST,     /* the event that a branch compared `size` bytes of `a` with `b`, or `bits` */
 };
 
 enum value_flag {
     HAS_BITS = 1 << 0,
     IS_REPEATED = 1 << 1, /* a sum that stands for several rounds of a loop */
     IS_CUT = 1 << 2,      /* its operands were dropped for lack of room */
-    HAS_WRAPPED = 1 << 3, /* the true result did not fit */
     IS_VARIABLE = 1 << 4, /* it is made from more than constants */
     WAS_CHOSEN = 1 << 5,  /* by a select, over another value */
 };
@@ -64,7 +65,7 @@ struct site {
     uint64_t step_before;  /* the same for a branch's last time but one */
     bool is_spread;        /* it has written several addresses */
     bool is_counter;       /* it writes a fuzzer's count of coverage */
-    bool is_library_call;
+    bool is_library_call, is_fuzz_entry;
     uint8_t decisions; /* the branches in its function; set only in a slice's live frames */
     const struct library_function *callee;
     uint64_t target;  /* where an indirect call or jump last led, if that is known */

@@ -5,6 +5,7 @@
 #include "run/patching.h"
 #include "run/run_limits.h"
 #include "run/thrown.h"
+#include "run/trap.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -276,6 +277,7 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
     if (!error && !*is_void)
         read_ending(server, run);
     lanes_finish(lanes, server, request, run);
+    trap_find_check(run, server->spec.target->program);
     patching_read(server, request, &order);
     return error;
 }

@@ -36,6 +36,13 @@ static void find_object(struct overrun *overrun)
         overrun->extent = near;
 }
 
+/* The size of the object, or as much as any could have. */
+static uint64_t room_of(const struct overrun *overrun)
+{
+    struct range extent = overrun->extent.end ? overrun->extent : overrun->slice->fault.object;
+    return extent.end ? extent.end - extent.start : UINT64_MAX;
+}
+
 static bool is_inside(const struct overrun *overrun, uint64_t address)
 {
     return address >= overrun->extent.start && address < overrun->extent.end;
@@ -252,22 +259,6 @@ static struct patch pad_block(const struct overrun *overrun)
     return patch;
 }
 
-/* The latest wrap among what the size was made from, or 0. A hash on the way does not count. */
-static value_id find_wrap(const struct slice *slice, const struct value *block)
-{
-    enum { FEW_ROUNDS = 64 };
-    AUTO(map_free) struct map relatives = {0};
-    list_relatives(slice, block->a, &relatives);
-    list_relatives(slice, block->b, &relatives);
-    map_each (entry, &relatives) {
-        const struct value *value = value_at(slice, entry->key);
-        if (value->flags & HAS_WRAPPED && value->kind != VALUE_CAST && value->flags & IS_VARIABLE &&
-            site_of(slice, entry->key)->count < FEW_ROUNDS)
-            return entry->key;
-    }
-    return 0;
-}
-
 /* A block is known by the call, in the frames at fault, that allocated it. */
 static uint64_t identify_object(const struct overrun *overrun)
 {
@@ -337,7 +328,6 @@ static void blame_size(struct overrun *overrun)
     const struct slice *slice = overrun->slice;
     const struct value *block = value_at(slice, overrun->object);
     struct patch repair = pad_block(overrun);
-    value_id wrap = block->kind == VALUE_BLOCK ? find_wrap(slice, block) : 0;
     if (block->kind == VALUE_BLOCK)
         chain_add(finder,
                   value_has(slice, block->b, IS_VARIABLE) &&
@@ -345,12 +335,9 @@ static void blame_size(struct overrun *overrun)
                       ? block->b
                       : block->a,
                   SIDE_SIZE, NO_LINK);
-    if (wrap) {
+    if ((block->kind == VALUE_BLOCK && wrap_examine_size(finder, overrun->object)) ||
+        terminator_examine(finder)) {
         finder->cause->candidate_count = 0;
-        finder->cause->producer = blame_position(slice, value_place(slice, wrap), 1);
-        finder->cause->is_produced_in_bulk = false;
-        finder_note(finder, VIOLATION_WRAP, finder->cause->producer, value_place(slice, wrap),
-                    wrap);
         return;
     }
     if (overrun->is_far || !value_is(slice, overrun->object, KIND(BLOCK) | KIND(LOCAL)))
@@ -388,8 +375,12 @@ static void blame_number(struct overrun *overrun)
     cause->flaw = is_error_code(slice, &overrun->number) ? FLAW_ERROR_CODE : FLAW_BOUNDS;
     cause->depth = overrun->sum ? MIN(blame_depth(slice, overrun->sum), blame_boundary(slice)) : 1;
     chain_blame_intake(finder, &overrun->number, TRAIL_NUMBER, 0);
-    if (cause->flaw == FLAW_BOUNDS)
+    if (cause->flaw == FLAW_BOUNDS) {
         chain_find_producer(finder, &overrun->number);
+        wrap_examine_number(finder, &overrun->number,
+                            !overrun->sum || trail_amount(slice, overrun->sum) > 0,
+                            room_of(overrun));
+    }
     if (cause->producer && cause->depth > 1)
         cause->producer ^= unwatched_writer(overrun);
 }
@@ -441,6 +432,9 @@ static void blame_walk(struct overrun *overrun)
     if (limit)
         chain_add(finder, limit, SIDE_LIMIT,
                   chain_add_link(finder, test, LINK_TESTED, SIDE_LIMIT, NO_LINK));
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(slice, limit, TRAIL_NUMBER, &trail);
+    wrap_examine_number(finder, &trail, true, room_of(overrun));
 }
 
 /* A pointer that was never moved, and leads nowhere, was garbage all along. */
@@ -458,8 +452,22 @@ static bool is_garbage(const struct overrun *overrun)
              slice_is_pointer(slice, value_at(slice, overrun->pointer->items[0])->bits));
 }
 
-/* A function that owns the array knows its size, whoever gave it the number. If it also chose that
- * size, no check in its caller serves another function's array too. */
+/* A local one has no address that lasts. It goes by its function, and the line that handed it on.
+ */
+static uint64_t identify_array(const struct overrun *overrun, unsigned depth)
+{
+    const struct slice *slice = overrun->slice;
+    if (!value_is(slice, overrun->object, KIND(LOCAL)))
+        return slice->fault.object.end && value_is(slice, overrun->object, KIND(GLOBAL))
+                   ? slice->fault.object.start
+                   : identify_object(overrun);
+    AUTO_VEC own_frames_t frames = crash_own_frames(&slice->crash, slice->program, depth);
+    const struct source_frame *owner = frames.count ? *vec_last(&frames) : NULL;
+    return owner ? hash_text(depth > 1 ? owner->line : 0, owner->function) : 0;
+}
+
+/* A function that owns the array knows its size, whoever gave it the number. If that size is fixed,
+ * no check in its caller serves another array too. */
 static void blame_owner(const struct overrun *overrun)
 {
     const struct slice *slice = overrun->slice;
@@ -469,15 +477,16 @@ static void blame_owner(const struct overrun *overrun)
     if (depth >= cause->depth)
         return;
     cause->depth = depth;
-    bool is_private = object->kind == VALUE_LOCAL || (object->kind == VALUE_BLOCK && object->a &&
-                                                      !value_has(slice, object->a, IS_VARIABLE) &&
-                                                      !value_has(slice, object->b, IS_VARIABLE));
-    AUTO_VEC own_frames_t frames =
-        crash_own_frames(&overrun->finder->slice->crash, slice->program, depth);
-    for (size_t i = 0; is_private && frames.count && i < cause->candidate_count; i++)
+    bool is_fixed =
+        object->kind != VALUE_BLOCK || (object->a && !value_has(slice, object->a, IS_VARIABLE) &&
+                                        !value_has(slice, object->b, IS_VARIABLE));
+    if (!is_fixed)
+        return;
+    uint64_t array = identify_array(overrun, depth);
+    cause->producer = hash_number(cause->producer, array);
+    for (size_t i = 0; i < cause->candidate_count; i++)
         if (cause->candidates[i].action == ACTION_CONSTRAIN)
-            cause->candidates[i].key =
-                hash_text(cause->candidates[i].key, (*vec_last(&frames))->function);
+            cause->candidates[i].key = hash_number(cause->candidates[i].key, array);
 }
 
 bool bounds_examine(struct finder *finder, const trail_t *pointer)
@@ -493,6 +502,8 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer)
         trail_intake(slice, pointer) == overrun.object)
         blame_owner(&overrun);
     blame_size(&overrun);
+    if (cause->violation.kind)
+        cause->producer = cause->violation.key;
     chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);
     cause->block_start = overrun.extent.start;
     cause->block_size = overrun.extent.end - overrun.extent.start;

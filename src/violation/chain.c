@@ -1,6 +1,7 @@
 /* Turns values of the history, which are gone after the next run, into the links and fixes of a
  * cause. */
 #include "base/hash.h"
+#include "history/numbers.h"
 #include "violation/finder.h"
 
 enum { SIDE_LINKS = 24, MAX_CALLERS = 3 };
@@ -95,7 +96,10 @@ static enum link_kind kind_of(const struct slice *slice, value_id id, enum trail
         [VALUE_CAST] = LINK_KIND_COUNT,    [VALUE_SUM] = LINK_COMPUTED,
         [VALUE_COMPUTED] = LINK_COMPUTED,  [VALUE_TEST] = LINK_TESTED};
     const struct value *value = value_at(slice, id);
-    if (value->flags & HAS_WRAPPED && type == TRAIL_NUMBER)
+    enum bit_loss loss = number_loss(slice, id);
+    if (type == TRAIL_NUMBER &&
+        (loss == LOSS_OVERFLOW ||
+         (loss == LOSS_NARROWED && value->kind == VALUE_CAST && value->bits > UINT8_MAX)))
         return LINK_WRAPPED;
     return value->kind == VALUE_SUM && type == TRAIL_POINTER ? LINK_KIND_COUNT : kinds[value->kind];
 }
@@ -211,7 +215,8 @@ void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_
     if (depth > boundary || value_is(slice, intake, KIND(UNKNOWN)))
         return;
     struct patch repair = chain_repair(finder, trail, intake, type, normal);
-    chain_add_candidate(finder, ACTION_CONSTRAIN, blame_intake_position(slice, intake),
+    uint32_t argument = value_is(slice, intake, KIND(LIBRARY)) ? value_at(slice, intake)->extra : 0;
+    chain_add_candidate(finder, ACTION_CONSTRAIN, blame_intake_position(slice, intake) + argument,
                         blame_anchor(slice, intake), &repair);
 }
 

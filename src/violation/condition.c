@@ -11,6 +11,7 @@ static void follow_operand(struct finder *finder, value_id operand, bool is_alon
     if (!operand)
         return;
     chain_add(finder, operand, SIDE_NUMBER, user);
+    wrap_examine_test(finder, slice->failed_test, operand);
     /* Against a constant, it is plain which side is wrong. */
     if (is_alone) {
         chain_blame_intake(finder, &trail, TRAIL_NUMBER, !value_at(slice, operand)->bits);

@@ -38,6 +38,16 @@ void chain_blame_intake(struct finder *finder, const trail_t *trail, enum trail_
 /* Sets the producer from a number's trail. */
 void chain_find_producer(struct finder *finder, const trail_t *number);
 
+/* wrap.c: notes a wrap in the size of the block that was overrun, and tells whether it has one. */
+bool wrap_examine_size(struct finder *finder, value_id block);
+/* The same for the index, length or limit of an overrun, in an object of `room` bytes. */
+void wrap_examine_number(struct finder *finder, const trail_t *number, bool is_unsigned,
+                         uint64_t room);
+/* The same for an operand of a test that failed. */
+void wrap_examine_test(struct finder *finder, value_id test, value_id operand);
+/* terminator.c: notes the maker of a string that was read past its end, if the fault is that. */
+bool terminator_examine(struct finder *finder);
+
 /* A file for each kind of failure. */
 void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw);
 void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id free);

@@ -23,8 +23,7 @@ static bool is_extracted(const struct slice *slice, value_id id, value_id user)
     enum operation operation = site_of(slice, id)->effect.operation;
     return value_is(slice, id, KIND(COMPUTED)) &&
            (operation == OPERATION_SHIFT_RIGHT || operation == OPERATION_AND) &&
-           (blame_depth(slice, id) > 1 ||
-            !blame_encloses(slice, id, user));
+           (blame_depth(slice, id) > 1 || !blame_encloses(slice, id, user));
 }
 
 struct origin origin_find(const struct slice *slice, const trail_t *trail, value_id operation)
@@ -47,9 +46,8 @@ struct origin origin_find(const struct slice *slice, const trail_t *trail, value
     origin.is_stored = keeper != operation;
     origin.is_local = !origin.is_stored && blame_depth(slice, source) == 1;
     /* GCC may count the store of an inlined reader's result as a part of that reader. */
-    if (origin.is_stored &&
-        blame_position(slice, origin.place, 1) ==
-            blame_position(slice, value_place(slice, keeper), 1))
+    if (origin.is_stored && blame_position(slice, origin.place, 1) ==
+                                blame_position(slice, value_place(slice, keeper), 1))
         origin.key = blame_position(slice, value_place(slice, keeper), 2);
     return origin;
 }
