@@ -51,7 +51,8 @@ void strays_inherit(struct history *history, struct value *value)
     value->stray = strays_first(a->stray, b->stray);
     if (value->kind == VALUE_GLOBAL)
         value->object = object_of_global(&history->strays, &history->sites.items[value->site]);
-    if (value->kind < VALUE_RETURN || !(a->object | b->object))
+    if (value->kind < VALUE_RETURN || !(a->object | b->object) ||
+        effect->operation == OPERATION_CONDITION)
         return;
     bool aligns = effect->operation == OPERATION_AND && !value->b && (int32_t)effect->constant < 0;
     value->object = value->kind < VALUE_SUM || aligns ? a->object
