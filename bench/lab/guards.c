@@ -48,7 +48,8 @@ static struct error *test_guards(struct engine *engine, const struct group *grou
             vec_push(&leads, group->lead);
         }
     TRY(work_prepare_steps(engine, &leads));
-    return crew_run(&engine->crew, NULL, leads.count ? tester->names.count : 0, test_input, tester);
+    return workers_run(&engine->workers, NULL, leads.count ? tester->names.count : 0, test_input,
+                       tester);
 }
 
 struct error *experiment_guards(struct lab *lab)

@@ -2,14 +2,14 @@
  * group, unless it says otherwise. */
 #pragma once
 
-#include "run/crew.h"
+#include "run/workers.h"
 #include "triage/triage.h"
 
 struct lab {
     const char *folder;
     char *const *command;
     /* Set by lab_open(). */
-    struct crew crew;
+    struct workers workers;
     strings_t names; /* of the inputs in the folder */
 };
 

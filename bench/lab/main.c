@@ -42,7 +42,7 @@ struct error *lab_open(struct lab *lab)
     enum { TIMEOUT = 10, MEMORY_LIMIT = 2048, WORKERS = 2 };
     TRY(folder_list(lab->folder, &lab->names));
     struct target_options options = {lab->command, NULL, TIMEOUT, MEMORY_LIMIT};
-    return crew_init(&lab->crew, &options, WORKERS);
+    return workers_init(&lab->workers, &options, WORKERS);
 }
 
 struct error *lab_run(const struct lab *lab, size_t index, struct runner *runner, bytes_t *input,
@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 {
     struct lab lab = {0};
     struct error *error = run(&lab, argc, argv);
-    crew_deinit(&lab.crew);
+    workers_deinit(&lab.workers);
     strings_free(&lab.names);
     if (error)
         fprintf(stderr, "%s\n", error->message);

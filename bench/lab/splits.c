@@ -1,6 +1,6 @@
 #include "graph/kernel.h"
-#include "group/published.h"
 #include "lab.h"
+#include "published/published.h"
 
 #include <stdio.h>
 
@@ -42,7 +42,7 @@ struct error *experiment_splits(struct lab *lab)
     AUTO_FREE u64s_t *features = xcalloc(lab->names.count, sizeof *features);
     AUTO_FREE uint64_t *stacks = xcalloc(lab->names.count, sizeof *stacks);
     struct graphs graphs = {lab, features, stacks};
-    struct error *error = crew_run(&lab->crew, NULL, lab->names.count, trace, &graphs);
+    struct error *error = workers_run(&lab->workers, NULL, lab->names.count, trace, &graphs);
     for (size_t i = 0; i < COUNT_OF(variants) && !error; i++)
         error = print_variant(&graphs, variants[i][0], variants[i][1]);
     for (size_t i = 0; i < lab->names.count; i++)

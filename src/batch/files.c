@@ -70,13 +70,13 @@ struct error *batch_files_init(struct batch_files *files, const struct batch_opt
     TRY(folder_create(options->folder));
     TRY(name_outputs(files));
     TRY(check_outputs(files));
-    return crew_init(&files->crew, &options->target, options->workers);
+    return workers_init(&files->workers, &options->target, options->workers);
 }
 
 void batch_files_deinit(struct batch_files *files)
 {
     strings_free(&files->outputs);
-    crew_deinit(&files->crew);
+    workers_deinit(&files->workers);
 }
 
 bool batch_files_read(const struct batch_files *files, size_t index, struct runner *runner,
@@ -101,16 +101,16 @@ static struct error *scout_file(void *context, size_t index, struct runner *runn
     return runner_run(runner, &(struct run_request){&input, RUN_TRACED}, &run);
 }
 
-struct error *batch_files_run(struct batch_files *files, const char *stage, crew_task *task,
+struct error *batch_files_run(struct batch_files *files, const char *stage, worker_task *task,
                               void *context)
 {
     for (bool has_changed;;) {
-        if (scout_is_needed(files->crew.target))
-            TRY(scout_run(&files->crew, files->findings->inputs.count, scout_file, files,
+        if (scout_is_needed(files->workers.target))
+            TRY(scout_run(&files->workers, files->findings->inputs.count, scout_file, files,
                           &has_changed));
-        TRY(crew_run(&files->crew, stage, files->findings->inputs.count, task, context));
-        if (!target_found_libraries(files->crew.target))
+        TRY(workers_run(&files->workers, stage, files->findings->inputs.count, task, context));
+        if (!target_found_libraries(files->workers.target))
             return NULL;
-        TRY(crew_adopt_libraries(&files->crew));
+        TRY(workers_adopt_libraries(&files->workers));
     }
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "run/crew.h"
+#include "run/workers.h"
 
 struct batch_files {
     const struct batch_options *options;
     const struct findings *findings;
     strings_t outputs; /* a path for each input */
-    struct crew crew;
+    struct workers workers;
 };
 
 /* Starts the target, and names the outputs after the inputs. Fails if one would replace an input,
@@ -20,5 +20,5 @@ void batch_files_deinit(struct batch_files *files);
 bool batch_files_read(const struct batch_files *files, size_t index, struct runner *runner,
                       bytes_t *ret);
 /* Runs the task for every input, and again if their crashes show more libraries to trace. */
-struct error *batch_files_run(struct batch_files *files, const char *stage, crew_task *task,
+struct error *batch_files_run(struct batch_files *files, const char *stage, worker_task *task,
                               void *context);

@@ -57,7 +57,7 @@ static struct error *keep_side_finding(void *context, const bytes_t *input,
 {
     struct batch *batch = context;
     const char *folder = batch->files.options->side_folder;
-    uint64_t site = crash_stack_hash(crash, batch->files.crew.target->program, 1);
+    uint64_t site = crash_stack_hash(crash, batch->files.workers.target->program, 1);
     struct error *error = NULL;
     pthread_mutex_lock(&batch->lock);
     uint64_t *size = map_at(&batch->side_sizes, site);
@@ -151,7 +151,7 @@ static struct error *check_crashes(struct batch *batch)
                             outcome_name(batch->results[example].outcome));
     AUTO_VEC bytes_t input = {0};
     TRY(file_read(findings->inputs.items[example].path, MAX_INPUT_SIZE, &input));
-    return diagnose_no_crash(batch->files.crew.runners[0], &input,
+    return diagnose_no_crash(batch->files.workers.runners[0], &input,
                              findings->inputs.items[example].path, findings->inputs.count);
 }
 
@@ -160,7 +160,7 @@ struct error *batch_reduce(const struct batch_options *options, const struct fin
     AUTO(batch_free)
     struct batch batch = {.results = xcalloc(findings->inputs.count, sizeof *batch.results),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct crew *crew = &batch.files.crew;
+    struct workers *workers = &batch.files.workers;
     double started = clock_now();
     TRY(batch_files_init(&batch.files, options, findings));
     TRY(batch_files_run(&batch.files, "replay", replay_file, &batch));
@@ -169,13 +169,13 @@ struct error *batch_reduce(const struct batch_options *options, const struct fin
     map_each (entry, &batch.blocks)
         vec_push(&blocks, entry->key);
     set_normalize(&blocks);
-    TRY(crew_prepare_steps(crew, &blocks));
-    TRY(crew_run(crew, "reduce", findings->inputs.count, reduce_file, &batch));
+    TRY(workers_prepare_steps(workers, &blocks));
+    TRY(workers_run(workers, "reduce", findings->inputs.count, reduce_file, &batch));
     print_results(&batch);
-    if (crew->target->untraced_reason)
+    if (workers->target->untraced_reason)
         progress_say("only bytes were reduced, because the target cannot be traced: %s",
-                     crew->target->untraced_reason);
-    crew_say_confinement(crew);
-    crew_say_runs(crew, started);
+                     workers->target->untraced_reason);
+    workers_say_confinement(workers);
+    workers_say_runs(workers, started);
     return NULL;
 }

@@ -16,7 +16,7 @@ struct tracing {
 static void write_blocks(void *context, const uint32_t *blocks, size_t count)
 {
     const struct tracing *tracing = context;
-    const struct program *program = tracing->files->crew.target->program;
+    const struct program *program = tracing->files->workers.target->program;
     for (size_t i = 0; i < count; i++) {
         char line[sizeof "0x0123456789abcdef\n"], *end = line + sizeof line, *start = end;
         *--start = '\n';
@@ -66,7 +66,8 @@ struct error *batch_trace(const struct batch_options *options, const struct find
 {
     AUTO(batch_files_deinit) struct batch_files files = {0};
     TRY(batch_files_init(&files, options, findings));
-    if (files.crew.target->untraced_reason)
-        return error_create("the target cannot be traced: %s", files.crew.target->untraced_reason);
+    if (files.workers.target->untraced_reason)
+        return error_create("the target cannot be traced: %s",
+                            files.workers.target->untraced_reason);
     return batch_files_run(&files, "trace", trace_file, &files);
 }

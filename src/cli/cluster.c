@@ -5,10 +5,10 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/plain_format.h"
-#include "group/coverage.h"
-#include "group/published.h"
 #include "inputs/path_label.h"
 #include "inputs/trace_set.h"
+#include "published/coverage.h"
+#include "published/published.h"
 #include "report/kernel_report.h"
 #include "report/published_report.h"
 

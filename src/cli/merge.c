@@ -1,6 +1,6 @@
 #include "cli/triaging.h"
 #include "ledger/folder.h"
-#include "shard/parts.h"
+#include "triage/parts.h"
 
 struct error *command_merge(int argc, char **argv, enum exit_status *status)
 {

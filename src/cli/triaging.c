@@ -3,7 +3,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "explain/sources.h"
-#include "run/crew.h"
+#include "run/workers.h"
 
 void triaging_init(struct triaging *triaging)
 {
@@ -46,7 +46,7 @@ void triaging_free(struct triaging *triaging)
 
 struct error *triaging_check(struct triaging *triaging)
 {
-    TRY(crew_check_builds(&triaging->triage.builds));
+    TRY(workers_check_builds(&triaging->triage.builds));
     TRY(sources_set_map(&triaging->source_map));
     return method_parse(triaging->method, &triaging->triage.method);
 }

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/plain_format.h"
 #include "cli/running.h"
-#include "run/crew.h"
+#include "run/workers.h"
 
 static void print(const struct verification *verification, enum plain_format format)
 {
@@ -63,7 +63,7 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     enum plain_format format;
     TRY(plain_format_parse(format_name, &format));
     struct error *error =
-        running_set_target(&running, &arguments, NULL) ?: crew_check_builds(&builds);
+        running_set_target(&running, &arguments, NULL) ?: workers_check_builds(&builds);
     if (error)
         return bisects ? skip_build(error, status) : error;
     if (arguments.operand_count > 1)

@@ -52,7 +52,7 @@ static void write_summary(struct writer *writer, const char *line, const struct 
 }
 
 static void write_line(struct writer *writer, const char *line, const struct crash *crash,
-                       json_t *dossier)
+                       json_t *explanation)
 {
     AUTO_FREE char *copy = xstrdup(line);
     struct report_frame frame;
@@ -70,21 +70,21 @@ static void write_line(struct writer *writer, const char *line, const struct cra
     const char *stack = strstr(line, "freed by thread") ? "free_stack"
                         : strstr(line, "allocated by ") ? "allocation_stack"
                                                         : "";
-    writer->stack = json_object_get(dossier, stack);
+    writer->stack = json_object_get(explanation, stack);
     if (text_starts(line, "SUMMARY: "))
         write_summary(writer, line, crash);
     else
         text_append(&writer->text, "%s\n", line);
 }
 
-void full_report_add(json_t *dossier, const struct run *run, struct program *program)
+void full_report_add(json_t *explanation, const struct run *run, struct program *program)
 {
-    json_object_set_new(dossier, "allocation_stack", json_array());
-    json_object_set_new(dossier, "free_stack", json_array());
+    json_object_set_new(explanation, "allocation_stack", json_array());
+    json_object_set_new(explanation, "free_stack", json_array());
     struct writer writer = {program};
     AUTO_FREE char *output = text_inert(run->output.items, run->output.count, TEXT_LINES);
     for (char *rest = output, *line; (line = strsep(&rest, "\n")) && (rest || *line);)
-        write_line(&writer, line, &run->crash, dossier);
+        write_line(&writer, line, &run->crash, explanation);
     if (!writer.has_frames) {
         AUTO_FREE char *status = process_describe_status(run->status);
         text_append(&writer.text, "igor: the target ended with %s\n", status);
@@ -94,6 +94,6 @@ void full_report_add(json_t *dossier, const struct run *run, struct program *pro
         }
     }
     AUTO_FREE char *inert = text_inert(writer.text.items, writer.text.count, TEXT_LINES);
-    json_object_set_new(dossier, "report", json_string(inert));
+    json_object_set_new(explanation, "report", json_string(inert));
     vec_free(&writer.text);
 }

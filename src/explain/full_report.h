@@ -5,5 +5,5 @@
 
 #include <jansson.h>
 
-/* Sets "report" (text), "allocation_stack" and "free_stack" in `dossier`. */
-void full_report_add(json_t *dossier, const struct run *run, struct program *program);
+/* Sets "report" (text), "allocation_stack" and "free_stack" in `explanation`. */
+void full_report_add(json_t *explanation, const struct run *run, struct program *program);

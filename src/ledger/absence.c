@@ -12,27 +12,27 @@ static unsigned sanitizer_of(const json_t *crash)
 }
 
 /* The build to look for such a crash on: one that could show it, by that name if there is one. */
-static const struct crew *find_witness(const json_t *crash, const crew_list_t *crews,
-                                       const char *name)
+static const struct workers *find_witness(const json_t *crash, const build_list_t *all_workers,
+                                          const char *name)
 {
     unsigned sanitizer = sanitizer_of(crash);
-    const struct crew *witness = NULL;
-    vec_each (crew, crews) {
-        const struct target *target = (*crew)->target;
+    const struct workers *witness = NULL;
+    vec_each (workers, all_workers) {
+        const struct target *target = (*workers)->target;
         bool sees = !sanitizer_name(sanitizer) || !target->knows_sanitizers ||
                     target->sanitizers & sanitizer;
-        if (sees && (!witness || !strcmp((*crew)->name, name)))
-            witness = *crew;
+        if (sees && (!witness || !strcmp((*workers)->name, name)))
+            witness = *workers;
     }
     return witness;
 }
 
-char *absence_blind_spot(const json_t *crash, const crew_list_t *crews)
+char *absence_blind_spot(const json_t *crash, const build_list_t *all_workers)
 {
-    if (find_witness(crash, crews, ""))
+    if (find_witness(crash, all_workers, ""))
         return NULL;
     return xformat("%s found it, and %s without that", sanitizer_name(sanitizer_of(crash)),
-                   crews->count > 1 ? "these builds run" : "this build runs");
+                   all_workers->count > 1 ? "these builds run" : "this build runs");
 }
 
 static struct error *run_input(struct ledger *ledger, const struct verdict *verdict, unsigned tries,
@@ -84,7 +84,8 @@ struct remains {
 };
 
 static struct error *find_doubt(struct ledger *ledger, const struct reported_bug *bug,
-                                const struct remains *remains, const crew_list_t *crews, char **ret)
+                                const struct remains *remains, const build_list_t *all_workers,
+                                char **ret)
 {
     const struct verdict *const *found = remains->by_outcome;
     const struct verdict *passing = found[OUTCOME_PASSED] ?: found[OUTCOME_LEAK],
@@ -93,10 +94,10 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
     const struct run *run;
     TRY(ledger_earlier_crash(ledger, bug, passing ?: crashing, &before));
     double rate = json_number_value(json_object_get(bug->document, "rate"));
-    if ((*ret = absence_blind_spot(before, crews)))
+    if ((*ret = absence_blind_spot(before, all_workers)))
         return NULL;
     struct runner *runner =
-        find_witness(before, crews, document_string(bug->document, "build"))->runners[0];
+        find_witness(before, all_workers, document_string(bug->document, "build"))->runners[0];
     if (found[OUTCOME_TIMEOUT] || found[OUTCOME_OOM]) {
         *ret = xstrdup("its inputs now time out or run out of memory");
     } else if (passing && rate < 1) {
@@ -118,7 +119,7 @@ static struct error *find_doubt(struct ledger *ledger, const struct reported_bug
 }
 
 struct error *absences_examine(struct ledger *ledger, const struct map *present,
-                               const crew_list_t *crews, absences_t *ret)
+                               const build_list_t *all_workers, absences_t *ret)
 {
     AUTO_FREE struct remains *remains = xcalloc(ledger->bugs.count, sizeof *remains);
     vec_each (verdict, &ledger->verdicts) {
@@ -138,7 +139,7 @@ struct error *absences_examine(struct ledger *ledger, const struct map *present,
         if (!is_unrun && own->by_outcome[OUTCOME_ERROR])
             reason = xstrdup("its input was not run");
         else if (!is_unrun)
-            TRY(find_doubt(ledger, bug, own, crews, &reason));
+            TRY(find_doubt(ledger, bug, own, all_workers, &reason));
         vec_push(ret, {bug,
                        is_unrun ? ABSENCE_UNRUN
                        : reason ? ABSENCE_UNPROVEN

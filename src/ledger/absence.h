@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "run/crew.h"
+#include "run/workers.h"
 
 enum absence_kind {
     ABSENCE_FIXED,
@@ -21,8 +21,8 @@ typedef VEC(struct absence) absences_t;
 /* Examines the open bugs whose ids are not in `present`, with a few runs at most. The ledger's
  * verdicts must be those of these builds. */
 struct error *absences_examine(struct ledger *ledger, const struct map *present,
-                               const crew_list_t *crews, absences_t *ret);
+                               const build_list_t *all_workers, absences_t *ret);
 void absences_free(absences_t *absences);
 
 /* Why none of the builds could show such a crash, or NULL if one could. The caller frees it. */
-char *absence_blind_spot(const json_t *crash, const crew_list_t *crews);
+char *absence_blind_spot(const json_t *crash, const build_list_t *all_workers);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "inputs/findings.h"
-#include "ledger/census.h"
+#include "ledger/counts.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
 #include "ledger/ledger.h"
@@ -43,7 +43,7 @@ static struct error *finish(struct decision *decision, bool has_regrouped)
     struct report *report = &decision->report;
     if (has_regrouped) {
         json_object_del(report->summary, "similarity"); /* it is of the groups as they were */
-        TRY(census_store_bugs(decision->store, report->groups));
+        TRY(counts_store_bugs(decision->store, report->groups));
         TRY(store_set(decision->store, "summary", report->summary));
         TRY(reported_settle_decision(decision->store));
     }

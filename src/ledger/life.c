@@ -4,14 +4,14 @@
 #include "ledger/ids.h"
 
 struct error *life_examine(struct ledger *ledger, const struct map *joined,
-                           const crew_list_t *crews, absences_t *ret)
+                           const build_list_t *all_workers, absences_t *ret)
 {
     AUTO(map_free) struct map present = {0};
     vec_each (verdict, &ledger->verdicts)
         map_add(&present, id_number(verdict->bug));
     map_each (entry, joined)
         map_add(&present, entry->key);
-    return absences_examine(ledger, &present, crews, ret);
+    return absences_examine(ledger, &present, all_workers, ret);
 }
 
 static struct error *record_absence(struct ledger *ledger, const struct absence *absence,

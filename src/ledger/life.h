@@ -6,7 +6,7 @@
 
 /* The ledger's verdicts must be this triage's. `joined` is as in struct naming. */
 struct error *life_examine(struct ledger *ledger, const struct map *joined,
-                           const crew_list_t *crews, absences_t *ret);
+                           const build_list_t *all_workers, absences_t *ret);
 
 struct life_changes {
     const struct map *joined;

@@ -66,12 +66,12 @@ struct error *used_save(struct store *store, struct target *target, uint64_t *sa
     return store_set(store, USED_SETTING, listings);
 }
 
-struct error *used_forget_others(struct store *store, const crew_list_t *crews)
+struct error *used_forget_others(struct store *store, const build_list_t *all_workers)
 {
     AUTO_JSON json_t *listings = NULL;
     AUTO_VEC u64s_t builds = {0};
-    vec_each (crew, crews)
-        vec_push(&builds, (*crew)->target->identity);
+    vec_each (workers, all_workers)
+        vec_push(&builds, (*workers)->target->identity);
     set_normalize(&builds);
     TRY(load(store, &listings));
     drop(listings, &builds, false);

@@ -2,7 +2,7 @@
  * listing of those files beside the work. */
 #pragma once
 
-#include "run/crew.h"
+#include "run/workers.h"
 #include "store/store.h"
 
 #define USED_SETTING "used_files"
@@ -14,7 +14,7 @@ struct error *used_adopt(struct store *store, struct target *target, bool *holds
  * *saved remembers the listing that the store has; start it at 0. */
 struct error *used_save(struct store *store, struct target *target, uint64_t *saved);
 /* Drops the work, and the listings, of all other builds. */
-struct error *used_forget_others(struct store *store, const crew_list_t *crews);
+struct error *used_forget_others(struct store *store, const build_list_t *all_workers);
 /* A file that the runs looked for in vain, and that `words` name or an earlier build read; or
  * NULL. The caller frees *ret. */
 struct error *used_find_missing(struct store *store, struct target *target, const char *words,

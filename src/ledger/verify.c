@@ -7,8 +7,8 @@
 #include "ledger/ids.h"
 #include "ledger/same_bug.h"
 #include "report/format.h"
-#include "run/crew.h"
 #include "run/judge.h"
+#include "run/workers.h"
 #include "store/files.h"
 #include "target/identity.h"
 
@@ -16,21 +16,22 @@ enum { BUG_PASSES = 12 }; /* fresh runs, over all its inputs, before a steady bu
 
 struct verifier {
     struct ledger ledger;
-    struct fate *fates;      /* of the inputs to run */
-    struct map sizes;        /* a bug's id_number() to the number of those */
-    crew_list_t crews;       /* owned */
-    const struct crew *crew; /* the one being run */
-    pthread_mutex_t lock;    /* for the ledger's crashes, and `lines` */
+    struct fate *fates;            /* of the inputs to run */
+    struct map sizes;              /* a bug's id_number() to the number of those */
+    build_list_t all_workers;      /* owned */
+    const struct workers *workers; /* the one being run */
+    pthread_mutex_t lock;          /* for the ledger's crashes, and `lines` */
     json_t *lines;
 };
 
 static void verifier_free(struct verifier *verifier)
 {
-    while (verifier->crews.count) {
-        AUTO_FREE struct crew *crew = verifier->crews.items[--verifier->crews.count];
-        crew_deinit(crew);
+    while (verifier->all_workers.count) {
+        AUTO_FREE struct workers *workers =
+            verifier->all_workers.items[--verifier->all_workers.count];
+        workers_deinit(workers);
     }
-    vec_free(&verifier->crews);
+    vec_free(&verifier->all_workers);
     map_free(&verifier->sizes);
     json_decref(verifier->lines);
     ledger_free(&verifier->ledger);
@@ -82,7 +83,7 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
 {
     static const enum fate_result results[OUTCOME_COUNT] = {
         [OUTCOME_TIMEOUT] = FATE_TIMEOUT, [OUTCOME_OOM] = FATE_OOM, [OUTCOME_ERROR] = FATE_ERROR};
-    const struct target *target = verifier->crew->target;
+    const struct target *target = verifier->workers->target;
     const struct reported_bug *bug = ledger_bug(&verifier->ledger, ret->bug);
     const json_t *before;
     TRY(ledger_crash(
@@ -92,7 +93,7 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
     if (!before && bug)
         TRY(ledger_earlier_crash(&verifier->ledger, bug, verdict, &before));
     if (judgement->outcome == OUTCOME_PASSED) {
-        ret->problem = before ? absence_blind_spot(before, &verifier->crews) : NULL;
+        ret->problem = before ? absence_blind_spot(before, &verifier->all_workers) : NULL;
         ret->result = ret->problem ? FATE_ERROR : FATE_FIXED;
     } else if (!outcome_is_bug(judgement->outcome)) {
         ret->result = results[judgement->outcome];
@@ -159,7 +160,7 @@ static struct error *verify_content(void *context, size_t index, struct runner *
     struct fate fate = {verdict->hash, verifier->fates[index].bug, FATE_ERROR};
     struct error *error = compare(verifier, verdict, &judgement, &fate);
     pthread_mutex_unlock(&verifier->lock);
-    keep_worse(&verifier->fates[index], fate, verifier->crew == verifier->crews.items[0]);
+    keep_worse(&verifier->fates[index], fate, verifier->workers == verifier->all_workers.items[0]);
     return error;
 }
 
@@ -175,14 +176,14 @@ static void warn_of_other_delivery(const struct target *target, const json_t *su
 
 static struct error *start_builds(struct verifier *verifier, const struct verify_options *options)
 {
-    crew_list_t *crews = &verifier->crews;
+    build_list_t *all_workers = &verifier->all_workers;
     struct target_options target = options->target;
     TRY(files_note_match(verifier->ledger.store, HONGGFUZZ_CRASH, &target.is_for_honggfuzz));
-    vec_push(crews, xcalloc(1, sizeof(struct crew)));
-    TRY(crew_init(crews->items[0], &target, options->workers));
+    vec_push(all_workers, xcalloc(1, sizeof(struct workers)));
+    TRY(workers_init(all_workers->items[0], &target, options->workers));
     vec_each (build, &options->builds) {
-        vec_push(crews, xcalloc(1, sizeof(struct crew)));
-        TRY(crew_init_build(*vec_last(crews), crews->items[0], *build));
+        vec_push(all_workers, xcalloc(1, sizeof(struct workers)));
+        TRY(workers_init_build(*vec_last(all_workers), all_workers->items[0], *build));
     }
     return NULL;
 }
@@ -198,14 +199,14 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
     vec_each (fate, &ret->fates)
         ++*map_at(&verifier.sizes, id_number(fate->bug));
     TRY(start_builds(&verifier, options));
-    warn_of_other_delivery(verifier.crews.items[0]->target, ret->report.summary);
-    vec_each (crew, &verifier.crews) {
-        verifier.crew = *crew;
-        TRY(error_wrap(health_check(&verifier.ledger, NULL, (*crew)->runners[0]),
-                       "not verified%s%s", verifier.crews.count > 1 ? " on the build " : "",
-                       verifier.crews.count > 1 ? (*crew)->name : ""));
-        TRY(crew_run(*crew, "verify", ret->fates.count, verify_content, &verifier));
-        TRY(target_check_unchanged((*crew)->target));
+    warn_of_other_delivery(verifier.all_workers.items[0]->target, ret->report.summary);
+    vec_each (workers, &verifier.all_workers) {
+        verifier.workers = *workers;
+        TRY(error_wrap(health_check(&verifier.ledger, NULL, (*workers)->runners[0]),
+                       "not verified%s%s", verifier.all_workers.count > 1 ? " on the build " : "",
+                       verifier.all_workers.count > 1 ? (*workers)->name : ""));
+        TRY(workers_run(*workers, "verify", ret->fates.count, verify_content, &verifier));
+        TRY(target_check_unchanged((*workers)->target));
     }
     return NULL;
 }

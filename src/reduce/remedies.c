@@ -38,6 +38,15 @@ static uint64_t next_crash_of(const struct run *run, struct runner *runner)
                : crash_stack_hash(&run->crash, runner_target(runner)->program, 1) | 1;
 }
 
+static bool has_patch(const struct remedies *remedies, const struct patch *patch)
+{
+    vec_each (cure, &remedies->cures)
+        if (cure->candidate->patch.point.place == patch->point.place &&
+            cure->candidate->patch.action == patch->action)
+            return true;
+    return false;
+}
+
 struct error *remedies_find(const struct same_crash *same, struct runner *runner,
                             const bytes_t *original, struct remedies *ret)
 {
@@ -48,17 +57,15 @@ struct error *remedies_find(const struct same_crash *same, struct runner *runner
     AUTO_VEC guards_t proposed = {0};
     guards_propose(cause, &same->crash, runner_target(runner)->program, &proposed);
     TRY(select_holding(&proposed, runner, original, &ret->guards));
-    for (const struct candidate *fix = cause->candidates;
-         !ret->fix && fix < cause->candidates + cause->candidate_count; fix++) {
-        if (!fix->patch.point.place)
+    each_candidate (candidate, cause) {
+        if (!candidate->patch.point.place || has_patch(ret, &candidate->patch))
             continue;
         enum repair_result result;
         const struct run *run;
-        TRY(repair_try(runner, original, &same->crash, cause, &fix->patch, &result, &run));
-        ret->next_crash = next_crash_of(run, runner);
+        TRY(repair_try(runner, original, &same->crash, cause, &candidate->patch, &result, &run));
         if (run->outcome == OUTCOME_PASSED ||
             (run->outcome == OUTCOME_CRASH && (result == REPAIR_CURED || result == REPAIR_MOVED)))
-            ret->fix = fix;
+            vec_push(&ret->cures, {candidate, next_crash_of(run, runner)});
     }
     return NULL;
 }
@@ -66,23 +73,34 @@ struct error *remedies_find(const struct same_crash *same, struct runner *runner
 void remedies_free(struct remedies *remedies)
 {
     vec_free(&remedies->guards);
+    vec_free(&remedies->cures);
 }
 
-/* *ret is false too if the cause has no such fix. */
+static const struct patch *find_patch(const struct cause *cause, uint64_t key)
+{
+    each_candidate (candidate, cause)
+        if (candidate->key == key && candidate->patch.point.place)
+            return &candidate->patch;
+    return NULL;
+}
+
+/* Whether each of the original's cures is a candidate of `cause`, and cures the input. */
 static struct error *is_cured(const struct remedies *remedies, const struct same_crash *same,
                               struct runner *runner, const bytes_t *input,
                               const struct cause *cause, bool *ret)
 {
-    const struct candidate *fix = cause->candidates, *end = fix + cause->candidate_count;
-    while (fix < end && (fix->key != remedies->fix->key || !fix->patch.point.place))
-        fix++;
     *ret = false;
-    if (fix == end)
-        return NULL;
-    enum repair_result result;
-    const struct run *run;
-    TRY(repair_try(runner, input, &same->crash, cause, &fix->patch, &result, &run));
-    *ret = run->outcome == OUTCOME_PASSED || next_crash_of(run, runner) == remedies->next_crash;
+    vec_each (cure, &remedies->cures) {
+        const struct patch *patch = find_patch(cause, cure->candidate->key);
+        enum repair_result result;
+        const struct run *run;
+        if (!patch)
+            return NULL;
+        TRY(repair_try(runner, input, &same->crash, cause, patch, &result, &run));
+        if (run->outcome != OUTCOME_PASSED && next_crash_of(run, runner) != cure->next_crash)
+            return NULL;
+    }
+    *ret = true;
     return NULL;
 }
 
@@ -93,7 +111,7 @@ struct error *remedies_test(const struct remedies *remedies, const struct same_c
     /* With no passing runs to weed them out, some of the guards held only by chance. */
     TRY(select_holding(&remedies->guards, runner, input, &holding));
     test->drift = 2 * holding.count < remedies->guards.count ? DRIFT_GUARD : DRIFT_NONE;
-    bool cured = !remedies->fix;
+    bool cured = !remedies->cures.count;
     if (!test->drift && !cured)
         TRY(is_cured(remedies, same, runner, input, &same->cause, &cured));
     test->traces_cause = !test->drift && (test->traces_cause || !cured);

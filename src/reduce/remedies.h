@@ -12,12 +12,16 @@ enum drift {
     DRIFT_CAUSE,
 };
 
+/* A candidate of the original's cause whose patch got it past the fault. */
+struct cure {
+    const struct candidate *candidate;
+    uint64_t next_crash; /* the site where that run ended; 0 if it passed */
+};
+
 /* What stops and cures the original. A zeroed one knows of nothing. */
 struct remedies {
     guards_t guards;
-    const struct candidate
-        *fix;            /* of the original's cause, or NULL if no repair got past the fault */
-    uint64_t next_crash; /* the site where that run ended; 0 if it passed */
+    VEC(struct cure) cures;
 };
 
 /* `same` must outlive the result. Call remedies_free() in any case. */

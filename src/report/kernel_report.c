@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "group/points.h"
+#include "published/points.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
 /* One input in; outcome, stack and trace out. Each worker has a runner of its own. */
 #pragma once
 
+#include "run/prepare.h"
 #include "run/run.h"
-#include "target/target.h"
 
 struct runner;
 

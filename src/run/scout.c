@@ -29,7 +29,7 @@ bool scout_is_needed(const struct target *target)
 }
 
 struct round {
-    crew_task *task;
+    worker_task *task;
     void *context;
     size_t start, end;
     struct progress *progress;
@@ -68,15 +68,15 @@ static bool choose_those_hit(struct target *target, const struct traced_module *
     return true;
 }
 
-static struct error *run_round(struct crew *crew, struct round *round, bool *has_changed)
+static struct error *run_round(struct workers *workers, struct round *round, bool *has_changed)
 {
-    struct target *target = crew->target;
+    struct target *target = workers->target;
     AUTO_FREE traps_t *traps = xcalloc(target->traced.count, sizeof *traps);
     struct error *error = NULL;
     for (size_t i = 0; i < target->traced.count; i++)
         error = error ?: set_traps(&target->traced.items[i], &traps[i]);
-    error = error ?: crew_run(crew, NULL, round->end - round->start, run_task, round);
-    crew_replace_runners(crew);
+    error = error ?: workers_run(workers, NULL, round->end - round->start, run_task, round);
+    workers_replace_runners(workers);
     for (size_t i = 0; i < target->traced.count; i++) {
         *has_changed |= !error && choose_those_hit(target, &target->traced.items[i], &traps[i]);
         vec_free(&traps[i]);
@@ -84,17 +84,17 @@ static struct error *run_round(struct crew *crew, struct round *round, bool *has
     return error;
 }
 
-struct error *scout_run(struct crew *crew, size_t count, crew_task *task, void *context,
+struct error *scout_run(struct workers *workers, size_t count, worker_task *task, void *context,
                         bool *has_changed)
 {
-    struct target *target = crew->target;
+    struct target *target = workers->target;
     struct round round = {task, context, .progress = progress_begin("scout", count)};
     struct error *error = NULL;
     *has_changed = false;
-    crew_replace_runners(crew);
+    workers_replace_runners(workers);
     for (; !error && round.start < count; round.start = round.end) {
-        round.end = MIN(count, MAX(round.start * ROUND_GROWTH, crew->workers));
-        error = run_round(crew, &round, has_changed);
+        round.end = MIN(count, MAX(round.start * ROUND_GROWTH, workers->count));
+        error = run_round(workers, &round, has_changed);
     }
     progress_end(round.progress);
     TRY(error);

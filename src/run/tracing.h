@@ -1,7 +1,7 @@
 /* Decides whether and what to trace in a new target. */
 #pragma once
 
-#include "target/target.h"
+#include "run/prepare.h"
 
 /* Fills target->traced, or else sets target->untraced_reason. */
 struct error *tracing_prepare(struct target *target);

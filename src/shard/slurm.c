@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "binary/debug_file.h"
-#include "shard/parts.h"
+#include "triage/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>

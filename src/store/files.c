@@ -129,37 +129,37 @@ struct error *files_dismiss_lost(struct store *store)
         NULL);
 }
 
-struct census {
+struct presence {
     struct map present;         /* contents that some file still holds */
     VEC(struct map_entry) gone; /* row and content */
 };
 
 static struct error *count_file(sqlite3_stmt *row, void *context)
 {
-    struct census *census = context;
+    struct presence *presence = context;
     uint64_t hash = sqlite3_column_int64(row, 2);
     struct stat status;
     if (!lstat((const char *)sqlite3_column_text(row, 1) ?: "", &status) || errno != ENOENT)
-        map_add(&census->present, hash);
+        map_add(&presence->present, hash);
     else
-        vec_push(&census->gone, {sqlite3_column_int64(row, 0), hash});
+        vec_push(&presence->gone, {sqlite3_column_int64(row, 0), hash});
     return NULL;
 }
 
 struct error *files_drop_moved(struct store *store)
 {
-    struct census census = {0};
+    struct presence presence = {0};
     struct error *error =
         sql_read(store,
                  "SELECT rowid, location, hash FROM file WHERE hash IS NULL OR hash IN"
                  " (SELECT hash FROM file GROUP BY hash HAVING count(*) > 1)",
-                 NULL, count_file, &census);
-    vec_each (file, &census.gone)
-        if (!error && (!file->value || map_find(&census.present, file->value)))
+                 NULL, count_file, &presence);
+    vec_each (file, &presence.gone)
+        if (!error && (!file->value || map_find(&presence.present, file->value)))
             error = sql_write(store, "DELETE FROM file WHERE rowid = ?",
                               SQL_VALUES(SQL_INT(file->key)));
-    map_free(&census.present);
-    vec_free(&census.gone);
+    map_free(&presence.present);
+    vec_free(&presence.gone);
     return error;
 }
 

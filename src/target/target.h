@@ -4,7 +4,6 @@
 #include "binary/copy.h"
 #include "binary/program.h"
 #include "crash/crash.h"
-#include "run/run.h"
 #include "target/confinement.h"
 #include "target/janitor.h"
 #include "target/used_files.h"
@@ -65,16 +64,9 @@ struct target {
 
 /* Fails as target_create() would if the command names no program. */
 struct error *target_check(char *const *command);
-/* Starts the target once, and makes its copies. Call while igor has one thread. */
-struct error *target_create(const struct target_options *options, struct target **ret);
-void target_destroy(struct target *target);
+/* The path of the program with this name, as a shell would find it. The caller frees it. */
+struct error *target_find(const char *name, char **ret);
 
-/* Replaces one of a module's copies. `blocks` is as below, and NULL for RUN_TRACED. */
-struct error *target_copy(const struct target *target, struct traced_module *traced,
-                          enum run_mode mode, const u64s_t *blocks);
-/* Makes the copies for RUN_STEPPED and RUN_PATCHED, which cover the functions that hold these
- * blocks. */
-struct error *target_prepare_steps(struct target *target, const u64s_t *blocks);
 /* Notes the own modules in a crash's stack that are neither traced nor known. Any thread may. */
 void target_note_libraries(struct target *target, const place_t *frames, size_t count);
 /* Whether there were such modules. A target created with `target->libraries` covers them. */

@@ -1,7 +1,7 @@
 /* The method of the Igor paper: sample, reduce, grow rare sites, and cluster the graphs. */
 #include "base/hash.h"
 #include "graph/kernel.h"
-#include "group/published.h"
+#include "published/published.h"
 #include "run/scout.h"
 #include "triage/label.h"
 #include "triage/reductions.h"
@@ -138,7 +138,7 @@ static struct error *grow_rare_sites(struct method_run *run)
             vec_push(&growing, sample->input);
     }
     TRY(work_prepare_steps(engine, &growing));
-    return crew_run(&engine->crew, "trace", run->samples.count, finish_sample, run);
+    return workers_run(&engine->workers, "trace", run->samples.count, finish_sample, run);
 }
 
 static void free_sets(u64s_t *sets, size_t count)
@@ -175,7 +175,7 @@ static struct error *cluster(struct method_run *run)
         }
     const struct engine *engine = run->engine;
     struct published_options settings = {PUBLISHED_CLUSTER_LIMIT, OUTLIER_RATIO, true, engine->seed,
-                                         engine->crew.workers};
+                                         engine->workers.count};
     AUTO_FREE size_t *labels = xcalloc(features.count, sizeof *labels);
     struct error *error = published_group(features.items, stacks.items, features.count, &settings,
                                           SPLIT_SILHOUETTE, labels);
@@ -224,7 +224,7 @@ static struct error *follow_samples(struct method_run *run)
         if (is_split)
             vec_push(&run->followers, *item);
     }
-    return crew_run(&engine->crew, "assign", run->followers.count, follow_nearest, run);
+    return workers_run(&engine->workers, "assign", run->followers.count, follow_nearest, run);
 }
 
 struct error *label_as_published(struct engine *engine, const input_list_t *crashing,
@@ -236,7 +236,7 @@ struct error *label_as_published(struct engine *engine, const input_list_t *cras
     AUTO_VEC input_list_t chosen = {0};
     /* The stored graphs hold block ids, which depend on how much of the program is copied. */
     TRY(work_scout(engine, crashing));
-    if (scout_is_needed(engine->crew.target))
+    if (scout_is_needed(engine->workers.target))
         work.kind = hash_number(work.kind, program_block_count(engine_program(engine)));
     TRY(choose_samples(&run, &work, &chosen));
     if (engine->effort)

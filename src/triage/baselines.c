@@ -1,5 +1,5 @@
 /* The methods that the paper compares itself with. */
-#include "group/coverage.h"
+#include "published/coverage.h"
 #include "triage/label.h"
 
 enum { BATCH_SIZE = 2048 }; /* graphs in memory at once */
@@ -42,7 +42,7 @@ struct error *label_by_coverage(struct engine *engine, const input_list_t *crash
         size_t count = MIN(BATCH_SIZE, crashing->count - start);
         batch->engine = engine;
         batch->inputs = crashing->items + start;
-        error = crew_run(&engine->crew, "trace", count, trace_one, batch);
+        error = workers_run(&engine->workers, "trace", count, trace_one, batch);
         for (size_t i = 0; i < count; i++) {
             struct input *input = batch->inputs[i];
             input->label = batch->graphs[i].count ? coverage_rule_add(&rule, &batch->graphs[i]) + 1

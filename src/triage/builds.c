@@ -23,11 +23,12 @@ static struct error *load_libraries(struct store *store, const char *program, st
 struct error *builds_save_libraries(const struct builds *builds)
 {
     AUTO_JSON json_t *libraries = json_object();
-    vec_each (crew, &builds->crews) {
-        size_t word =
-            crew == builds->crews.items ? 0 : builds->crews.items[0]->target->program_word;
-        vec_each (path, &(*crew)->libraries)
-            json_object_set_new(libraries, *path, json_string((*crew)->options.command[word]));
+    vec_each (workers, &builds->all_workers) {
+        size_t word = workers == builds->all_workers.items
+                          ? 0
+                          : builds->all_workers.items[0]->target->program_word;
+        vec_each (path, &(*workers)->libraries)
+            json_object_set_new(libraries, *path, json_string((*workers)->options.command[word]));
     }
     return store_set(builds->all.items[0]->engine.store, "libraries", libraries);
 }
@@ -46,17 +47,17 @@ struct error *builds_start(struct builds *builds, struct store *store,
     TRY(files_note_match(store, HONGGFUZZ_CRASH, &target.is_for_honggfuzz));
     for (size_t i = 0; i <= options->builds.count; i++) {
         struct build *build = xcalloc(1, sizeof *build);
-        struct crew *crew = &build->engine.crew;
+        struct workers *workers = &build->engine.workers;
         const char *other = i ? options->builds.items[i - 1] : NULL;
         build->engine = (struct engine){store, .effort = options->effort, .seed = options->seed,
                                         .lock = PTHREAD_MUTEX_INITIALIZER};
         vec_push(&builds->all, build);
-        vec_push(&builds->crews, crew);
+        vec_push(&builds->all_workers, workers);
         TRY(load_libraries(store, other ? strchr(other, '=') + 1 : options->target.command[0],
-                           &crew->libraries));
-        TRY(other ? crew_init_build(crew, builds->crews.items[0], other)
-                  : crew_init(crew, &target, options->workers));
-        build->engine.rank = rank_of(crew->target, i);
+                           &workers->libraries));
+        TRY(other ? workers_init_build(workers, builds->all_workers.items[0], other)
+                  : workers_init(workers, &target, options->workers));
+        build->engine.rank = rank_of(workers->target, i);
     }
     return NULL;
 }
@@ -67,10 +68,10 @@ void builds_free(struct builds *builds)
         AUTO_FREE struct build *build = builds->all.items[--builds->all.count];
         replayed_free(&build->replayed);
         inputs_free(&build->inputs);
-        crew_deinit(&build->engine.crew);
+        workers_deinit(&build->engine.workers);
     }
     vec_free(&builds->all);
-    vec_free(&builds->crews);
+    vec_free(&builds->all_workers);
     vec_free(&builds->judged);
 }
 
@@ -187,7 +188,7 @@ static json_t *describe_build(const struct build *build, const input_list_t *mem
     json_t *text = example ? json_sprintf("%zu of %zu fail, most with %s", failing, members->count,
                                           document_string(shown, "title"))
                            : json_sprintf("%zu of %zu pass", passing, members->count);
-    return json_pack("{ss sI sI sO? sO? so}", "name", build->engine.crew.name, "failing",
+    return json_pack("{ss sI sI sO? sO? so}", "name", build->engine.workers.name, "failing",
                      (json_int_t)failing, "passing", (json_int_t)passing, "kind",
                      json_object_get(shown, "kind"), "frame",
                      json_array_get(json_object_get(shown, "stack"), 0), "text", text);
@@ -201,6 +202,6 @@ void builds_describe(const struct builds *builds, const struct input *lead,
     json_t *each = json_array();
     vec_each (build, &builds->all)
         json_array_append_new(each, describe_build(*build, members));
-    json_object_update_new(bug,
-                           json_pack("{ss so}", "build", lead->engine->crew.name, "builds", each));
+    json_object_update_new(
+        bug, json_pack("{ss so}", "build", lead->engine->workers.name, "builds", each));
 }

@@ -15,9 +15,9 @@ struct build {
 
 /* A zeroed one is empty. */
 struct builds {
-    VEC(struct build *) all; /* the main one first */
-    crew_list_t crews;       /* theirs */
-    input_list_t judged;     /* each input, from the build that judges it; set by builds_join() */
+    VEC(struct build *) all;  /* the main one first */
+    build_list_t all_workers; /* theirs */
+    input_list_t judged;      /* each input, from the build that judges it; set by builds_join() */
 };
 
 /* Call builds_free() even if this fails. The store must outlive the builds. */

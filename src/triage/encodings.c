@@ -89,21 +89,21 @@ static void release_reduction(void *value)
     specimen_free(value);
 }
 
-static void code_dossier(struct codec *codec, void *value)
+static void code_explanation(struct codec *codec, void *value)
 {
-    json_t **dossier = value;
+    json_t **explanation = value;
     AUTO_VEC bytes_t text = {0};
     if (codec->output) {
-        text.items = (uint8_t *)json_dumps(*dossier, JSON_COMPACT);
+        text.items = (uint8_t *)json_dumps(*explanation, JSON_COMPACT);
         text.count = strlen((char *)text.items);
     }
     codec_bytes(codec, &text);
     if (!codec->output)
-        *dossier = json_loadb((const char *)text.items, text.count, 0, NULL);
-    codec_require(codec, json_is_object(*dossier));
+        *explanation = json_loadb((const char *)text.items, text.count, 0, NULL);
+    codec_require(codec, json_is_object(*explanation));
 }
 
-static void release_dossier(void *value)
+static void release_explanation(void *value)
 {
     json_decref(*(json_t **)value);
 }
@@ -115,5 +115,5 @@ const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction),
 const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};
-const struct encoding DOSSIER_ENCODING = {"dossier", 1, sizeof(json_t *), code_dossier,
-                                          release_dossier};
+const struct encoding EXPLANATION_ENCODING = {"explanation", 1, sizeof(json_t *), code_explanation,
+                                              release_explanation};

@@ -13,5 +13,5 @@ extern const struct encoding NORMS_ENCODING;    /* struct norms, without its poi
 extern const struct encoding REPAIR_ENCODING;   /* enum repair_result, of a repair that was tried */
 extern const struct encoding REACTION_ENCODING; /* enum reaction */
 extern const struct encoding GUARDS_ENCODING;   /* struct chosen_guards */
-extern const struct encoding REDUCTION_ENCODING; /* struct specimen: its bytes and its graph */
-extern const struct encoding DOSSIER_ENCODING;   /* json_t *, an object */
+extern const struct encoding REDUCTION_ENCODING;   /* struct specimen: its bytes and its graph */
+extern const struct encoding EXPLANATION_ENCODING; /* json_t *, an object */

@@ -131,7 +131,7 @@ static void add_untried(const struct group *group, json_t *sentences)
         lacks_cause ? "tracing a cause" : NULL,
         group->lead->engine->lacks_probes ? "probing a passing input" : NULL,
         lacks_repair ? "a trial fix" : NULL,
-        json_object_get(group->dossier, "is_cut") ? "studying the reproducer" : NULL,
+        json_object_get(group->explanation, "is_cut") ? "studying the reproducer" : NULL,
         group->guard.is_cut ? "testing the guards" : NULL,
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -215,7 +215,10 @@ static json_t *describe_trial(const struct group *group, const struct tally *bes
     bytes_t text = {0};
     text_append(&text, "as a trial fix, igor %s in %s, ", describe_change(best->fix), place);
     AUTO_FREE char *cured = account_share(best->cured, best->tried);
-    text_append(&text, "%s %s then ran past the fault", best->cured ? "and" : "but", cured);
+    if (!best->cured && best->tried == 1)
+        text_append(&text, "but that did not cure the one input tried");
+    else
+        text_append(&text, "%s %s then ran past the fault", best->cured ? "and" : "but", cured);
     if (best->cured && best->samples < traced)
         text_append(&text, "; that fix applies to only %zu of the %zu inputs traced", best->samples,
                     traced);
@@ -264,7 +267,7 @@ json_t *evidence_describe(const struct grouping *grouping, const struct group *g
     json_t *evidence = describe_confidence(grouping, group, &best);
     json_object_update_new(evidence, json_pack("{so sO? so}", "shared",
                                                describe_shared(grouping, group, &best), "trail",
-                                               json_object_get(group->dossier, "trail"), "related",
-                                               related_describe(grouping, group)));
+                                               json_object_get(group->explanation, "trail"),
+                                               "related", related_describe(grouping, group)));
     return evidence;
 }

@@ -55,7 +55,7 @@ static struct error *probe_all(struct prober *prober, const input_list_t *inputs
     if (is_known)
         return NULL;
     TRY(work_prepare_steps(engine, inputs));
-    TRY(crew_run(&engine->crew, "probe", count, probe_one, prober));
+    TRY(workers_run(&engine->workers, "probe", count, probe_one, prober));
     engine->lacks_probes = prober->is_cut || work_is_late(engine);
     return engine->lacks_probes ? NULL : work_remember(engine, key, &NORMS_ENCODING, norms);
 }
@@ -128,8 +128,8 @@ static struct error *repair_all(struct repairer *repairer, attempts_t *attempts)
     if (!repairer->pending.count)
         return NULL;
     TRY(work_prepare_steps(repairer->engine, repairer->inputs));
-    return crew_run(&repairer->engine->crew, "repair", repairer->pending.count, repair_one,
-                    repairer);
+    return workers_run(&repairer->engine->workers, "repair", repairer->pending.count, repair_one,
+                       repairer);
 }
 
 struct error *experiments_repair(struct engine *engine, const input_list_t *inputs,
@@ -206,8 +206,8 @@ static struct error *force_all(struct forcer *forcer, const input_list_t *inputs
     vec_each (forcing, &forcer->forcings)
         if (!forcing->is_known) {
             TRY(work_prepare_steps(forcer->engine, inputs));
-            return crew_run(&forcer->engine->crew, "probe", forcer->forcings.count, force_one,
-                            forcer);
+            return workers_run(&forcer->engine->workers, "probe", forcer->forcings.count, force_one,
+                               forcer);
         }
     return NULL;
 }

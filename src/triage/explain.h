@@ -1,4 +1,4 @@
-/* The fifth stage: each group's lead is reduced, and its dossier compiled. */
+/* The fifth stage: each group's lead is reduced, and its explanation compiled. */
 #pragma once
 
 #include "triage/groups.h"

@@ -110,7 +110,7 @@ void groups_free(groups_t *groups)
     vec_each (group, groups) {
         vec_free(&group->members);
         vec_free(&group->reduced);
-        json_decref(group->dossier);
+        json_decref(group->explanation);
     }
     vec_free(groups);
 }

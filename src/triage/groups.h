@@ -12,9 +12,9 @@ struct group {
     enum bug_state state;
     bool is_decided; /* the user or an earlier triage said who belongs here */
     struct guard guard;
-    struct guard norm; /* one on a single value, which tells how passing runs differ */
-    bytes_t reduced;   /* the lead's */
-    json_t *dossier;   /* NULL until it is explained */
+    struct guard norm;   /* one on a single value, which tells how passing runs differ */
+    bytes_t reduced;     /* the lead's */
+    json_t *explanation; /* NULL until it is explained */
 };
 
 typedef VEC(struct group) groups_t; /* the largest first */

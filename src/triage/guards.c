@@ -132,8 +132,9 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     AUTO_VEC probe_results_t seen = {0};
     struct random random = {hash_number(search->engine->seed, group->lead->hash)};
     TRY(files_read(search->engine->store, group->lead->hash, &original));
-    const bytes_t *reproducer =
-        json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
+    const bytes_t *reproducer = json_is_true(json_object_get(group->explanation, "is_reduced"))
+                                    ? &group->reduced
+                                    : &original;
     runner_set_input(runner, &original, group->lead->suffix);
     uint64_t blocks = MUTANT_SLACK + ((uint64_t)MUTANT_FACTOR << MIN(group->lead->replay.cost, 32));
     struct run_request request = {&mutant, .timeout = runner_target(runner)->options.timeout,
@@ -146,7 +147,7 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
         if (!guards.count)
             break;
         vec_assign(&mutant, reproducer->items, reproducer->count);
-        mutate_reproducer(json_object_get(group->dossier, "deciding"), &random, &mutant);
+        mutate_reproducer(json_object_get(group->explanation, "deciding"), &random, &mutant);
         TRY(guards_watch(runner, &guards, &request, &seen, &run));
         bool has_waited = run->outcome == OUTCOME_TIMEOUT && run->length <= request.block_limit;
         hung += has_waited ? HANGING_MUTANTS : outcome_is_limit(run->outcome);
@@ -185,7 +186,8 @@ static struct error *conclude(void *context, size_t index, struct runner *runner
         return NULL;
     group->guard = guards_choose(&trial->guards);
     group->norm = choose_norm(&trial->guards);
-    if (!group->dossier || json_object_get(group->dossier, "is_cut")) /* it guided the mutants */
+    if (!group->explanation ||
+        json_object_get(group->explanation, "is_cut")) /* it guided the mutants */
         return NULL;
     return work_remember(search->engine, key_of(search, group), &GUARDS_ENCODING,
                          &(struct chosen_guards){group->guard, group->norm});
@@ -226,9 +228,9 @@ static struct error *find_all(struct search *search, groups_t *groups)
     if (!leads.count)
         return NULL;
     TRY(work_prepare_steps(engine, &leads));
-    TRY(crew_run(&engine->crew, "guard", leads.count, try_inputs, search));
-    TRY(crew_run(&engine->crew, "test guards", search->passing.count, try_passing, search));
-    return crew_run(&engine->crew, NULL, leads.count, conclude, search);
+    TRY(workers_run(&engine->workers, "guard", leads.count, try_inputs, search));
+    TRY(workers_run(&engine->workers, "test guards", search->passing.count, try_passing, search));
+    return workers_run(&engine->workers, NULL, leads.count, conclude, search);
 }
 
 struct error *guards_find(struct engine *engine, groups_t *groups)

@@ -4,5 +4,5 @@
 #include "triage/groups.h"
 #include "triage/work.h"
 
-/* Sets each group's guard and norm. The groups are to have their dossiers. */
+/* Sets each group's guard and norm. The groups are to have their explanations. */
 struct error *guards_find(struct engine *engine, groups_t *groups);

@@ -83,7 +83,7 @@ static struct error *vet_on(struct vetting *vetting, struct build *build)
     }
     if (!vetting->pending.count)
         return NULL;
-    return crew_run(&build->engine.crew, "corpus", vetting->pending.count, vet_one, vetting);
+    return workers_run(&build->engine.workers, "corpus", vetting->pending.count, vet_one, vetting);
 }
 
 struct error *passing_vet(const struct builds *builds, bool *has_failures)

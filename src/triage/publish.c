@@ -6,7 +6,7 @@
 #include "explain/guard_text.h"
 #include "explain/severity.h"
 #include "explain/sources.h"
-#include "ledger/census.h"
+#include "ledger/counts.h"
 #include "ledger/folder.h"
 #include "ledger/ids.h"
 #include "ledger/life.h"
@@ -32,22 +32,23 @@ static struct error *add_reproducer(struct engine *engine, const struct triage_o
     const struct input *lead = group->lead;
     AUTO_VEC bytes_t original = {0};
     TRY(files_read(engine->store, lead->hash, &original));
-    const bytes_t *bytes =
-        json_is_true(json_object_get(group->dossier, "is_reduced")) ? &group->reduced : &original;
+    const bytes_t *bytes = json_is_true(json_object_get(group->explanation, "is_reduced"))
+                               ? &group->reduced
+                               : &original;
     AUTO_JSON json_t *reproducer = NULL;
     TRY(folder_write_group(options->folder, group->id, options->target.suffix ?: lead->suffix,
-                           bytes, &original, document_string(group->dossier, "report"),
+                           bytes, &original, document_string(group->explanation, "report"),
                            &reproducer));
     AUTO(strings_free) strings_t pieces = {0};
-    target_shell_pieces(engine->crew.target, lead->replay.outcome, &pieces);
+    target_shell_pieces(engine->workers.target, lead->replay.outcome, &pieces);
     json_t *command = json_array();
     vec_each (piece, &pieces)
         json_array_append_new(command, document_text(*piece));
-    copy_members(reproducer, group->dossier,
+    copy_members(reproducer, group->explanation,
                  (const char *const[]){"blocks", "excerpts", "deciding", "fields", NULL});
     json_object_update_new(reproducer,
                            json_pack("{so sb si}", COMMAND_PIECES, command, "confirmed",
-                                     json_is_true(json_object_get(group->dossier, "confirmed")),
+                                     json_is_true(json_object_get(group->explanation, "confirmed")),
                                      "original_blocks", lead->replay.blocks));
     json_object_set(bug, "reproducer", reproducer);
     return NULL;
@@ -78,7 +79,7 @@ static struct error *add_bug(const struct publication *publication, const struct
     static const char *const states[] = {"new", "open", "regressed"};
     const struct input *lead = group->lead;
     struct engine *engine = lead->engine;
-    AUTO_JSON json_t *crash = json_incref(json_object_get(group->dossier, "crash"));
+    AUTO_JSON json_t *crash = json_incref(json_object_get(group->explanation, "crash"));
     if (!crash)
         TRY(results_get_crash(engine->store, lead->known->key, &crash));
     json_t *bug = json_pack("{ss}", "id", group->id.text);
@@ -90,7 +91,7 @@ static struct error *add_bug(const struct publication *publication, const struct
     builds_describe(publication->builds, group->lead, &group->members, bug);
     if (publication->is_provisional)
         return NULL;
-    copy_members(bug, group->dossier,
+    copy_members(bug, group->explanation,
                  (const char *const[]){"diagnosis", "allocation_stack", "free_stack", "suspects",
                                        "graph", NULL});
     struct grouping grouping = grouping_of(publication);
@@ -185,8 +186,8 @@ static void add_binaries(const struct builds *builds, json_t *summary)
 {
     json_t *paths = json_array();
     double built = 0;
-    vec_each (crew, &builds->crews) {
-        const struct target *target = (*crew)->target;
+    vec_each (workers, &builds->all_workers) {
+        const struct target *target = (*workers)->target;
         AUTO_VEC words_t own = {0};
         vec_push(&own, target->program_word ? target->options.command[target->program_word]
                                             : target->path);
@@ -255,10 +256,10 @@ struct error *publish_groups(const struct publication *publication)
     update_verdicts(publication);
     AUTO(absences_free) absences_t absences = {0};
     if (!publication->is_provisional)
-        TRY(life_examine(publication->ledger, publication->joined, &publication->builds->crews,
-                         &absences));
-    vec_each (crew, &publication->builds->crews)
-        TRY(target_check_unchanged((*crew)->target));
+        TRY(life_examine(publication->ledger, publication->joined,
+                         &publication->builds->all_workers, &absences));
+    vec_each (workers, &publication->builds->all_workers)
+        TRY(target_check_unchanged((*workers)->target));
     TRY(store_hold(engine->store));
     TRY(life_record(publication->ledger,
                     &(struct life_changes){publication->joined, &absences, bugs,
@@ -267,7 +268,7 @@ struct error *publish_groups(const struct publication *publication)
     TRY(store_verdicts(engine->store, publication));
     TRY(add_counts(publication, summary));
     add_binaries(publication->builds, summary);
-    TRY(census_store_bugs(engine->store, bugs));
+    TRY(counts_store_bugs(engine->store, bugs));
     TRY(order_as_stored(engine, publication));
     json_object_set(summary, "side_findings", side_findings);
     struct grouping grouping = grouping_of(publication);

@@ -10,7 +10,7 @@
 
 static uint64_t side_key(const struct engine *engine, uint64_t site)
 {
-    return hash_text(hash_number(site, engine->crew.target->identity), "side");
+    return hash_text(hash_number(site, engine->workers.target->identity), "side");
 }
 
 /* Keeps the smallest for each site, so that the choice does not depend on who comes first. */
@@ -30,12 +30,12 @@ static struct error *keep_side_finding(void *context, const bytes_t *input,
     if (!error && (!kept || rank <= json_integer_value(json_object_get(kept, "rank")))) {
         json_object_set_new(findings, name,
                             json_pack("{sI sI so so}", "rank", rank, "build",
-                                      (json_int_t)engine->crew.target->identity, "kind",
+                                      (json_int_t)engine->workers.target->identity, "kind",
                                       document_text(crash->kind), "frame",
                                       document_frame(engine_program(engine), crash->frames[0])));
         AUTO_VEC bytes_t stored = {0};
         codec_encode(&BYTES_ENCODING, input, &stored);
-        error = store_remember(engine->store, engine->crew.target->identity, key, stored.items,
+        error = store_remember(engine->store, engine->workers.target->identity, key, stored.items,
                                stored.count)
                     ?: store_set(engine->store, "side_findings", findings);
     }
@@ -46,7 +46,7 @@ static struct error *keep_side_finding(void *context, const bytes_t *input,
 struct reduce_options reductions_options(const struct job *job, uint64_t effort)
 {
     struct engine *engine = job->engine;
-    double now = clock_now(), share = MIN(1, (double)engine->crew.workers / (double)job->waiting);
+    double now = clock_now(), share = MIN(1, (double)engine->workers.count / (double)job->waiting);
     return (struct reduce_options){
         job->input->replay.outcome == OUTCOME_FLAKY ? 0 : effort,
         engine->seed,
@@ -100,7 +100,7 @@ struct error *reductions_publish_side(struct engine *engine, const inputs_t *inp
     json_t *finding;
     json_object_foreach (findings, name, finding)
         if ((uint64_t)json_integer_value(json_object_get(finding, "build")) ==
-                engine->crew.target->identity &&
+                engine->workers.target->identity &&
             !map_find(&known, strtoull(name, NULL, 16)))
             vec_push(&keys, strtoull(name, NULL, 16));
     set_normalize(&keys);

@@ -28,7 +28,7 @@ struct replayer {
 
 static uint64_t crash_key(const struct engine *engine, uint64_t hash)
 {
-    return hash_number(engine->crew.target->identity, hash);
+    return hash_number(engine->workers.target->identity, hash);
 }
 
 /* Needs the lock. */
@@ -154,7 +154,7 @@ static struct error *compute_replay(struct job *job)
     if (judgement.outcome == OUTCOME_FLAKY)
         replayer->steady = 0;
     /* The budget cuts runs short, and a new library means that all start again. */
-    if (work_is_late(engine) || target_found_libraries(engine->crew.target))
+    if (work_is_late(engine) || target_found_libraries(engine->workers.target))
         return NULL;
     /* A run that cannot be judged may be no fault of the input's, so it is not remembered. */
     if (judgement.outcome == OUTCOME_ERROR) {
@@ -163,7 +163,7 @@ static struct error *compute_replay(struct job *job)
         return NULL;
     }
     struct replay replay = {0};
-    if (scout_is_needed(engine->crew.target))
+    if (scout_is_needed(engine->workers.target))
         make_blocks_stable(&judgement, engine_program(engine));
     summarize(&judgement, &replay);
     /* A loop that fills a block hides who asked for it, so no other input can stand for this one.
@@ -257,7 +257,7 @@ static void order_by_rank(inputs_t *inputs, const u64s_t *ranks, input_list_t *r
 
 static void make_plan(struct engine *engine, const input_list_t *all)
 {
-    engine->plan = plan_make(engine->effort, all, scout_is_needed(engine->crew.target));
+    engine->plan = plan_make(engine->effort, all, scout_is_needed(engine->workers.target));
 }
 
 /* Starts over for as long as crashes show own code in libraries that were not traced. */
@@ -266,17 +266,17 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
 {
     struct engine *engine = replayer->engine;
     for (;;) {
-        engine->crew.target->deadline = engine->deadline;
+        engine->workers.target->deadline = engine->deadline;
         TRY(judge_all(replayer, all, false));
         make_plan(engine, all);
         TRY(doubt_crashes(replayer, all));
         make_plan(engine, all); /* the quickest of several runs tells more than one */
-        engine->crew.target->deadline = 0;
-        if (!target_found_libraries(engine->crew.target))
+        engine->workers.target->deadline = 0;
+        if (!target_found_libraries(engine->workers.target))
             return NULL;
         bool holds;
-        TRY(crew_adopt_libraries(&engine->crew));
-        TRY(used_adopt(engine->store, engine->crew.target, &holds));
+        TRY(workers_adopt_libraries(&engine->workers));
+        TRY(used_adopt(engine->store, engine->workers.target, &holds));
         replayed_free(ret);
         vec_each (input, all) {
             forget_replay(*input);

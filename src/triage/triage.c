@@ -6,13 +6,13 @@
 #include "ledger/folder.h"
 #include "ledger/health.h"
 #include "ledger/used.h"
-#include "shard/parts.h"
 #include "store/files.h"
 #include "target/used_files.h"
 #include "triage/collect.h"
 #include "triage/diagnose.h"
 #include "triage/explain.h"
 #include "triage/label.h"
+#include "triage/parts.h"
 #include "triage/passing.h"
 #include "triage/publish.h"
 #include "triage/shortfalls.h"
@@ -66,9 +66,9 @@ static struct error *check_build(struct triage *triage, struct engine *engine,
     bool is_known;
     TRY(ledger_load(&ledger, engine->store));
     TRY(store_hold(engine->store));
-    TRY(used_adopt(engine->store, engine->crew.target, &is_known));
+    TRY(used_adopt(engine->store, engine->workers.target, &is_known));
     if (!is_known && (ledger.bugs.count || !findings->inputs.count))
-        TRY(error_wrap(health_check(&ledger, findings, engine->crew.runners[0]),
+        TRY(error_wrap(health_check(&ledger, findings, engine->workers.runners[0]),
                        "the results in %s were left as they are", triage->options->folder));
     return store_commit(engine->store);
 }
@@ -88,7 +88,7 @@ static struct error *replay(struct triage *triage, struct build *build)
             return builds_save_libraries(&triage->builds);
         problem = problem ?: input->problem;
     }
-    return problem ? diagnose_failure(build->engine.crew.target, problem) : NULL;
+    return problem ? diagnose_failure(build->engine.workers.target, problem) : NULL;
 }
 
 static struct error *label(const struct triage_options *options, struct build *build)
@@ -131,7 +131,7 @@ static void add_notes(struct triage *triage, const struct findings *findings)
     const char *untraced = NULL;
     vec_each (build, &triage->builds.all) {
         disagreements += (*build)->replayed.disagreements;
-        untraced = untraced ?: (*build)->engine.crew.target->untraced_reason;
+        untraced = untraced ?: (*build)->engine.workers.target->untraced_reason;
     }
     if (hangs)
         vec_push(&triage->notes,
@@ -142,7 +142,7 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                  xformat("for %zu input%s, igor's instrumented copy and a plain run disagreed; the "
                          "plain run's result stands, without a trace",
                          disagreements, text_plural(disagreements)));
-    if (used_files_has_unseen(main_build(triage)->engine.crew.target->used_files))
+    if (used_files_has_unseen(main_build(triage)->engine.workers.target->used_files))
         vec_push(&triage->notes,
                  xstrdup("this system does not let igor see which files the target uses, so stored "
                          "results are not reused: every triage runs every input"));
@@ -151,7 +151,8 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                                          "signal, because the target cannot be traced: %s",
                                          untraced));
     vec_each (build, &triage->builds.all)
-        shortfalls_note((*build)->engine.crew.target, &(*build)->replayed.crashing, &triage->notes);
+        shortfalls_note((*build)->engine.workers.target, &(*build)->replayed.crashing,
+                        &triage->notes);
 }
 
 /* Grouping by crash site costs nothing, and gives `igor report` something to show meanwhile. */
@@ -203,7 +204,7 @@ static struct error *diagnose(struct triage *triage, const rows_t *rows)
     vec_each (row, rows)
         if (row->outcome == OUTCOME_PASSED)
             return files_read(triage->store, row->hash, &input)
-                       ?: diagnose_no_crash(main_build(triage)->engine.crew.runners[0], &input,
+                       ?: diagnose_no_crash(main_build(triage)->engine.workers.runners[0], &input,
                                             row->path, rows->count);
     return error_create("no input could be run: %s", rows->count && rows->items->problem
                                                          ? rows->items->problem
@@ -221,8 +222,8 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
     if (triage->ledger.bugs.count)
         return NULL;
     /* The user may well mend something that igor cannot see, such as a variable. */
-    vec_each (crew, &triage->builds.crews)
-        TRY(store_forget_build(triage->store, (*crew)->target->identity));
+    vec_each (workers, &triage->builds.all_workers)
+        TRY(store_forget_build(triage->store, (*workers)->target->identity));
     TRY(store_commit(triage->store));
     return diagnose(triage, rows);
 }
@@ -255,9 +256,9 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
     TRY(check_findings(triage, &report.rows));
     TRY(collect_dismiss_passed(triage->store, &triage->builds.judged));
     if (!builds_are_partial(&triage->builds))
-        TRY(health_record(triage->store, main_build(triage)->engine.crew.runners[0]));
+        TRY(health_record(triage->store, main_build(triage)->engine.workers.runners[0]));
     if (triage->groups.count)
-        TRY(used_forget_others(triage->store, &triage->builds.crews));
+        TRY(used_forget_others(triage->store, &triage->builds.all_workers));
     if (!triage->options->is_round)
         report_text(stdout, &report);
     read_news(&report, triage->options->counts_limits, ret);
@@ -362,12 +363,12 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
     if (options->inspect)
         TRY(options->inspect(&main_build(triage)->engine, triage->groups.items,
                              triage->groups.count, options->inspect_context));
-    vec_each (crew, &builds->crews)
+    vec_each (workers, &builds->all_workers)
         if (!options->is_round)
-            crew_say_runs(*crew, triage->started);
+            workers_say_runs(*workers, triage->started);
     if (options->shard_count)
         return finish_shard(triage);
-    confinement_add_notes(&main_build(triage)->engine.crew.target->confinement, &triage->notes);
+    confinement_add_notes(&main_build(triage)->engine.workers.target->confinement, &triage->notes);
     TRY(publish(triage, false));
     return announce(triage, ret);
 }

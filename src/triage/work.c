@@ -23,14 +23,14 @@ static uint64_t key_of(const struct work *work, const struct input *input)
 
 static struct error *read_result(struct engine *engine, uint64_t key, bytes_t *ret)
 {
-    return store_recall(engine->store, hash_number(key, engine->crew.target->identity), ret);
+    return store_recall(engine->store, hash_number(key, engine->workers.target->identity), ret);
 }
 
 static struct error *write_result(struct engine *engine, uint64_t key, const bytes_t *result)
 {
-    uint64_t build = engine->crew.target->identity;
+    uint64_t build = engine->workers.target->identity;
     pthread_mutex_lock(&engine->lock);
-    struct error *changed = used_save(engine->store, engine->crew.target, &engine->saved_files);
+    struct error *changed = used_save(engine->store, engine->workers.target, &engine->saved_files);
     pthread_mutex_unlock(&engine->lock);
     return changed
                ?: store_remember(engine->store, build, hash_number(key, build), result->items,
@@ -99,13 +99,13 @@ static struct error *scout_input(void *context, size_t index, struct runner *run
 struct error *work_scout(struct engine *engine, const input_list_t *inputs)
 {
     AUTO_VEC input_list_t pending = {0};
-    if (scout_is_needed(engine->crew.target))
+    if (scout_is_needed(engine->workers.target))
         vec_each (input, inputs)
             if (!(*input)->is_scouted)
                 vec_push(&pending, *input);
     bool has_changed = false;
     if (pending.count && !work_is_late(engine))
-        TRY(scout_run(&engine->crew, pending.count, scout_input,
+        TRY(scout_run(&engine->workers, pending.count, scout_input,
                       &(struct batch){engine, .inputs = &pending}, &has_changed));
     if (has_changed)
         engine->stepped = engine->has_all_steps = false;
@@ -134,15 +134,16 @@ struct error *work_prepare_steps(struct engine *engine, const input_list_t *inpu
     if (engine->has_all_steps || !inputs->count || wanted == engine->stepped)
         return NULL;
     engine->stepped = wanted;
-    engine->has_all_steps = crew_can_step_all(&engine->crew);
+    engine->has_all_steps = workers_can_step_all(&engine->workers);
     if (engine->has_all_steps)
-        return crew_prepare_steps(&engine->crew, NULL);
+        return workers_prepare_steps(&engine->workers, NULL);
     size_t count = program_block_count(engine_program(engine)) + 1UL;
     struct batch batch = {engine, .inputs = inputs,
                           .blocks = {xcalloc(count, sizeof(uint64_t)), count, count}};
-    struct error *error = crew_run(&engine->crew, NULL, inputs->count, collect_blocks, &batch);
+    struct error *error =
+        workers_run(&engine->workers, NULL, inputs->count, collect_blocks, &batch);
     set_normalize(&batch.blocks);
-    error = error ?: crew_prepare_steps(&engine->crew, &batch.blocks);
+    error = error ?: workers_prepare_steps(&engine->workers, &batch.blocks);
     vec_free(&batch.blocks);
     return error;
 }
@@ -180,7 +181,7 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
 {
     struct batch *batch = context;
     struct engine *engine = batch->engine;
-    if (work_is_late(engine) || target_found_libraries(engine->crew.target))
+    if (work_is_late(engine) || target_found_libraries(engine->workers.target))
         return NULL;
     AUTO_VEC bytes_t bytes = {0};
     struct job job = {engine,
@@ -230,8 +231,8 @@ struct error *work_run(struct engine *engine, const struct work *work, const inp
         return NULL;
     engine->did_work = true;
     TRY((work->needs_steps ? work_prepare_steps : work_scout)(engine, &pending));
-    struct error *error = crew_run(&engine->crew, work->stage, pending.count, run_job,
-                                   &(struct batch){engine, work, &pending});
+    struct error *error = workers_run(&engine->workers, work->stage, pending.count, run_job,
+                                      &(struct batch){engine, work, &pending});
     /* Keep what was finished, above all after Ctrl-C. */
     struct error *commit_error = store_commit(engine->store);
     if (error)

@@ -4,14 +4,14 @@
 #pragma once
 
 #include "base/codec.h"
-#include "run/crew.h"
+#include "run/workers.h"
 #include "store/store.h"
 #include "triage/plan.h"
 
 /* What runs the work, and keeps it within the budget. */
 struct engine {
     struct store *store;
-    struct crew crew;
+    struct workers workers;
     uint64_t effort, seed;
     struct plan plan;        /* from the replay on */
     double deadline;         /* of the current stage, by clock_now(); 0 for none */
@@ -29,7 +29,7 @@ struct engine {
 
 static inline struct program *engine_program(const struct engine *engine)
 {
-    return engine->crew.target->program;
+    return engine->workers.target->program;
 }
 
 static inline struct program *input_program(const struct input *input)

@@ -27,7 +27,7 @@ static const struct chosen_guards GUARDS = {
 /* Calls `check` with a value of each type, and its bytes. */
 static void each_example(void (*check)(const struct encoding *, const bytes_t *))
 {
-    json_t *dossier = json_pack("{sb s[[ii]]}", "is_reduced", true, "deciding", 0, 2);
+    json_t *explanation = json_pack("{sb s[[ii]]}", "is_reduced", true, "deciding", 0, 2);
     const struct {
         const struct encoding *encoding;
         const void *value;
@@ -38,7 +38,7 @@ static void each_example(void (*check)(const struct encoding *, const bytes_t *)
         {&REPAIR_ENCODING, &(enum repair_result){REPAIR_CURED}},
         {&REDUCTION_ENCODING,
          &(struct specimen){{(uint8_t[]){"abc"}, 3}, {(struct edge[]){{1, 1}, {1UL << 32, 9}}, 2}}},
-        {&DOSSIER_ENCODING, &dossier},
+        {&EXPLANATION_ENCODING, &explanation},
         {&NUMBER_ENCODING, &(uint64_t){UINT64_MAX}},
         {&BYTES_ENCODING, &(bytes_t){0}},
     };
@@ -47,7 +47,7 @@ static void each_example(void (*check)(const struct encoding *, const bytes_t *)
         codec_encode(examples[i].encoding, examples[i].value, &bytes);
         check(examples[i].encoding, &bytes);
     }
-    json_decref(dossier);
+    json_decref(explanation);
 }
 
 static void damage(bytes_t *bytes, struct random *random)

@@ -1,6 +1,6 @@
-#include "group/published.h"
-#include "group/silhouette.h"
-#include "group/spectral.h"
+#include "published/published.h"
+#include "published/silhouette.h"
+#include "published/spectral.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,10 +1,10 @@
 /* Holds igor to what the published clusterer gave for the same traces. */
 #include "base/file.h"
 #include "graph/kernel.h"
-#include "group/published.h"
 #include "inputs/label_file.h"
 #include "inputs/path_label.h"
 #include "inputs/trace_set.h"
+#include "published/published.h"
 #include "report/published_report.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "ledger/census.h"
+#include "ledger/counts.h"
 
 #include "base/hash.h"
 #include "explain/documents.h"
@@ -104,7 +104,7 @@ static int compare_tallies(const void *a, const void *b)
                ?: strcmp(document_string(x->bug, "id"), document_string(y->bug, "id"));
 }
 
-struct error *census_store_bugs(struct store *store, json_t *bugs)
+struct error *counts_store_bugs(struct store *store, json_t *bugs)
 {
     AUTO_VEC tallies_t tallies = {0};
     size_t index;

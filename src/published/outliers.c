@@ -1,5 +1,5 @@
 /* No tree is stored: all points go down a tree while it grows from its sample. */
-#include "group/outliers.h"
+#include "published/outliers.h"
 
 #include <math.h>
 

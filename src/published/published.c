@@ -1,10 +1,10 @@
-#include "group/published.h"
+#include "published/published.h"
 
 #include "base/interrupt.h"
 #include "base/map.h"
-#include "group/outliers.h"
-#include "group/silhouette.h"
-#include "group/spectral.h"
+#include "published/outliers.h"
+#include "published/silhouette.h"
+#include "published/spectral.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "explain/dossier.h"
+#include "explain/explanation.h"
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -14,9 +14,9 @@ enum { GRAPH_NODES = 24, EXCERPT_ROW = 16, EXCERPT_BYTES = 512, SHOWN_RANGES = 2
 struct compiler {
     struct runner *runner;
     struct program *program;
-    const struct dossier_request *request;
+    const struct explanation_request *request;
     const bytes_t *reproducer;
-    json_t *dossier;
+    json_t *explanation;
     struct crash crash;
     struct cause cause;
     u32s_t blocks; /* the last to run first */
@@ -24,12 +24,12 @@ struct compiler {
 
 static void set(struct compiler *compiler, const char *name, json_t *value)
 {
-    json_object_set_new(compiler->dossier, name, value);
+    json_object_set_new(compiler->explanation, name, value);
 }
 
 static struct error *confirm(struct compiler *compiler, const bytes_t *input, bool *ret)
 {
-    const struct dossier_request *request = compiler->request;
+    const struct explanation_request *request = compiler->request;
     struct run_request plain = {input, MAX(request->probing.mode, RUN_PLAIN),
                                 judge_plain_timeout(runner_target(compiler->runner))};
     const struct run *run;
@@ -38,13 +38,13 @@ static struct error *confirm(struct compiler *compiler, const bytes_t *input, bo
            crash_confirms(&run->crash, request->crash, compiler->program);
     compiler->reproducer = input;
     crash_copy(&compiler->crash, *ret && run->crash.frame_count ? &run->crash : request->crash);
-    full_report_add(compiler->dossier, run, compiler->program);
+    full_report_add(compiler->explanation, run, compiler->program);
     return NULL;
 }
 
 static struct error *choose_reproducer(struct compiler *compiler)
 {
-    const struct dossier_request *request = compiler->request;
+    const struct explanation_request *request = compiler->request;
     bool confirmed = false;
     TRY(confirm(compiler, request->reduced, &confirmed));
     set(compiler, "is_reduced", json_boolean(confirmed));
@@ -121,7 +121,7 @@ static json_t *describe_graph(const struct compiler *compiler, const graph_t *gr
 
 static struct error *trace(struct compiler *compiler)
 {
-    const struct dossier_request *request = compiler->request;
+    const struct explanation_request *request = compiler->request;
     AUTO_FREE uint64_t *last = xcalloc(program_block_count(compiler->program) + 1UL, sizeof *last);
     struct recency recency = {last};
     struct run_request traced = {compiler->reproducer, RUN_TRACED, .sink = note_blocks,
@@ -216,7 +216,7 @@ static void describe(struct compiler *compiler, const struct probe *probe)
 
 static struct error *compile(struct compiler *compiler)
 {
-    const struct dossier_request *request = compiler->request;
+    const struct explanation_request *request = compiler->request;
     TRY(choose_reproducer(compiler));
     if (request->probing.mode == RUN_TRACED)
         TRY(trace(compiler));
@@ -231,12 +231,12 @@ static struct error *compile(struct compiler *compiler)
     return NULL;
 }
 
-struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
-                              json_t **ret)
+struct error *explanation_compile(struct runner *runner, const struct explanation_request *request,
+                                  json_t **ret)
 {
     struct compiler compiler = {runner, runner_target(runner)->program, request,
-                                .dossier = json_object(), .cause = {.depth = 1}};
-    *ret = compiler.dossier;
+                                .explanation = json_object(), .cause = {.depth = 1}};
+    *ret = compiler.explanation;
     struct error *error = compile(&compiler);
     vec_free(&compiler.blocks);
     return error;

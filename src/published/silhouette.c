@@ -1,4 +1,4 @@
-#include "group/silhouette.h"
+#include "published/silhouette.h"
 
 #include <math.h>
 

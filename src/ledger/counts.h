@@ -6,4 +6,4 @@
 
 /* Sets the counts, sites and first sighting of each document in `bugs` from the stored verdicts,
  * and stores those that have inputs as the current bugs, the largest first. */
-struct error *census_store_bugs(struct store *store, json_t *bugs);
+struct error *counts_store_bugs(struct store *store, json_t *bugs);

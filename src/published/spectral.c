@@ -1,4 +1,4 @@
-#include "group/spectral.h"
+#include "published/spectral.h"
 
 #include <cblas.h>
 #include <lapacke.h>

@@ -1,4 +1,4 @@
-#include "group/coverage.h"
+#include "published/coverage.h"
 
 #include "graph/kernel.h"
 

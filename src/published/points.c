@@ -1,4 +1,4 @@
-#include "group/points.h"
+#include "published/points.h"
 
 #include "base/hash.h"
 #include "base/interrupt.h"

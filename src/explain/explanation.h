@@ -4,7 +4,7 @@
 #include "explain/suspects.h"
 #include "reduce/reduce.h"
 
-struct dossier_request {
+struct explanation_request {
     const bytes_t *original, *reduced;
     const struct crash *crash; /* the original's */
     double rate;
@@ -16,5 +16,5 @@ struct dossier_request {
 /* The members of *ret, which the caller releases: "is_reduced" (false if only the original holds
  * up in a plain run), "confirmed", "crash", "report", "allocation_stack", "free_stack", "blocks",
  * "deciding", "excerpts", "fields", "diagnosis", "suspects", "trail" and "graph". */
-struct error *dossier_compile(struct runner *runner, const struct dossier_request *request,
-                              json_t **ret);
+struct error *explanation_compile(struct runner *runner, const struct explanation_request *request,
+                                  json_t **ret);

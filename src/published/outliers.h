@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "group/points.h"
+#include "published/points.h"
 
 /* Tells for each point whether it is isolated sooner than average, which is an anomaly score above
  * one half. */

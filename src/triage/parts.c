@@ -1,4 +1,4 @@
-#include "shard/parts.h"
+#include "triage/parts.h"
 
 #include "base/file.h"
 #include "base/map.h"

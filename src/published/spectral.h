@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "group/points.h"
+#include "published/points.h"
 
 struct embedding {
     const struct points *points; /* borrowed */
