@@ -17,7 +17,7 @@ struct row {
     uint64_t other_fix, violation;
     place_t patched; /* the place of the fix, unless given */
     place_t store;   /* of a bad number on its way */
-    bool is_refuted, is_object, is_in_bulk;
+    bool is_refuted, is_object, is_in_bulk, is_loaded;
 };
 
 static void describe(const struct row *row, struct crash *crash, struct cause *cause)
@@ -40,8 +40,10 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
         cause->candidates[i] = (struct candidate){key, key, ACTION_CONSTRAIN, patch};
     }
     cause->link_count = row->store != 0;
-    cause->links[0] =
-        (struct link){{row->store, .size = 4}, 99, .kind = LINK_STORED, .side = SIDE_NUMBER};
+    cause->links[0] = (struct link){{row->store, .size = 4},
+                                    99,
+                                    .kind = row->is_loaded ? LINK_LOADED : LINK_STORED,
+                                    .side = SIDE_NUMBER};
 }
 
 /* Takes the rows in `order`. Names each one's group by a letter, in the order of the rows. */
@@ -168,6 +170,8 @@ static void a_stored_number_must_cure_and_stand_in_passing_runs(void **state)
     assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7}, {2, 0, REPAIR_MOVED, .store = 7});
     assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7, .is_refuted = true},
                   {2, 0, REPAIR_CURED, .store = 7, .is_refuted = true});
+    assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7, .is_loaded = true},
+                  {2, 0, REPAIR_CURED, .store = 7, .is_loaded = true});
     assert_groups("ab", {1, 0, REPAIR_CURED, .store = 7, .is_in_bulk = true},
                   {2, 0, REPAIR_CURED, .store = 7, .is_in_bulk = true});
 }
