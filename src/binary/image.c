@@ -176,6 +176,28 @@ const struct unit *image_unit_at(const struct image *image, uint64_t address)
     return FIND_HOLDER(&image->units, address);
 }
 
+uint64_t image_pointer(const struct image *image, uint64_t address)
+{
+    uint64_t pointer = 0;
+    const uint8_t *bytes = image_bytes(image, address, sizeof pointer);
+    if (bytes)
+        memcpy(&pointer, bytes, sizeof pointer);
+    if (!bytes || pointer || strcmp(image_section_at(image, address)->name, ".data.rel.ro") != 0)
+        return pointer;
+    /* Some linkers leave it to the relocation alone. */
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        GElf_Shdr header;
+        GElf_Rela relocation;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+            continue;
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
+            if (relocation.r_offset == address && !GELF_R_SYM(relocation.r_info))
+                return relocation.r_addend;
+    }
+    return 0;
+}
+
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
 {
     const struct section *section = image_section_at(image, address);

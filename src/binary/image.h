@@ -58,6 +58,8 @@ const struct symbol *image_variable_at(const struct image *image, uint64_t addre
 const struct unit *image_unit_at(const struct image *image, uint64_t address);
 /* The `size` bytes at `address`, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size);
+/* The address that the constant pointer at `address` has once it is loaded; 0 if none is known. */
+uint64_t image_pointer(const struct image *image, uint64_t address);
 
 /* The name of the function that a call to `address` runs, through the PLT too, or NULL. */
 const char *image_callee_name(const struct image *image, uint64_t address);

@@ -35,6 +35,10 @@ static void module_destroy(struct module *module)
 {
     code_destroy(module->code);
     source_index_destroy(module->source);
+    records_destroy(module->records);
+    map_each (entry, &module->access_types)
+        free((struct access_type *)entry->value);
+    map_free(&module->access_types);
     image_destroy(module->image);
     vec_free(&module->own_functions);
     vec_free(&module->chosen);
@@ -306,6 +310,78 @@ char *program_variable(struct program *program, place_t place, uint8_t reg, bool
 {
     return program_find_variable(program, place, is_store ? VARIABLE_MEMORY : VARIABLE_RESULT, reg)
         .name;
+}
+
+/* Takes the lock, unless it returns NULL for a place that is not traced. */
+static struct module *lock_records(struct program *program, place_t place)
+{
+    struct module *module = program_module_at(program, place);
+    if (!module || !module->code)
+        return NULL;
+    pthread_mutex_lock(&program->lock);
+    module->records = module->records ?: records_create(module->image);
+    return module;
+}
+
+struct access_type program_find_type(struct program *program, place_t place)
+{
+    struct module *module = lock_records(program, place);
+    if (!module)
+        return (struct access_type){0};
+    struct access_type type;
+    uint64_t *known = map_at(&module->access_types, place);
+    if (!*known) {
+        type = variables_find_type(module->code, module->records, place_address(place));
+        *known = (uintptr_t)xmemdup(&type, sizeof type);
+    }
+    type = *(const struct access_type *)*known;
+    pthread_mutex_unlock(&program->lock);
+    return type;
+}
+
+const struct record_type *program_find_class(struct program *program, place_t place)
+{
+    const struct module *module = lock_records(program, place);
+    if (!module)
+        return NULL;
+    const struct record_type *record = records_find_class(module->records, place_address(place));
+    pthread_mutex_unlock(&program->lock);
+    return record;
+}
+
+bool program_is_a(struct program *program, place_t place, const struct record_type *whole,
+                  const struct record_type *part)
+{
+    const struct module *module = lock_records(program, place);
+    if (!module)
+        return false;
+    bool is_a = records_is_a(module->records, whole, part);
+    pthread_mutex_unlock(&program->lock);
+    return is_a;
+}
+
+bool program_types_agree(struct program *program, place_t place, struct mistaking types,
+                         int64_t offset)
+{
+    const struct module *module = lock_records(program, place);
+    if (!module)
+        return true;
+    bool agree = records_agree(module->records, types.real, types.held, offset);
+    pthread_mutex_unlock(&program->lock);
+    return agree;
+}
+
+struct typing program_find_typing(struct program *program, place_t place, unsigned level,
+                                  struct mistaking types)
+{
+    const source_frames_t *frames = program_source(program, place);
+    const struct module *module = level < frames->count ? lock_records(program, place) : NULL;
+    if (!module)
+        return (struct typing){0};
+    struct typing typing = records_find_typing(module->records, place_address(place), level,
+                                               frames->items[level].line, types);
+    pthread_mutex_unlock(&program->lock);
+    return typing;
 }
 
 bool program_takes_flag(struct program *program, place_t place)

@@ -19,8 +19,10 @@ struct module {
     bool is_large; /* then only the functions in `chosen` are decoded: see choice.h */
     u64s_t chosen;
     struct source_index *source;
-    struct code *code;    /* NULL unless it is traced */
-    uint32_t first_block; /* the id of code->blocks[0] */
+    struct records *records; /* NULL until they are first needed */
+    struct map access_types; /* an address to its struct access_type */
+    struct code *code;       /* NULL unless it is traced */
+    uint32_t first_block;    /* the id of code->blocks[0] */
 };
 
 struct program;
@@ -55,6 +57,15 @@ struct source_variable program_find_variable(struct program *program, place_t pl
                                              enum variable_role role, uint8_t reg);
 /* Only the name of a result, or of what is stored. */
 char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store);
+/* As their namesakes in variables.h and records.h. Records are those of the module at `place`. */
+struct access_type program_find_type(struct program *program, place_t place);
+const struct record_type *program_find_class(struct program *program, place_t place);
+bool program_is_a(struct program *program, place_t place, const struct record_type *whole,
+                  const struct record_type *part);
+bool program_types_agree(struct program *program, place_t place, struct mistaking types,
+                         int64_t offset);
+struct typing program_find_typing(struct program *program, place_t place, unsigned level,
+                                  struct mistaking types);
 /* Whether the innermost function at the place takes a bool first. */
 bool program_takes_flag(struct program *program, place_t place);
 /* The start of the traced instruction that the place lies in, or 0. */

@@ -4,9 +4,6 @@
 
 #include <dwarf.h>
 
-#define die_each(child, parent) \
-    for (int status = dwarf_child(parent, child); !status; status = dwarf_siblingof(child, child))
-
 bool die_type(Dwarf_Die *die, Dwarf_Die *ret)
 {
     Dwarf_Attribute attribute;
@@ -182,13 +179,26 @@ bool scope_find_memory(struct scope *scope, uint64_t address, struct location wh
     return is_found;
 }
 
+static bool is_in_register(Dwarf_Die *die, uint64_t address, uint8_t reg)
+{
+    Dwarf_Op *at = is_variable(die) ? operation_at(die, DW_AT_location, address) : NULL;
+    return at && reg < FIRST_VECTOR && register_of((uint64_t)at->atom - DW_OP_reg0) == reg;
+}
+
 bool scope_find_register(struct scope *scope, uint64_t address, uint8_t reg, Dwarf_Die *ret)
 {
     for (int i = scope->count; i-- > scope->function;)
-        die_each (ret, &scope->dies[i]) {
-            Dwarf_Op *at = is_variable(ret) ? operation_at(ret, DW_AT_location, address) : NULL;
-            if (at && reg < FIRST_VECTOR && register_of((uint64_t)at->atom - DW_OP_reg0) == reg)
+        die_each (ret, &scope->dies[i])
+            if (is_in_register(ret, address, reg))
                 return true;
-        }
     return false;
+}
+
+void scope_list_register(struct scope *scope, uint64_t address, uint8_t reg, dies_t *ret)
+{
+    Dwarf_Die variable;
+    for (int i = scope->count; i-- > 1;)
+        die_each (&variable, &scope->dies[i])
+            if (is_in_register(&variable, address, reg))
+                vec_append(ret, &variable, 1);
 }

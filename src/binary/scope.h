@@ -5,6 +5,11 @@
 
 enum { MAX_SCOPES = 32 };
 
+#define die_each(child, parent) \
+    for (int status = dwarf_child(parent, child); !status; status = dwarf_siblingof(child, child))
+
+typedef VEC(Dwarf_Die) dies_t;
+
 struct scope {
     const struct image *image;
     Dwarf_Die dies[MAX_SCOPES]; /* from the unit inwards */
@@ -26,6 +31,8 @@ bool scope_open(const struct image *image, uint64_t address, struct scope *ret);
 
 /* These look at the registers as they are before the instruction at `address`. */
 bool scope_find_register(struct scope *scope, uint64_t address, uint8_t reg, Dwarf_Die *ret);
+/* Appends all such variables, also those of the callers that the function is inlined in. */
+void scope_list_register(struct scope *scope, uint64_t address, uint8_t reg, dies_t *ret);
 /* The local or global variable that covers `where`, which lies `*ret_offset` bytes into it. */
 bool scope_find_memory(struct scope *scope, uint64_t address, struct location where, Dwarf_Die *ret,
                        int64_t *ret_offset);

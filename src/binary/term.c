@@ -24,7 +24,7 @@ static enum term_kind kind_of_value(Dwarf_Die *type)
 struct term term_address(Dwarf_Die *variable, int64_t offset)
 {
     struct term term = {TERM_ADDRESS, .factor = 1, .offset = offset};
-    return die_type(variable, &term.type) && extend(&term, "", dwarf_diename(variable), "")
+    return die_type(variable, &term.type) && extend(&term, "", dwarf_diename(variable) ?: "", "")
                ? term
                : UNKNOWN_TERM;
 }

@@ -20,6 +20,7 @@ struct reader {
     struct map jumpers; /* an address to the instruction that jumps there, or SEVERAL */
     int steps;
     struct source_variable found;
+    struct records *records; /* if types are wanted, and not names */
 };
 
 static void reader_free(struct reader *reader)
@@ -223,6 +224,38 @@ static struct term read_result(struct reader *reader, const struct instruction *
     }
 }
 
+/* A cast leaves two variables in one register. The one that says more has the larger type. */
+static bool find_variable(struct reader *reader, uint64_t address, uint8_t reg, Dwarf_Die *ret)
+{
+    if (!reader->records)
+        return scope_find_register(&reader->scope, address, reg, ret);
+    AUTO_VEC dies_t all = {0};
+    const struct record_type *best = NULL;
+    Dwarf_Die type;
+    scope_list_register(&reader->scope, address, reg, &all);
+    vec_each (variable, &all) {
+        const struct record_type *target =
+            die_type(variable, &type) ? records_find_target(reader->records, &type) : NULL;
+        if (variable == all.items ||
+            (target && (!best || target->size > best->size ||
+                        (target != best && records_is_a(reader->records, target, best))))) {
+            *ret = *variable;
+            best = target;
+        }
+    }
+    return all.count;
+}
+
+/* A call's result has a type, though it has no name. */
+static struct term read_returned(struct reader *reader, const struct instruction *call)
+{
+    struct scope callee;
+    return reader->records && call->kind == INSTRUCTION_CALL &&
+                   scope_open(reader->code->image, call->target, &callee)
+               ? term_value(&callee.dies[1])
+               : UNKNOWN_TERM;
+}
+
 /* What the register holds before the instruction. */
 static struct term read_register(struct reader *reader, const struct instruction *at, uint8_t reg)
 {
@@ -234,12 +267,14 @@ static struct term read_register(struct reader *reader, const struct instruction
     bool is_asked = false;
     for (int i = 0; i < LOOK_BACK; i++) {
         if (!is_asked && !(at->flags & IS_CHECK)) {
-            if (scope_find_register(&reader->scope, at->address, reg, &variable))
+            if (find_variable(reader, at->address, reg, &variable))
                 return term_value(&variable);
             is_asked = true;
         }
-        if (!(at = before(reader, at)) || (instruction_is_call(at) && CALLER_SAVED >> reg & 1))
+        if (!(at = before(reader, at)))
             break;
+        if (instruction_is_call(at) && CALLER_SAVED >> reg & 1)
+            return reg == REGISTER_RESULT ? read_returned(reader, at) : UNKNOWN_TERM;
         effect_decode(reader->code->image, at, &effect);
         if (!(effect.written >> reg & 1))
             continue;
@@ -369,16 +404,70 @@ static uint64_t find_check(const struct reader *reader, const struct instruction
     return report->address;
 }
 
+/* Returns the instruction, or NULL without debug information for it. */
+static const struct instruction *reader_open(struct reader *reader, uint64_t address)
+{
+    const struct instruction *at = code_find_over(reader->code, address);
+    if (!at || !reader->code->image->dwarf)
+        return NULL;
+    list_jumpers(reader, at);
+    reader->asked = find_check(reader, at);
+    return scope_open(reader->code->image, reader->asked, &reader->scope) ? at : NULL;
+}
+
+static const struct record_type *record_of(struct reader *reader, struct term term)
+{
+    return term.kind == TERM_POINTER   ? records_find_target(reader->records, &term.type)
+           : term.kind == TERM_ADDRESS ? records_find(reader->records, &term.type)
+                                       : NULL;
+}
+
+static struct term find_address(struct reader *reader, const struct instruction *at)
+{
+    struct effect effect;
+    effect_decode(reader->code->image, at, &effect);
+    if (at->kind == INSTRUCTION_INDIRECT_CALL && effect.size)
+        return read_address(reader, at, &effect);
+    if (at->kind != INSTRUCTION_PLAIN)
+        return find_term(reader, at, VARIABLE_ARRAY, NO_REGISTER);
+    if (effect.operation == OPERATION_ADDRESS || effect.size)
+        return read_address(reader, at, &effect);
+    /* ASan's check of an access starts by shifting its address. */
+    return effect.operation == OPERATION_SHIFT_RIGHT
+               ? read_operand(reader, at, &effect, effect.sources[0])
+           : effect.operation == OPERATION_ADD ? read_result(reader, at, &effect)
+                                               : UNKNOWN_TERM;
+}
+
+static struct access_type type_of_access(struct reader *reader, const struct instruction *at)
+{
+    struct term address = find_address(reader, at), content = term_load(address, sizeof(uint64_t));
+    struct access_type type = {record_of(reader, address), address.offset, address.index_count,
+                               .target = record_of(reader, content),
+                               .element = record_of(reader, term_load(content, sizeof(uint64_t)))};
+    type.is_variant = type.object && records_is_variant(reader->records, type.object,
+                                                        type.offset % type.object->size);
+    if (content.kind != TERM_POINTER || record_of(reader, content))
+        type.element = NULL;
+    return type;
+}
+
+struct access_type variables_find_type(const struct code *code, struct records *records,
+                                       uint64_t address)
+{
+    AUTO(reader_free) struct reader reader = {code, .records = records};
+    const struct instruction *at = reader_open(&reader, address);
+    if (at && at->kind == INSTRUCTION_CALL && !(at->flags & CALLS_REPORT))
+        return (struct access_type){.target = record_of(&reader, read_returned(&reader, at))};
+    return at ? type_of_access(&reader, at) : (struct access_type){0};
+}
+
 struct source_variable variables_find(const struct code *code, uint64_t address,
                                       enum variable_role role, uint8_t reg)
 {
     AUTO(reader_free) struct reader reader = {code};
-    const struct instruction *at = code_find_over(code, address);
-    if (!at || !code->image->dwarf)
-        return (struct source_variable){0};
-    list_jumpers(&reader, at);
-    reader.asked = find_check(&reader, at);
-    if (!scope_open(code->image, reader.asked, &reader.scope))
+    const struct instruction *at = reader_open(&reader, address);
+    if (!at)
         return (struct source_variable){0};
     struct term term = find_term(&reader, at, role, reg);
     if (role == VARIABLE_ARRAY ? term.kind < TERM_POINTER

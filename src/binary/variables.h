@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/code.h"
+#include "binary/records.h"
 
 enum variable_role {
     VARIABLE_RESULT, /* what the instruction loads, or leaves in a register */
@@ -23,6 +24,18 @@ struct source_variable {
  * The caller frees the name. */
 struct source_variable variables_find(const struct code *code, uint64_t address,
                                       enum variable_role role, uint8_t reg);
+
+/* How an instruction sees the memory that it accesses, or whose address it works out. */
+struct access_type {
+    const struct record_type *object;  /* that the memory is a part of, or NULL */
+    int64_t offset;                    /* within that, less any index */
+    bool is_indexed, is_variant;       /* a variant lies in a union */
+    const struct record_type *target;  /* that the memory points to, or that a call returns */
+    const struct record_type *element; /* the same, if it points to pointers */
+};
+
+struct access_type variables_find_type(const struct code *code, struct records *records,
+                                       uint64_t address);
 
 static inline void variable_free(struct source_variable *variable)
 {

@@ -1,6 +1,6 @@
 /* A missing check belongs where the bad value is made or taken in, not where it finally faults. So
  * each kind of fault follows its values back to that point. This reads nothing but the slice. */
-#include "violation/finder.h"
+#include "violation/objects.h"
 
 static bool starts_from_null(const struct finder *finder, const trail_t *pointer)
 {
@@ -20,7 +20,7 @@ static bool is_stale(const struct finder *finder, const trail_t *pointer)
 {
     const struct crash *crash = &finder->slice->crash;
     const struct value *object = value_at(finder->slice, *vec_last(pointer));
-    return crash_is(crash, "double-free") ||
+    return finder->slice->lives.is_pooled || crash_is(crash, "double-free") ||
            (crash_is(crash, "heap-use-after-free") &&
             (object->kind != VALUE_BLOCK || object->bits == finder->slice->block.start));
 }
@@ -32,6 +32,8 @@ static void examine_pointer(struct finder *finder, const trail_t *pointer)
     value_id unset = trail_find(slice, pointer, KIND(UNSET) | KIND(COMPUTED));
     if (value_is(slice, unset, KIND(UNSET)) && !site_of(slice, unset)->is_library_call)
         invalid_examine(finder, pointer, FLAW_UNSET);
+    else if (slice->lives.unset.member)
+        invalid_examine(finder, pointer, FLAW_WILD);
     else if (starts_from_null(finder, pointer))
         invalid_examine(finder, pointer, FLAW_NULL);
     else if (is_stale(finder, pointer))
@@ -97,4 +99,5 @@ void cause_examine(const struct slice *slice, struct cause *ret)
         condition_examine(&finder);
     else
         examine_fault(&finder);
+    type_examine(&finder);
 }

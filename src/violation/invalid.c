@@ -1,7 +1,24 @@
 /* A value that is no use at all: a NULL or wild pointer, or a divisor of zero. The check belongs
  * where the function at fault took it in. */
 #include "base/hash.h"
-#include "violation/finder.h"
+#include "violation/objects.h"
+
+/* Whether the NULL that `store` wrote came straight from a call, which may have been inlined. */
+static bool is_failure(const struct slice *slice, value_id result, value_id store)
+{
+    const struct site *site = site_of(slice, store);
+    if (value_at(slice, result)->bits || (!site->callee && site->effect.size < sizeof(uint64_t)))
+        return false;
+    if (!value_is(slice, result, KIND(CONSTANT) | KIND(LOAD)))
+        return value_is(slice, result, KIND(RETURN) | KIND(LIBRARY));
+    /* An inlined call leaves only the value, in a function of another name. */
+    struct path_frame caller = path_meeting(slice, result, store);
+    const struct source_frame *maker =
+        program_own_frame(slice->program, value_place(slice, result));
+    return (maker && caller.source && strcmp(maker->function, caller.source->function) != 0) ||
+           (value_is(slice, result, KIND(CONSTANT)) && site_of(slice, result) != site &&
+            site->effect.operation == OPERATION_COPY && value_has(slice, result, WAS_CHOSEN));
+}
 
 /* A function that stores what a call gave it, untested, hands the failure on to all who load it. */
 static void find_stored_result(struct finder *finder, const trail_t *trail, enum trail_type type)
@@ -11,44 +28,28 @@ static void find_stored_result(struct finder *finder, const trail_t *trail, enum
         value_id result = trail->items[i], store = trail->items[i - 1];
         if (!value_is(slice, store, KIND(STORE)))
             continue;
-        /* An inlined call leaves only its constant, in a function of another name. */
-        struct program *program = slice->program;
-        bool is_inlined = value_is(slice, result, KIND(CONSTANT)) &&
-                          program_source(program, value_place(slice, result))->count >
-                              program_source(program, value_place(slice, store))->count;
-        bool is_chosen = value_is(slice, result, KIND(CONSTANT)) &&
-                         site_of(slice, result) != site_of(slice, store) &&
-                         site_of(slice, store)->effect.operation == OPERATION_COPY &&
-                         value_has(slice, result, WAS_CHOSEN);
-        if (value_is(slice, result, KIND(RETURN) | KIND(LIBRARY)) || is_inlined || is_chosen) {
-            struct patch repair = chain_repair(finder, trail, store, type, 1);
-            finder->cause->producer =
-                hash_number(blame_position(slice, value_place(slice, store), 2),
-                            blame_position(slice, value_place(slice, result), 2));
-            finder_note(finder, VIOLATION_UNTESTED, finder->cause->producer,
-                        value_place(slice, store), store);
-            chain_add_candidate(finder, ACTION_CONSTRAIN, finder->cause->producer,
-                                value_place(slice, store), &repair);
-        }
+        if (!is_failure(slice, result, store))
+            return;
+        struct patch repair = chain_repair(finder, trail, store, type, 1);
+        struct path_frame keeper = path_meeting(slice, store, result),
+                          caller = path_meeting(slice, result, store);
+        uint64_t key = hash_number(lifetime_line(&keeper), lifetime_line(&caller));
+        finder_note(finder, VIOLATION_UNTESTED, key, keeper.place, store);
+        chain_add_candidate(finder, ACTION_CONSTRAIN, key, keeper.place, &repair);
         return;
     }
 }
 
-/* Garbage that was loaded from an object often means that the object is not what it was taken for.
- */
-static void follow_object(struct finder *finder, value_id load)
+/* Those who use an object cannot tell that its maker has left a member unset. */
+static void blame_maker(struct finder *finder, value_id blank)
 {
-    const struct slice *slice = finder->slice;
-    AUTO_VEC trail_t object = {0};
-    trail_follow(slice, value_at(slice, load)->b, TRAIL_POINTER, &object);
-    value_id intake = trail_intake(slice, &object);
-    chain_add(finder, value_at(slice, load)->b, SIDE_OBJECT, NO_LINK);
-    if (blame_depth(slice, intake) > blame_boundary(slice))
-        return;
-
-    chain_add_candidate(finder, ACTION_CONSTRAIN,
-                        blame_position(slice, blame_anchor(slice, intake), 2),
-                        blame_anchor(slice, intake), NULL);
+    const struct unset_member *unset = &finder->slice->lives.unset;
+    const source_frames_t *frames = program_source(finder->slice->program, unset->maker);
+    const char *maker = unset->maker && unset->inlined < frames->count
+                            ? frames->items[unset->inlined].function
+                            : "";
+    finder_note(finder, VIOLATION_UNSET, hash_text(unset->member, maker),
+                unset->maker ?: value_place(finder->slice, blank), blank);
 }
 
 static bool is_global(const struct slice *slice, value_id load)
@@ -73,10 +74,12 @@ void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw
                             &repair);
         return;
     }
+    if (slice->lives.unset.member)
+        return blame_maker(finder, end);
     if (is_global(slice, end))
         chain_add_candidate(finder, ACTION_CONSTRAIN, value_at(slice, end)->extra,
                             value_place(slice, end), &repair);
-    if (flaw == FLAW_NULL)
+    if (flaw == FLAW_NULL && !slice->lives.cast.place)
         find_stored_result(finder, trail, type);
     chain_blame_intake(finder, trail, type, 1);
     if (flaw == FLAW_NULL && value_is(slice, intake, KIND(RETURN)) &&
@@ -85,5 +88,5 @@ void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw
     if (is_global(slice, intake) && end == intake)
         cause->depth = 1;
     if (value_is(slice, intake, KIND(LOAD)) && !is_global(slice, intake))
-        follow_object(finder, intake);
+        chain_add(finder, value_at(slice, intake)->b, SIDE_OBJECT, NO_LINK);
 }

@@ -1,9 +1,22 @@
 /* A pointer outlived its block. Either a running function kept it across the call that freed or
  * moved the block, or it lay in memory and nobody cleared it. */
 #include "base/hash.h"
-#include "violation/finder.h"
+#include "violation/objects.h"
 
-enum { FEW_FREES = 16 };
+uint64_t lifetime_line(const struct path_frame *frame)
+{
+    const struct source_frame *source = frame->source;
+    return source && source->line ? hash_text(source->line, source->function) : frame->place;
+}
+
+struct path_frame lifetime_keeper(const struct slice *slice, value_id store)
+{
+    AUTO_VEC trail_t stored = {0};
+    trail_follow(slice, value_at(slice, store)->a, TRAIL_POINTER, &stored);
+    value_id intake = trail_intake(slice, &stored);
+    return path_meeting(slice, store,
+                        intake && !value_is(slice, intake, KIND(STORE)) ? intake : store);
+}
 
 static bool is_move(const struct slice *slice, value_id free)
 {
@@ -19,6 +32,12 @@ static struct patch keep_block(const struct finder *finder, value_id free)
     patch.point.place = value_place(slice, free);
     patch.point.reg = ARGUMENT_REGISTERS[0];
     patch.point.size = 8;
+    if (slice->lives.is_pooled) {
+        patch.point.reg = ARGUMENT_REGISTERS[1];
+        patch.action = PATCH_SET;
+        patch.high = INT64_MAX;
+        return patch;
+    }
     patch.point.is_after = is_move(slice, free);
     patch.action = is_move(slice, free) ? PATCH_REVIVE : PATCH_SET;
     patch.low = (int64_t)finder->slice->block.start;
@@ -50,7 +69,11 @@ static value_id find_loan(const struct slice *slice, const trail_t *pointer, val
 
 static uint64_t decision_position(const struct slice *slice, value_id free)
 {
-    return blame_position(slice, value_place(slice, find_decision(slice, free)), 1);
+    value_id decision = find_decision(slice, free);
+    /* Whoever passes on a counted object does not know that it will die. */
+    struct path_frame freer =
+        path_meeting(slice, slice->lives.is_counted ? decision : free, decision);
+    return lifetime_line(&freer);
 }
 
 /* `taken` is the last value on the pointer's trail from before the block was freed. */
@@ -81,34 +104,56 @@ static void examine_kept(struct finder *finder, const trail_t *pointer, value_id
     cause->producer = is_long_kept ? call : 0;
 }
 
+/* The store that made two objects of one type own the block, as a shallow copy does; or 0. */
+static value_id find_second_owner(const struct slice *slice, const trail_t *pointer, value_id store,
+                                  value_id free)
+{
+    AUTO_VEC trail_t freed = {0};
+    trail_follow(slice, value_at(slice, free)->a, TRAIL_POINTER, &freed);
+    value_id other = trail_find(slice, &freed, KIND(STORE));
+    bool is_alike = slice->lives.holder && slice->lives.holder == slice->lives.owner;
+    bool frees_alike = crash_is(&slice->crash, "double-free") &&
+                       value_at(slice, trail_find(slice, pointer, KIND(LOAD)))->site ==
+                           value_at(slice, trail_find(slice, &freed, KIND(LOAD)))->site;
+    return other && other != store && (is_alike || frees_alike) ? MAX(store, other) : 0;
+}
+
+/* Whoever frees a block by hand must clear its holders, unless one had no right to keep it. */
+static void blame_freer(struct finder *finder, const trail_t *pointer, value_id store,
+                        value_id free, uint64_t key)
+{
+    const struct slice *slice = finder->slice;
+    struct patch repair = keep_block(finder, free);
+    value_id loan = find_loan(slice, pointer, free);
+    uint64_t decided = finder->cause->producer = decision_position(slice, free);
+    if (loan) {
+        place_t borrower;
+        uint64_t borrowed = blame_meeting(slice, loan, store, &borrower);
+        chain_add_candidate(finder, ACTION_KEEP, hash_number(borrowed, decided), borrower, &repair);
+    }
+    chain_add_candidate(finder, ACTION_KEEP, key, value_place(slice, find_decision(slice, free)),
+                        &repair);
+}
+
 static void examine_dangling(struct finder *finder, const trail_t *pointer, value_id store,
                              value_id free)
 {
     const struct slice *slice = finder->slice;
     struct cause *cause = finder->cause;
-    struct patch repair = keep_block(finder, free);
-    value_id decision = find_decision(slice, free);
-    uint64_t kept =
-        blame_position(slice, value_place(slice, store), 2) ^ chain_point(slice, store).caller;
-    uint64_t decided = decision_position(slice, free);
-    value_id loan = find_loan(slice, pointer, free);
-    place_t borrower = 0;
-    uint64_t borrowed = loan ? blame_meeting(slice, loan, store, &borrower) : 0;
-    if (loan)
-        chain_add_candidate(finder, ACTION_KEEP,
-                            is_move(slice, free) ? borrowed : hash_number(borrowed, decided),
-                            borrower, &repair);
     cause->taken = value_place(slice, store);
     cause->depth = MIN(blame_depth(slice, trail_intake(slice, pointer)), blame_boundary(slice));
-    if (is_move(slice, free)) {
-        cause->producer = kept;
-        chain_add_candidate(finder, ACTION_KEEP, kept, value_place(slice, store), &repair);
+    if (slice->lives.is_counted && count_examine(finder, store))
         return;
-    }
-    cause->producer = decided;
-    if (site_of(slice, free)->count <= FEW_FREES || site_of(slice, store)->count <= FEW_FREES)
-        chain_add_candidate(finder, ACTION_KEEP, hash_number(decided, kept),
-                            value_place(slice, decision), &repair);
+    value_id copy = slice->lives.is_counted ? 0 : find_second_owner(slice, pointer, store, free);
+    struct path_frame keeper = lifetime_keeper(slice, copy ?: store);
+    uint64_t key =
+        hash_number(decision_position(slice, free), slice->lives.holder ?: lifetime_line(&keeper));
+    if (copy)
+        finder_note(finder, VIOLATION_STALE, lifetime_line(&keeper), keeper.place, copy);
+    else if (slice->lives.is_swept || is_move(slice, free)) /* it must know of each holder */
+        finder_note(finder, VIOLATION_STALE, key, keeper.place, free);
+    else
+        blame_freer(finder, pointer, store, free, key);
 }
 
 void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id free)
