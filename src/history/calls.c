@@ -182,6 +182,16 @@ static void check_write(const struct call *call, uint64_t target, uint64_t size)
                        argument(call, callee->length), (struct range){target, target + size});
 }
 
+/* A fixed length is that of a whole structure. */
+static void check_fields(const struct call *call, uint64_t target, uint64_t size)
+{
+    const struct library_function *callee = call->frame->callee;
+    if (!(callee->length | callee->count) ||
+        value_has(call->history, argument(call, callee->length), IS_VARIABLE) ||
+        value_has(call->history, argument(call, callee->count), IS_VARIABLE))
+        strays_check_fields(call->history, target, (struct range){target, target + size});
+}
+
 static value_id use_stream(const struct call *call)
 {
     struct history *history = call->history;
@@ -203,6 +213,7 @@ static value_id use_stream(const struct call *call)
     } else {
         uint64_t items = callee->kind == LIBRARY_READ_ALL ? 1 : MAX((int32_t)call->result, 0);
         *position += items * bits(call, callee->length, 1);
+        check_fields(call, bits(call, callee->target, 0), *position - start);
         read_input(call, bits(call, callee->target, 0), start, *position - start);
         check_write(call, bits(call, callee->target, 0), *position - start);
     }
@@ -213,6 +224,9 @@ static void copy_memory(const struct call *call, uint64_t target, uint64_t size)
 {
     const struct library_function *callee = call->frame->callee;
     uint64_t source = bits(call, callee->source, 0);
+    const struct value *first = value_at(call->history, shadow_get(&call->history->memory, source));
+    if (first->kind == VALUE_INPUT || first->size == 1)
+        check_fields(call, target, size);
     moves_copy_block(call->history, target, source, size, argument(call, callee->target));
     check_write(call, target, size);
 }
@@ -263,6 +277,8 @@ static void write_memory(const struct call *call)
         size = MAX(size, unwritten_span(history, target));
     value_id content = add_value(history, fills ? VALUE_CONSTANT : VALUE_LIBRARY, 0, 0);
     size = MIN(size, bits(call, callee->length, size));
+    if (callee->kind == LIBRARY_FORMAT)
+        check_fields(call, target, size);
     shadow_set(&history->memory, target, size,
                moves_note(history, add_value(history, VALUE_STORE, content,
                                              argument(call, callee->target))));

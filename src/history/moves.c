@@ -1,8 +1,9 @@
 /* Values on their way through memory. */
 #include "binary/own_code.h"
 #include "history/recorder.h"
+#include "history/trail.h"
 
-enum { SMALL_COPY = 256, MAX_COPY = 32 << 20 };
+enum { SMALL_COPY = 256, MAX_COPY = 32 << 20, MAX_MOVES = 4 };
 
 static const struct site *last_site(const struct history *history)
 {
@@ -114,6 +115,13 @@ value_id moves_load(struct history *history, const uint64_t *bits, unsigned size
         id = add_value(history, VALUE_UNKNOWN, 0, 0);
         history->values.items[id].stray = stray;
     }
+    uint16_t spoiler = size == sizeof address && history->strays.spoilt.count
+                           ? strays_find_spoiler(history, address)
+                           : 0;
+    if (spoiler && !value_at(history, id)->stray) {
+        id = add_value(history, VALUE_CAST, id, 0);
+        history->values.items[id].stray = spoiler;
+    }
     const struct value *value = value_at(history, id);
     if (is_local(history)) {
         if (id && value->flags & HAS_BITS && (bits || value->size == size))
@@ -140,16 +148,39 @@ static void note_store(struct history *history, uint64_t address)
     site->last_store = address;
 }
 
+/* An element that is narrower than a pointer has no business in one, unless it is a part of another
+ * that is being copied. Nor has a word of the input, which is how a short copy is compiled. */
+static void check_element(struct history *history, value_id store, uint64_t address)
+{
+    const struct value *value = value_at(history, store), *sum = value_at(history, value->b);
+    struct range range = {address, address + last_site(history)->effect.size};
+    if (value->stray || sum->kind != VALUE_SUM || !(sum->b || sum->flags & IS_REPEATED) ||
+        value_at(history, shadow_get(&history->memory, range.end - 1))->size != sizeof address)
+        return;
+    const struct slice *whole = history_whole(history);
+    value_id array = trail_next(whole, value->b, TRAIL_POINTER);
+    bool is_data = range.end - range.start < sizeof address;
+    for (int i = 0; i < MAX_MOVES && value->kind >= VALUE_RETURN && value->kind <= VALUE_CAST;
+         i++) {
+        value = value_at(history, value->a);
+        is_data &= !slice_is_pointer(whole, value->bits);
+    }
+    if (is_data || value->kind == VALUE_FIELD)
+        strays_check_fields(history, value_at(history, array)->bits, range);
+}
+
 void moves_store(struct history *history, value_id id)
 {
     uint64_t address = operand_address(history);
     note_store(history, address);
     if (last_site(history)->is_counter)
         return;
-    if (!is_local(history))
+    if (!is_local(history)) {
         id = check_move(history,
                         add_move(history, VALUE_STORE, id, history_address(history), address),
                         ACCESS_WRITE);
+        check_element(history, id, address);
+    }
     shadow_set(&history->memory, address, last_site(history)->effect.size, id);
 }
 

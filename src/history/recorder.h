@@ -22,6 +22,11 @@ uint16_t strays_check(struct history *history, value_id pointer, value_id length
 /* The same after a write, whose bytes out of bounds then depend on the stray. */
 void strays_check_write(struct history *history, value_id pointer, value_id length,
                         struct range range);
+/* Before data is written to a range, as a part of an array that starts at `array`: notes the
+ * pointers that it replaces. */
+void strays_check_fields(struct history *history, uint64_t array, struct range range);
+/* The stray that has replaced the pointer at an address, or 0. */
+uint16_t strays_find_spoiler(struct history *history, uint64_t slot);
 /* How long the string at an address is at least. */
 uint64_t strays_text_length(struct history *history, uint64_t address);
 

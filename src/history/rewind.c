@@ -2,6 +2,7 @@
  * object. If the crash depends on such a stray, the run is recorded again up to it, and examined as
  * if ASan had stopped it there. A stray that the crash does not depend on is not its cause. */
 #include "history/recorder.h"
+#include "history/trail.h"
 
 #include <signal.h>
 
@@ -86,6 +87,27 @@ static uint16_t find_culprit(struct history *history, const struct crash *crash)
                ?: (is_in_allocator(history, crash) ? find_first(strays, spoils_allocator) : 0);
 }
 
+/* Memory that held a pointer may be put to another use. The write was wrong only if the crash takes
+ * what it wrote for that pointer. */
+static bool is_to_blame(struct history *history, const struct crash *crash, uint16_t stray)
+{
+    if (stray_at(&history->strays, stray)->kind != STRAY_FIELD)
+        return true;
+    if (crash_is_stop(crash) || crash_is(crash, KIND_DIVISION))
+        return false;
+    AUTO_VEC trail_t pointer = {0};
+    value_id start = fault_find(history, crash).value;
+    trail_follow(history_whole(history), start, TRAIL_POINTER, &pointer);
+    vec_each (id, &pointer) {
+        const struct value *value = value_at(history, *id);
+        if (value->kind == VALUE_COMPUTED)
+            break;
+        if (value->kind == VALUE_CAST && value->stray == stray && !stray_of(history, value->a))
+            return true;
+    }
+    return false;
+}
+
 /* The object that the thread's last step frees for the second time, or NULL. */
 static const struct object *find_double_free(struct history *history)
 {
@@ -102,11 +124,10 @@ static const struct object *find_double_free(struct history *history)
 /* What ASan would have said of the thread's last step. */
 static void describe(const struct history *history, const struct stray *stray, struct crash *ret)
 {
-    static const char *const kinds[] = {[STRAY_OUTSIDE] = "heap-buffer-overflow",
-                                        [STRAY_PAST_GLOBAL] = "global-buffer-overflow",
-                                        [STRAY_FREED] = "heap-use-after-free",
-                                        [STRAY_DOUBLE_FREE] = "double-free",
-                                        [STRAY_FRAME] = "stack-buffer-overflow"};
+    static const char *const kinds[] = {
+        [STRAY_OUTSIDE] = "heap-buffer-overflow", [STRAY_PAST_GLOBAL] = "global-buffer-overflow",
+        [STRAY_FREED] = "heap-use-after-free",    [STRAY_DOUBLE_FREE] = "double-free",
+        [STRAY_FRAME] = "stack-buffer-overflow",  [STRAY_FIELD] = KIND_PAST_FIELD};
     struct program *program = runner_target(history->runner)->program;
     const struct thread *thread = history->thread;
     crash_set_kind(ret, kinds[stray->kind]);
@@ -126,7 +147,7 @@ struct error *rewind_to_stray(struct history **current, struct slice *slice)
         return NULL;
     const struct object *object = history->strays.has_sanitizer ? NULL : find_double_free(history);
     uint16_t culprit = object ? 0 : find_culprit(history, crash);
-    if (!object && !culprit)
+    if (!object && !(culprit && is_to_blame(history, crash, culprit)))
         return NULL;
     struct stray stray =
         object ? (struct stray){.kind = STRAY_DOUBLE_FREE,

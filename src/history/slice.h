@@ -4,6 +4,9 @@
 
 #include "history/lives.h"
 
+/* Of a write that stayed in its object, but ran from an array over a pointer. */
+#define KIND_PAST_FIELD "intra-object-overflow"
+
 /* A register that holds an operand of the fault, where a check could still test it. */
 struct operand_place {
     struct point point; /* its place is 0 if there is none */

@@ -1,3 +1,4 @@
+#include "history/numbers.h"
 #include "history/recorder.h"
 
 enum { MAX_OBJECTS = 1 << 20, SERIES_STEPS = 64, MAX_TEXT = 1 << 16, MAX_MOVES = 16 };
@@ -7,6 +8,7 @@ void strays_reset(struct strays *strays, bool has_sanitizer)
     strays->has_sanitizer = has_sanitizer;
     strays->objects.count = strays->accesses.count = strays->last_on_stack = 0;
     map_free(&strays->globals);
+    map_free(&strays->spoilt);
 }
 
 void strays_free(struct strays *strays)
@@ -14,6 +16,7 @@ void strays_free(struct strays *strays)
     vec_free(&strays->objects);
     vec_free(&strays->accesses);
     map_free(&strays->globals);
+    map_free(&strays->spoilt);
 }
 
 /* Compilers reach one array from another, through the distance between the two. */
@@ -180,6 +183,47 @@ void strays_check_write(struct history *history, value_id pointer, value_id leng
     value_id store = add_value(history, VALUE_STORE, 0, pointer);
     history->values.items[store].stray = stray;
     shadow_set(&history->memory, range.start, range.end - range.start, store);
+}
+
+static bool holds_pointer(struct history *history, uint64_t slot)
+{
+    const struct value *held = value_at(history, shadow_get(&history->memory, slot));
+    return held->size == sizeof slot && held->flags & HAS_BITS &&
+           slice_is_pointer(history_whole(history), held->bits) &&
+           shadow_span(&history->memory, slot, sizeof slot) == sizeof slot;
+}
+
+void strays_check_fields(struct history *history, uint64_t array, struct range range)
+{
+    enum { MAX_SPOILT = 1 << 12, MAX_REACH = 1 << 13 };
+    struct strays *strays = &history->strays;
+    uint16_t number = 0;
+    for (uint64_t slot = range.start & -sizeof slot;
+         slot < MIN(range.end, range.start + MAX_REACH) && strays->spoilt.count < MAX_SPOILT;
+         slot += sizeof slot) {
+        if (slot <= array || !holds_pointer(history, slot))
+            continue;
+        struct stray stray = {.kind = STRAY_FIELD,
+                              .access = ACCESS_WRITE,
+                              .address = MAX(slot, range.start),
+                              .size = range.end - range.start,
+                              .block = {array, slot},
+                              .reach = range};
+        if (!number && strays->accesses.count < MAX_SPOILT)
+            note(history, &number, stray, 0);
+        *map_at(&strays->spoilt, slot) = number;
+    }
+}
+
+uint16_t strays_find_spoiler(struct history *history, uint64_t slot)
+{
+    uint16_t number = map_get(&history->strays.spoilt, slot);
+    value_id id = shadow_get(&history->memory, slot);
+    const struct value *held = value_at(history, id);
+    bool is_set_anew = number && held->flags & HAS_BITS && held->size > 1 &&
+                       !value_is(history, number_source(history_whole(history), id), KIND(FIELD)) &&
+                       shadow_span(&history->memory, slot, sizeof slot) == sizeof slot;
+    return is_set_anew || held->kind == VALUE_BLANK ? 0 : number;
 }
 
 void strays_release(struct history *history, value_id pointer, uint64_t address)

@@ -23,6 +23,7 @@ enum stray_kind {
     STRAY_FREED,
     STRAY_DOUBLE_FREE,
     STRAY_FRAME, /* over the return address of a call that is under way */
+    STRAY_FIELD, /* data over a pointer. It counts only once that is used */
 };
 
 /* An instruction, and how often it had run. */
@@ -48,6 +49,7 @@ struct strays {
     VEC(struct object) objects;
     VEC(struct stray) accesses;
     struct map globals; /* an address that the code names, to its object or 0 */
+    struct map spoilt;  /* the address of a pointer, to its STRAY_FIELD */
     uint16_t last_on_stack;
 };
 

@@ -30,7 +30,9 @@ static void find_object(struct overrun *overrun)
 {
     const struct value *object = value_at(overrun->slice, overrun->object);
     struct range near = overrun->finder->slice->block;
-    if (object->kind == VALUE_BLOCK && object->a)
+    if (crash_is(&overrun->slice->crash, KIND_PAST_FIELD))
+        overrun->extent = near;
+    else if (object->kind == VALUE_BLOCK && object->a)
         overrun->extent = (struct range){object->bits, object->bits + object->extra};
     else if (object->bits >= near.start && object->bits <= near.end)
         overrun->extent = near;
@@ -197,6 +199,11 @@ static value_id find_limit(const struct overrun *overrun, value_id *test)
         if (is_counters)
             break;
     }
+    /* A loop that moves a pointer stops at another, which is the start plus the limit. */
+    while (value_is(slice, found, KIND(SUM)) && !value_has(slice, found, IS_REPEATED) &&
+           !slice_is_nested(slice, found) &&
+           slice_is_pointer(slice, value_at(slice, trail_next(slice, found, TRAIL_POINTER))->bits))
+        found = trail_addend(slice, found) ?: trail_next(slice, found, TRAIL_POINTER);
     return found;
 }
 
@@ -361,6 +368,15 @@ static void blame_size(struct overrun *overrun)
                             value_place(slice, test), &repair);
 }
 
+/* No check of the number serves the crashes that differ in this. */
+static void set_apart(struct cause *cause, uint64_t difference)
+{
+    cause->producer = hash_number(cause->producer, difference);
+    for (size_t i = 0; i < cause->candidate_count; i++)
+        if (cause->candidates[i].action == ACTION_CONSTRAIN)
+            cause->candidates[i].key = hash_number(cause->candidates[i].key, difference);
+}
+
 static void blame_number(struct overrun *overrun)
 {
     struct finder *finder = overrun->finder;
@@ -381,6 +397,11 @@ static void blame_number(struct overrun *overrun)
                             !overrun->sum || trail_amount(slice, overrun->sum) > 0,
                             room_of(overrun));
     }
+    /* The source of a copy and its target each need a check. */
+    const struct library_function *callee = slice->sites.items[slice->last_site].callee;
+    if (callee && callee->kind == LIBRARY_COPY && slice->crash.access == ACCESS_READ &&
+        !cause->violation.kind)
+        set_apart(cause, ACCESS_READ);
     if (cause->producer && cause->depth > 1)
         cause->producer ^= unwatched_writer(overrun);
 }
@@ -390,6 +411,13 @@ static unsigned intake_depth(const struct slice *slice, value_id number)
     AUTO_VEC trail_t trail = {0};
     trail_follow(slice, number, TRAIL_NUMBER, &trail);
     return blame_depth(slice, trail_intake(slice, &trail));
+}
+
+/* No caller can know how long the text will be. */
+static bool formats_text(const struct slice *slice)
+{
+    const struct library_function *callee = slice->sites.items[slice->last_site].callee;
+    return callee && callee->kind == LIBRARY_FORMAT && slice->crash.access == ACCESS_WRITE;
 }
 
 static void blame_walk(struct overrun *overrun)
@@ -418,7 +446,7 @@ static void blame_walk(struct overrun *overrun)
     depth =
         may_be_reader && !finder->slice->crash.signal ? blame_skip_helpers(slice, depth) : depth;
     finder->cause->flaw = FLAW_BOUNDS;
-    finder->cause->depth = MIN(depth, blame_boundary(slice));
+    finder->cause->depth = formats_text(slice) ? 1 : MIN(depth, blame_boundary(slice));
     overrun->limit = limit;
     bool is_fixed = true;
     vec_each (id, overrun->pointer)
@@ -460,7 +488,7 @@ static uint64_t identify_array(const struct overrun *overrun, unsigned depth)
     if (!value_is(slice, overrun->object, KIND(LOCAL)))
         return slice->fault.object.end && value_is(slice, overrun->object, KIND(GLOBAL))
                    ? slice->fault.object.start
-                   : identify_object(overrun);
+                   : hash_number(identify_object(overrun), room_of(overrun));
     AUTO_VEC own_frames_t frames = crash_own_frames(&slice->crash, slice->program, depth);
     const struct source_frame *owner = frames.count ? *vec_last(&frames) : NULL;
     return owner ? hash_text(depth > 1 ? owner->line : 0, owner->function) : 0;
@@ -473,20 +501,17 @@ static void blame_owner(const struct overrun *overrun)
     const struct slice *slice = overrun->slice;
     const struct value *object = value_at(slice, overrun->object);
     struct cause *cause = overrun->finder->cause;
-    unsigned depth = blame_depth(slice, overrun->object);
+    value_id intake = trail_intake(slice, overrun->pointer);
+    unsigned depth = blame_depth(slice, intake);
     if (depth >= cause->depth)
         return;
-    cause->depth = depth;
+    if (intake == overrun->object)
+        cause->depth = depth;
     bool is_fixed =
         object->kind != VALUE_BLOCK || (object->a && !value_has(slice, object->a, IS_VARIABLE) &&
                                         !value_has(slice, object->b, IS_VARIABLE));
-    if (!is_fixed)
-        return;
-    uint64_t array = identify_array(overrun, depth);
-    cause->producer = hash_number(cause->producer, array);
-    for (size_t i = 0; i < cause->candidate_count; i++)
-        if (cause->candidates[i].action == ACTION_CONSTRAIN)
-            cause->candidates[i].key = hash_number(cause->candidates[i].key, array);
+    if (is_fixed)
+        set_apart(cause, identify_array(overrun, blame_depth(slice, overrun->object)));
 }
 
 bool bounds_examine(struct finder *finder, const trail_t *pointer)
@@ -498,13 +523,15 @@ bool bounds_examine(struct finder *finder, const trail_t *pointer)
         return false;
     find_object(&overrun);
     (find_culprit(&overrun) ? blame_number : blame_walk)(&overrun);
-    if (value_is(slice, overrun.object, KIND(BLOCK) | KIND(LOCAL) | KIND(GLOBAL)) &&
-        trail_intake(slice, pointer) == overrun.object)
+    if (value_is(slice, overrun.object, KIND(BLOCK) | KIND(LOCAL) | KIND(GLOBAL)))
         blame_owner(&overrun);
     blame_size(&overrun);
     if (cause->violation.kind)
         cause->producer = cause->violation.key;
     chain_add(finder, pointer->items[0], SIDE_POINTER, NO_LINK);
+    /* Where an array in a structure ends is not known. */
+    if (crash_is(&slice->crash, KIND_PAST_FIELD))
+        overrun.extent = (struct range){0};
     cause->block_start = overrun.extent.start;
     cause->block_size = overrun.extent.end - overrun.extent.start;
     cause->offset =

@@ -65,6 +65,15 @@ def test_a_write_that_jumps_a_red_zone_is_one_bug_whatever_it_spoils(check, comp
     assert "table[slot] = number;" in groups["slot"]["diagnosis"]["text"]
 
 
+@pytest.mark.parametrize("compiler", [f"clang {ASAN}", "gcc -O2 -g -U_FORTIFY_SOURCE"])
+def test_two_writes_that_leave_their_fields_are_two_bugs(check, pick, compiler):
+    check("board.c", {
+        "cell": [record("C", pick(22, 23), 9) + record(user) for user in "wsws"],
+        "name": [record("N", word(pick, size, size)) + record(user)
+                 for size in (15, 16) for user in "ws"],
+    }, compiler, NO_REDUCING)
+
+
 @pytest.mark.parametrize("compiler", SPELLINGS)
 def test_two_numbers_that_one_unknown_function_reads_are_two_bugs(build, compiler):
     inputs = {"row-0": "4 0", "row-1": "5 1", "column-0": "0 4", "column-1": "1 5"}
