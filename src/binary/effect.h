@@ -59,6 +59,13 @@ enum operation {
     OPERATION_OTHER,
 };
 
+/* Whether its true result may need more bits than its operands. */
+static inline bool operation_is_growing(enum operation operation)
+{
+    return operation >= OPERATION_ADD && operation <= OPERATION_MULTIPLY &&
+           operation != OPERATION_SHIFT_RIGHT;
+}
+
 /* How a branch, a select or a condition takes what was compared. */
 enum order { ORDER_NONE, ORDER_SIGNED, ORDER_UNSIGNED, ORDER_OVERFLOW };
 

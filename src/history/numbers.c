@@ -15,25 +15,27 @@ static bool fits(__int128 number, unsigned size)
     return number >> 8 * size <= 0 && number >> (8 * size - 1) >= -1;
 }
 
-/* Whether the value is the lower part of a number that needs more. Compilers also cut by a mask,
- * whose lowest bits they may know to be zero. */
-static bool is_narrowed(const struct slice *slice, value_id id)
+static bool is_lower_part(const struct value *value, const struct value *wide, unsigned size)
 {
-    const struct value *value = value_at(slice, id), *wide = with_known_bits(slice, value->a);
+    uint64_t kept = low_bytes(wide->bits, size);
+    return size <= value->size &&
+           (value->bits == kept || value->bits == low_bytes(as_signed(kept, size), value->size));
+}
+
+/* How many bytes of its first operand the value keeps. Compilers also cut by a mask, whose lowest
+ * bits they may know to be zero. */
+static unsigned kept_size(const struct slice *slice, value_id id, const struct value *wide)
+{
+    const struct value *value = value_at(slice, id);
     const struct effect *effect = &site_of(slice, id)->effect;
-    bool is_move = value_is(slice, id, MOVES);
-    for (unsigned size = 1; wide && size < wide->size; size *= 2) {
-        uint64_t kept = low_bytes(wide->bits, size), mask = effect->constant;
-        if (fits(value_number(wide), size))
-            return false;
-        if (is_move ? value->bits == kept ||
-                          value->bits == low_bytes(as_signed(kept, size), value->size)
-            : effect->operation == OPERATION_AND && !value->b
-                ? (mask | (mask - 1)) == low_bytes(UINT64_MAX, size)
-                : value->size == size && effect->operation != OPERATION_DIVIDE)
-            return true;
-    }
-    return false;
+    uint64_t mask = effect->constant;
+    for (unsigned size = sizeof(uint32_t); size; size /= 2)
+        if (value_is(slice, id, MOVES) ? is_lower_part(value, wide, size)
+                                       : effect->operation == OPERATION_AND && !value->b &&
+                                             (mask | (mask - 1)) == low_bytes(UINT64_MAX, size))
+            return size;
+    return value->kind >= VALUE_SUM && operation_is_growing(effect->operation) ? value->size
+                                                                               : sizeof value->bits;
 }
 
 /* A constant is always taken with its sign. */
@@ -86,7 +88,12 @@ enum bit_loss number_loss(const struct slice *slice, value_id id)
     if (!value_is(slice, id, MOVES | KIND(SUM) | KIND(COMPUTED)) || !value->size ||
         (value->flags & (HAS_BITS | IS_VARIABLE | IS_REPEATED)) != (HAS_BITS | IS_VARIABLE))
         return LOSS_NONE;
-    if (is_narrowed(slice, id))
+    /* The lower halves of two pointers are enough for their distance. */
+    const struct value *wide = with_known_bits(slice, value->a);
+    if (!wide || (wide->bits >> 32 && slice_is_pointer(slice, wide->bits)))
+        return LOSS_NONE;
+    unsigned kept = kept_size(slice, id, wide);
+    if (kept < wide->size && !fits(value_number(wide), kept))
         return LOSS_NARROWED;
     __int128 with_sign, without;
     if (value->kind < VALUE_SUM || value->size < 2 || !work_out(slice, id, true, &with_sign) ||

@@ -98,8 +98,9 @@ bool inputs_is_unseen(const struct history *history, value_id id);
 /* Its offset in the input, or -1. This is slow. */
 int64_t inputs_locate(const struct history *history, value_id id);
 
-/* texts.c: the slice's `fault.unterminated`, once the rest of its fault and its tests are known. */
-value_id texts_find_unterminated(struct history *history, const struct slice *slice);
+/* texts.c: sets the slice's `fault.unterminated`, once the rest of its fault and its tests are
+ * known. */
+void texts_find_facts(struct history *history, struct slice *slice);
 
 /* stops.c: if one of libc's checked functions stopped the run, makes the slice's crash the overrun
  * that it prevented, as ASan would have reported it. */

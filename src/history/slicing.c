@@ -211,14 +211,7 @@ static void list_earlier_blocks(const struct history *history, struct slice *sli
 static void find_fault_facts(struct history *history, struct slice *slice)
 {
     slice->fault = fault_find(history, &slice->crash);
-    /* A string that is handed on in a list of arguments shows in no register. */
-    const struct site *last = &history->sites.items[history->thread->last_site];
-    if (last->is_library_call && !(last->flags & CALLS_RUNTIME) &&
-        slice->crash.access == ACCESS_READ && slice->fault.address != slice->crash.address &&
-        slice->block.end == slice->crash.address)
-        slice->fault = (struct fault){map_get(&history->blocks, slice->block.start),
-                                      .address = slice->crash.address};
-    slice->fault.unterminated = texts_find_unterminated(history, slice);
+    texts_find_facts(history, slice);
     history_list_odd_tests(history, &slice->odd_tests);
     slice->odd_tests.count = MIN(slice->odd_tests.count, MAX_ODD_TESTS);
     list_earlier_blocks(history, slice);

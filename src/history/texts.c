@@ -66,7 +66,7 @@ static value_id find_empty_block(struct history *history, uint64_t address)
                : 0;
 }
 
-value_id texts_find_unterminated(struct history *history, const struct slice *slice)
+static value_id find_unterminated(struct history *history, const struct slice *slice)
 {
     if (slice->crash.access != ACCESS_READ || !seeks_end(history, slice))
         return 0;
@@ -93,4 +93,18 @@ value_id texts_find_unterminated(struct history *history, const struct slice *sl
     bool is_text = value_is(history, value->a, KIND(LIBRARY)) && site_of(history, writer)->callee &&
                    site_of(history, writer) == site_of(history, value->a);
     return value_is(history, writer, KIND(STORE) | KIND(INPUT)) && !is_text ? writer : 0;
+}
+
+void texts_find_facts(struct history *history, struct slice *slice)
+{
+    struct fault seen = slice->fault;
+    const struct site *last = &history->sites.items[history->thread->last_site];
+    /* A string that is handed on in a list of arguments shows in no register. */
+    if (last->is_library_call && !(last->flags & CALLS_RUNTIME) &&
+        seen.address != slice->crash.address && slice->block.end == slice->crash.address)
+        slice->fault = (struct fault){map_get(&history->blocks, slice->block.start),
+                                      .address = slice->crash.address};
+    slice->fault.unterminated = find_unterminated(history, slice);
+    if (!slice->fault.unterminated)
+        slice->fault = seen;
 }

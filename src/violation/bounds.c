@@ -507,6 +507,8 @@ static void blame_owner(const struct overrun *overrun)
         return;
     if (intake == overrun->object)
         cause->depth = depth;
+    else if (!overrun->number.count && !overrun->limit)
+        return;
     bool is_fixed =
         object->kind != VALUE_BLOCK || (object->a && !value_has(slice, object->a, IS_VARIABLE) &&
                                         !value_has(slice, object->b, IS_VARIABLE));

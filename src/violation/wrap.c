@@ -120,9 +120,7 @@ static bool is_used_whole(const struct slice *slice, value_id wrap)
 
 static bool is_quantity(const struct slice *slice, value_id id)
 {
-    enum operation operation = operation_of(slice, id);
-    return operation >= OPERATION_ADD && operation <= OPERATION_MULTIPLY &&
-           operation != OPERATION_SHIFT_RIGHT && !is_meant_to_wrap(slice, id) &&
+    return operation_is_growing(operation_of(slice, id)) && !is_meant_to_wrap(slice, id) &&
            !value_has(slice, id, IS_REPEATED);
 }
 
@@ -232,12 +230,17 @@ static void note_test(struct finder *finder, value_id test, value_id operand)
     finder_note(finder, VIOLATION_WRAP, position_of(slice, test), value_place(slice, test), test);
 }
 
+/* Whether the number is the value, moved, scaled or added to. A part of its bits is another. */
 static bool is_on_trail(const struct slice *slice, const trail_t *trail, value_id id)
 {
     value_id source = number_source(slice, id);
-    vec_each (at, trail)
+    vec_each (at, trail) {
         if (*at == source)
             return value_has(slice, source, IS_VARIABLE) && !value_has(slice, source, IS_REPEATED);
+        if (operation_of(slice, *at) != OPERATION_COPY &&
+            !operation_is_growing(operation_of(slice, *at)))
+            break;
+    }
     return false;
 }
 

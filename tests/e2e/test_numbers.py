@@ -82,6 +82,12 @@ def test_two_numbers_that_one_unknown_function_reads_are_two_bugs(build, compile
     assert partition(by_name(result, "group")) == partition({name: name[0] for name in inputs})
 
 
+def test_a_fuzz_target_has_the_input_whichever_driver_calls_it(build):
+    result = triage(*NO_REDUCING, write_files("in", {"one": "aaaaaaa"}), "--",
+                    build(f"clang {ASAN} kinds/driver.c"))
+    assert "from byte 3 of the reproducer" in result["groups"][0]["diagnosis"]["text"]
+
+
 @pytest.mark.parametrize("reader", ["fgets", "getline", "pread", "readv", "mmap", "iterator",
                                     "ifstream", "cin"])
 def test_the_input_is_found_whichever_function_read_it(build, reader):
