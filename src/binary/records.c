@@ -72,30 +72,6 @@ static void define_all(struct records *records, Dwarf_Die *parent, int depth)
     }
 }
 
-struct records *records_create(const struct image *image)
-{
-    struct records *records = xcalloc(1, sizeof *records);
-    Dwarf_Die unit;
-    records->image = image;
-    for (Dwarf_CU *at = NULL;
-         image->dwarf && !dwarf_get_units(image->dwarf, at, &at, NULL, NULL, &unit, NULL);)
-        if (unit.addr)
-            define_all(records, &unit, 0);
-    return records;
-}
-
-void records_destroy(struct records *records)
-{
-    if (!records)
-        return;
-    map_each (entry, &records->by_name) {
-        free(((struct record_type *)entry->value)->name);
-        free((struct record_type *)entry->value);
-    }
-    map_free(&records->by_name);
-    free(records);
-}
-
 static const struct record_type *find_named(const struct records *records, const char *name)
 {
     const struct record_type *record =
@@ -187,6 +163,34 @@ static const char *member_at(struct records *records, Dwarf_Die type, int64_t of
     return NULL;
 }
 
+struct records *records_create(const struct image *image)
+{
+    struct records *records = xcalloc(1, sizeof *records);
+    Dwarf_Die unit;
+    records->image = image;
+    for (Dwarf_CU *at = NULL;
+         image->dwarf && !dwarf_get_units(image->dwarf, at, &at, NULL, NULL, &unit, NULL);)
+        if (unit.addr)
+            define_all(records, &unit, 0);
+    map_each (entry, &records->by_name) {
+        struct record_type *type = (struct record_type *)entry->value;
+        type->is_polymorphic = text_starts(member_at(records, type->die, 0, 0) ?: "", "_vptr");
+    }
+    return records;
+}
+
+void records_destroy(struct records *records)
+{
+    if (!records)
+        return;
+    map_each (entry, &records->by_name) {
+        free(((struct record_type *)entry->value)->name);
+        free((struct record_type *)entry->value);
+    }
+    map_free(&records->by_name);
+    free(records);
+}
+
 bool records_agree(struct records *records, const struct record_type *a,
                    const struct record_type *b, int64_t offset)
 {
@@ -268,7 +272,9 @@ static void name_variables(struct records *records, Dwarf_Die *block, int line,
         }
         ret->knows_real |=
             records_are_same(target, types.real) && !records_is_a(records, types.held, target);
-        ret->takes_held |= is_parameter && is_held;
+        ret->takes_held |=
+            is_parameter && (is_held || (types.real && records_is_a(records, types.held, target) &&
+                                         !records_is_a(records, types.real, target)));
         ret->takes_other |=
             is_parameter && (is_opaque(&type) || records_is_a(records, types.real, target));
         if (!is_parameter && is_held && !dwarf_decl_line(&variable, &declared) && declared <= line)

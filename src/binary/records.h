@@ -8,6 +8,7 @@ struct record_type {
     char *name;   /* without namespaces and template arguments */
     int64_t size; /* 0 if the name has no definition, or several: then nothing is known of it */
     Dwarf_Die die;
+    bool is_polymorphic; /* it starts with a pointer to a table of virtual functions */
 };
 
 struct records;

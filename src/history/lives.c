@@ -7,7 +7,7 @@
 #include "history/trail.h"
 
 /* A count is tested just before the call of a destructor, which is a few calls from the free. */
-enum { NEAR_FRAMES = 6, NEAR_VALUES = 160, TEST_REACH = 4, ARGUMENT_REACH = 1024 };
+enum { NEAR_FRAMES = 8, NEAR_VALUES = 160, TEST_REACH = 4, ARGUMENT_REACH = 1024 };
 
 enum poisoning { POISONING_UNKNOWN, POISONING_NONE, POISONING_ON, POISONING_OFF };
 
@@ -202,12 +202,28 @@ static uint64_t identify_slot(const struct slice *whole, value_id move)
                : 0;
 }
 
-static void find_death(const struct history *history, const trail_t *pointer,
+/* An object whose count runs out may wait in a queue, and be freed much later. */
+static value_id find_ended_count(const struct history *history, struct range block)
+{
+    enum { HEADER = 64 };
+    const struct slice *whole = history_whole(history);
+    for (uint64_t at = block.start; at < MIN(block.end, block.start + HEADER); at++) {
+        value_id id = shadow_peek(&history->memory, at);
+        if (value_is(whole, id, KIND(STORE)) && value_has(whole, id, HAS_BITS) &&
+            ends_count(whole, id, block))
+            return id;
+    }
+    return 0;
+}
+
+static void find_death(const struct history *history, const trail_t *pointer, struct range block,
                        struct life_facts *facts)
 {
     const struct slice *whole = history_whole(history);
     const struct value *free = value_at(whole, facts->event);
     value_id reason = map_get(&history->lives.reasons, free->bits);
+    if (!reason)
+        reason = find_ended_count(history, block);
     facts->is_swept = value_is(whole, reason, KIND(TEST));
     if (value_is(whole, reason, KIND(STORE) | KIND(LOAD)))
         list_changes(history, reason, facts);
@@ -241,7 +257,7 @@ void lives_find_facts(struct history *history, struct slice *slice)
     const struct value *object = value_at(whole, *vec_last(&pointer));
     bool is_dead = value_is(whole, facts->event, KIND(FREE));
     if (is_dead)
-        find_death(history, &pointer, facts);
+        find_death(history, &pointer, slice->block, facts);
     if (!cell && !(is_dead && object->bits == slice->block.start))
         casts_find(history, slice);
     if (!is_dead && !facts->cast.place)

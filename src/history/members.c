@@ -5,6 +5,22 @@
 
 enum { MAX_MAKERS = 4 };
 
+const struct record_type *members_find_type(const struct slice *whole, value_id block)
+{
+    AUTO_VEC path_t path = {0};
+    if (!value_is(whole, block, KIND(BLOCK)) ||
+        value_has(whole, value_at(whole, block)->a, IS_VARIABLE))
+        return NULL;
+    path_of(whole, block, &path);
+    struct mistaking types = {.size = value_at(whole, block)->extra};
+    const struct record_type *type = NULL;
+    for (size_t i = path.count; !type && i-- > path.count - MIN(path.count, MAX_MAKERS);)
+        type =
+            program_find_typing(whole->program, path.items[i].place, path.items[i].inlined, types)
+                .fit;
+    return type;
+}
+
 /* Whether the frame's function has a store to the member, on any path. */
 static bool may_set(struct program *program, const struct path_frame *frame,
                     struct access_type member)
@@ -38,6 +54,9 @@ struct unset_member members_find_unset(const struct slice *whole, const trail_t 
     const struct library_function *allocator = site_of(whole, blank)->callee;
     const struct value *block = value_at(whole, value_at(whole, blank)->a);
     struct access_type member = program_find_type(whole->program, value_place(whole, load));
+    if (!member.object)
+        member = (struct access_type){members_find_type(whole, value_at(whole, blank)->a),
+                                      value_at(whole, load)->extra - (uint32_t)block->bits};
     /* An element of an array may be one that was never meant to be used. */
     if (!allocator || allocator->kind != LIBRARY_ALLOCATE || !member.object ||
         value_at(whole, load)->extra - (uint32_t)block->bits != member.offset ||

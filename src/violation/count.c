@@ -175,7 +175,7 @@ bool count_examine(struct finder *finder, value_id store)
     struct loan excess = find_release(finder->slice, store);
     if (excess.load)
         note_excess(finder, &excess);
-    else if (is_borrowed(finder->slice, store))
+    else if (store && is_borrowed(finder->slice, store))
         note_uncounted(finder, store);
     return finder->cause->violation.kind == VIOLATION_COUNT;
 }

@@ -32,13 +32,12 @@ static void examine_pointer(struct finder *finder, const trail_t *pointer)
     value_id unset = trail_find(slice, pointer, KIND(UNSET) | KIND(COMPUTED));
     if (value_is(slice, unset, KIND(UNSET)) && !site_of(slice, unset)->is_library_call)
         invalid_examine(finder, pointer, FLAW_UNSET);
-    else if (slice->lives.unset.member)
-        invalid_examine(finder, pointer, FLAW_WILD);
     else if (starts_from_null(finder, pointer))
         invalid_examine(finder, pointer, FLAW_NULL);
     else if (is_stale(finder, pointer))
         lifetime_examine(finder, pointer, value_is(slice, event, KIND(FREE)) ? event : 0);
-    else if (crash_is(&finder->slice->crash, "bad-free") || !bounds_examine(finder, pointer))
+    else if (slice->lives.unset.member || crash_is(&slice->crash, "bad-free") ||
+             !bounds_examine(finder, pointer))
         invalid_examine(finder, pointer, FLAW_WILD);
 }
 

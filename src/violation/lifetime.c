@@ -89,6 +89,8 @@ static void examine_kept(struct finder *finder, const trail_t *pointer, value_id
     const struct frame *holder = &slice->frames.items[slice_frame(slice, free)];
     cause->depth = blame_depth(slice, free);
     cause->taken = value_place(slice, intake ?: taken);
+    if (slice->lives.is_counted && count_examine(finder, 0))
+        return;
     /* An interpreter's loop keeps one pointer for ever, and each of its cases must renew that. */
     bool is_long_kept =
         holder->last_dispatch > intake && slice_frame(slice, intake) == slice_frame(slice, free);

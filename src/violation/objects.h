@@ -5,7 +5,8 @@
 #include "violation/finder.h"
 
 void type_examine(struct finder *finder);
-/* For a counted object whose pointer `store` kept. False if it notes no violation. */
+/* For a counted object whose pointer `store` kept, or a running function if that is 0. False if it
+ * notes no violation. */
 bool count_examine(struct finder *finder, value_id store);
 
 /* lifetime.c: identifies the line that a frame stands at. */

@@ -13,6 +13,11 @@ struct node {
     struct name : node { \
         members \
     }
+#define METHOD \
+    virtual long height() \
+    { \
+        return depth; \
+    }
 #define NEW(type) new struct type()
 #else
 struct node {
@@ -23,11 +28,12 @@ struct node {
         struct node base; \
         members \
     }
+#define METHOD
 #define NEW(type) calloc(1, sizeof(struct type))
 #endif
 
 DERIVED(word, char text[16];);
-DERIVED(table, int *rows; long *width; long depth;);
+DERIVED(table, int *rows; long *width; long depth; METHOD);
 
 struct node *newest, *oldest;
 struct table *bound;
@@ -71,4 +77,10 @@ void take_record(int letter, const uint8_t *data, unsigned size)
         widen(bound);
     else if (letter == 'd')
         sink += bound->depth;
+#ifdef __cplusplus
+    else if (letter == 'h')
+        sink += bound->height();
+    else if (letter == 'H')
+        sink -= 2 * bound->height();
+#endif
 }

@@ -11,6 +11,7 @@ struct item {
 };
 
 struct item *held, *other, *spare, *all;
+long *buffer;
 
 APART static void *pool_get(void)
 {
@@ -93,6 +94,11 @@ APART static void make_ring(int size)
         held->style = &held->count;
 }
 
+APART static struct item *look_up(int key)
+{
+    return key < 0 ? all : NULL;
+}
+
 void take_record(int letter, const uint8_t *data, unsigned size)
 {
     switch (letter) {
@@ -135,6 +141,23 @@ void take_record(int letter, const uint8_t *data, unsigned size)
         return make_box(data[0]);
     case 'R':
         return make_ring(data[0]);
+    case 'A':
+        held = calloc(1, sizeof *held);
+        held->style = buffer = calloc(2, sizeof *buffer);
+        break;
+    case 'E':
+        buffer = realloc(buffer, 64);
+        break;
+    case 'F':
+        sink += (buffer = realloc(buffer, 4 * data[0])) != NULL;
+        break;
+    case 'K':
+        held = look_up((int)size);
+        sink++;
+        break;
+    case 'L':
+        held = look_up(data[0]);
+        break;
     case 'w':
         held->weight += size;
         break;
