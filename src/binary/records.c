@@ -270,8 +270,6 @@ static void name_variables(struct records *records, Dwarf_Die *block, int line,
             ret->fit = target;
             ret->fit_line = declared;
         }
-        ret->knows_real |=
-            records_are_same(target, types.real) && !records_is_a(records, types.held, target);
         ret->takes_held |=
             is_parameter && (is_held || (types.real && records_is_a(records, types.held, target) &&
                                          !records_is_a(records, types.real, target)));

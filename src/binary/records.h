@@ -44,8 +44,7 @@ bool records_is_variant(struct records *records, const struct record_type *type,
 struct typing {
     bool takes_held, takes_other; /* a parameter is a `held`; or may be the object, and is not */
     bool returns_held;
-    bool knows_real; /* a variable is a `real` */
-    int line;        /* of the last local `held` that is declared up to the frame's line, or 0 */
+    int line; /* of the last local `held` that is declared up to the frame's line, or 0 */
     /* What the last local points to that has the object's size, or else the result; or NULL. */
     const struct record_type *fit;
     int fit_line;

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-enum { MAX_READS = 48, MAX_VISITS = 512, MAX_PATH = 64 };
+enum { MAX_READS = 48, MAX_VISITS = 512, MAX_PATH = 64, OBJECT_ARGUMENTS = 2 };
 
 static struct typing typing_of(const struct mistake *mistake, const struct path_frame *level)
 {
@@ -73,6 +73,21 @@ static const struct path_frame *find_giver(const struct mistake *mistake, const 
     return &path->items[i];
 }
 
+/* Whether code that knew what the object is made it stand for the other type, as C programs do. */
+static bool is_meant(const struct mistake *mistake, value_id source)
+{
+    const struct mistaking *types = &mistake->types;
+    if (!types->real || types->real->is_polymorphic)
+        return false;
+    AUTO_VEC path_t maker = {0};
+    if (mistake->birth)
+        path_of(mistake->slice, mistake->birth, &maker);
+    return (maker.count && typing_of(mistake, vec_last(&maker)).returns_held) ||
+           (value_is(mistake->slice, source, KIND(LOAD)) &&
+            records_are_same(mistake_target(mistake, source), types->real) &&
+            !mistake_is_a(mistake, types->held, types->real));
+}
+
 static void find_cast(const struct mistake *mistake, struct cast *ret)
 {
     const struct slice *slice = mistake->slice;
@@ -95,7 +110,7 @@ static void find_cast(const struct mistake *mistake, struct cast *ret)
                          .place = level->place,
                          .inlined = level->inlined,
                          .line = typing.line ?: level->source->line,
-                         .is_meant = typing.knows_real};
+                         .is_meant = is_meant(mistake, source)};
     /* One variable may be assigned in many places. */
     if (typing.line && shared <= taken.count && level == &held.items[shared - 1])
         ret->line = MAX(ret->line, taken.items[shared - 1].source->line);
@@ -105,13 +120,6 @@ static void find_cast(const struct mistake *mistake, struct cast *ret)
         ret->place = taken.items[shared - 1].place;
         ret->inlined = 0;
     }
-    if (mistake->birth) {
-        path_of(slice, mistake->birth, &taken);
-        ret->is_meant |= taken.count && typing_of(mistake, vec_last(&taken)).returns_held;
-    }
-    if (value_is(slice, source, KIND(LOAD)))
-        ret->is_meant |= records_are_same(mistake_target(mistake, source), mistake->types.real) &&
-                         !mistake_is_a(mistake, mistake->types.held, mistake->types.real);
     snprintf(ret->real, sizeof ret->real, "%s",
              mistake->types.real ? mistake->types.real->name : "number");
     snprintf(ret->held, sizeof ret->held, "%s", mistake->types.held->name);
@@ -142,6 +150,25 @@ static void add_operand(struct map *seen, value_id id, uint64_t distance)
         *map_at(seen, id) = distance;
 }
 
+/* A library, such as that of strings, fails on a part of an object that it was handed. Which
+ * argument that was is not always known. */
+static void try_arguments(struct mistake *mistake, struct map *seen, struct slice *slice)
+{
+    const struct site *last = &mistake->slice->sites.items[mistake->slice->last_site];
+    struct object_use use = use_of_fault(mistake->slice, &slice->fault);
+    use.is_remote = true;
+    for (size_t i = 0; last->is_library_call && !(last->flags & IS_CHECK) && i < OBJECT_ARGUMENTS;
+         i++) {
+        use.pointer = mistake->history->thread->registers[ARGUMENT_REGISTERS[i]];
+        use.address = mistake->history->thread->last.registers[ARGUMENT_REGISTERS[i]];
+        if (value_at(mistake->slice, use.pointer)->bits != use.address)
+            continue;
+        add_operand(seen, use.pointer, 0);
+        if (!slice->lives.cast.place)
+            try_use(mistake, use, &slice->lives.cast);
+    }
+}
+
 /* Garbage leads to more garbage, so of the reads that the fault depends on, the earliest counts. */
 void casts_find(struct history *history, struct slice *slice)
 {
@@ -152,6 +179,7 @@ void casts_find(struct history *history, struct slice *slice)
     try_use(&mistake, use_of_fault(whole, &slice->fault), &slice->lives.cast);
     map_add(&seen, slice->fault.value);
     map_add(&seen, slice->fault.length);
+    try_arguments(&mistake, &seen, slice);
     for (size_t i = 0, reads = 0; i < MIN(seen.count, MAX_VISITS) && reads < MAX_READS; i++) {
         value_id id = seen.entries[i].key;
         uint64_t distance = seen.entries[i].value;

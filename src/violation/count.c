@@ -127,7 +127,7 @@ static bool is_borrowed(const struct slice *slice, value_id store)
 {
     AUTO_VEC trail_t stored = {0};
     trail_follow(slice, value_at(slice, store)->a, TRAIL_POINTER, &stored);
-    value_id load = trail_find(slice, &stored, KIND(LOAD));
+    value_id load = trail_find(slice, &stored, KIND(LOAD) | KIND(STORE));
     struct path_frame keeper = lifetime_keeper(slice, store);
     return keeper.source && load && !takes_count(slice, load, &keeper);
 }
