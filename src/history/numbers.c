@@ -151,7 +151,7 @@ bool number_may_mislead(const struct slice *slice, value_id test)
         const struct value *known = with_known_bits(slice, id);
         if (known && known->flags & IS_VARIABLE &&
             (number_loss(slice, number_source(slice, id)) ||
-             (order == ORDER_SIGNED && as_signed(known->bits, value->size) < 0)))
+             (as_signed(known->bits, value->size) < 0 && (order == ORDER_SIGNED || value->b))))
             return true;
     }
     return false;

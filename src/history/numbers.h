@@ -22,5 +22,5 @@ value_id number_source(const struct slice *slice, value_id id);
 value_id number_wider_form(const struct slice *slice, value_id id, unsigned size);
 /* What a test compared `operand` with, at its width and with a sign. */
 int64_t number_compared_with(const struct slice *slice, value_id test, value_id operand);
-/* Whether the test of an order went by an operand that had lost bits, or was negative. */
+/* Whether the test of an order went by an operand that had lost bits, or had its top one set. */
 bool number_may_mislead(const struct slice *slice, value_id test);

@@ -212,8 +212,6 @@ static void find_fault_facts(struct history *history, struct slice *slice)
 {
     slice->fault = fault_find(history, &slice->crash);
     texts_find_facts(history, slice);
-    history_list_odd_tests(history, &slice->odd_tests);
-    slice->odd_tests.count = MIN(slice->odd_tests.count, MAX_ODD_TESTS);
     list_earlier_blocks(history, slice);
 }
 
@@ -229,6 +227,8 @@ static void find_facts(struct history *history, struct slice *slice)
     slice->arrivals = arrival->count;
     history_list_tests(history, &slice->tests);
     slice->tests.count = MIN(slice->tests.count, MAX_TESTS);
+    history_list_odd_tests(history, &slice->odd_tests);
+    slice->odd_tests.count = MIN(slice->odd_tests.count, MAX_ODD_TESTS);
     stops_describe_overrun(history, slice);
     stops_find_check(history, slice);
     if (!crash_is_stop(crash))

@@ -30,11 +30,10 @@ static void find_object(struct overrun *overrun)
 {
     const struct value *object = value_at(overrun->slice, overrun->object);
     struct range near = overrun->finder->slice->block;
-    if (crash_is(&overrun->slice->crash, KIND_PAST_FIELD))
-        overrun->extent = near;
-    else if (object->kind == VALUE_BLOCK && object->a)
+    bool is_field = crash_is(&overrun->slice->crash, KIND_PAST_FIELD);
+    if (object->kind == VALUE_BLOCK && object->a && !is_field)
         overrun->extent = (struct range){object->bits, object->bits + object->extra};
-    else if (object->bits >= near.start && object->bits <= near.end)
+    else if (is_field || (object->bits >= near.start && object->bits <= near.end))
         overrun->extent = near;
 }
 
@@ -480,18 +479,14 @@ static bool is_garbage(const struct overrun *overrun)
              slice_is_pointer(slice, value_at(slice, overrun->pointer->items[0])->bits));
 }
 
-/* A local one has no address that lasts. It goes by its function, and the line that handed it on.
- */
+/* One check serves the arrays of one size that a function uses itself, or hands on at one line. */
 static uint64_t identify_array(const struct overrun *overrun, unsigned depth)
 {
     const struct slice *slice = overrun->slice;
-    if (!value_is(slice, overrun->object, KIND(LOCAL)))
-        return slice->fault.object.end && value_is(slice, overrun->object, KIND(GLOBAL))
-                   ? slice->fault.object.start
-                   : hash_number(identify_object(overrun), room_of(overrun));
     AUTO_VEC own_frames_t frames = crash_own_frames(&slice->crash, slice->program, depth);
     const struct source_frame *owner = frames.count ? *vec_last(&frames) : NULL;
-    return owner ? hash_text(depth > 1 ? owner->line : 0, owner->function) : 0;
+    return hash_number(owner ? hash_text(depth > 1 ? owner->line : 0, owner->function) : 0,
+                       room_of(overrun));
 }
 
 /* A function that owns the array knows its size, whoever gave it the number. If that size is fixed,
@@ -513,7 +508,7 @@ static void blame_owner(const struct overrun *overrun)
         object->kind != VALUE_BLOCK || (object->a && !value_has(slice, object->a, IS_VARIABLE) &&
                                         !value_has(slice, object->b, IS_VARIABLE));
     if (is_fixed)
-        set_apart(cause, identify_array(overrun, blame_depth(slice, overrun->object)));
+        set_apart(cause, identify_array(overrun, depth));
 }
 
 bool bounds_examine(struct finder *finder, const trail_t *pointer)

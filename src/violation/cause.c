@@ -43,7 +43,7 @@ static struct error *examine(struct history *history, const struct run *run, str
     TRY(history_slice(history, run, &slice));
     if (slice.values.count)
         cause_examine(&slice, ret);
-    if (slice.failed_test && !slice.check.kind)
+    if (slice.failed_test && !slice.check.kind && !ret->violation.kind)
         oracle_examine(&finder);
     return NULL;
 }

@@ -328,14 +328,32 @@ void wrap_examine_number(struct finder *finder, const trail_t *number, bool is_u
         note_number(finder, borrow, borrow);
 }
 
-/* A compiler may compare two numbers by subtracting them. */
-static value_id find_wider_form(const struct slice *slice, value_id test, value_id operand)
+/* The earliest test that took the number for a large one, against another that varies; or 0. */
+static value_id find_unsigned_test(const struct slice *slice, value_id id, unsigned size)
 {
-    const struct value *value = value_at(slice, operand);
-    unsigned size = value_at(slice, test)->size;
-    if (operation_of(slice, operand) != OPERATION_SUBTRACT)
-        return number_wider_form(slice, operand, size);
-    return number_wider_form(slice, value->a, size) ?: number_wider_form(slice, value->b, size);
+    value_id source = number_source(slice, id), found = 0;
+    if (!source || as_signed(value_at(slice, source)->bits, size) >= 0)
+        return 0;
+    vec_each (test, &slice->odd_tests) {
+        const struct value *value = value_at(slice, *test);
+        if (site_of(slice, *test)->effect.order == ORDER_UNSIGNED &&
+            has_two_variables(slice, *test) &&
+            (number_source(slice, value->a) == source || number_source(slice, value->b) == source))
+            found = *test;
+    }
+    return found;
+}
+
+/* What shows that a number which is now negative was positive before, or 0. A compiler may compare
+ * two numbers by subtracting them. */
+static value_id find_positive_form(const struct slice *slice, value_id id, unsigned size)
+{
+    const struct value *value = value_at(slice, id);
+    bool subtracts = operation_of(slice, id) == OPERATION_SUBTRACT;
+    value_id first = subtracts ? value->a : id, second = subtracts ? value->b : 0;
+    return find_unsigned_test(slice, first, size)
+               ?: find_unsigned_test(slice, second, size)
+               ?: number_wider_form(slice, first, size) ?: number_wider_form(slice, second, size);
 }
 
 void wrap_examine_test(struct finder *finder, value_id test, value_id operand)
@@ -344,10 +362,13 @@ void wrap_examine_test(struct finder *finder, value_id test, value_id operand)
     enum order order = site_of(slice, test)->effect.order;
     value_id source = number_source(slice, operand);
     enum bit_loss loss = may_be_idiom(slice, source) ? LOSS_NONE : loss_of(slice, source);
-    value_id wider = order == ORDER_SIGNED ? find_wider_form(slice, test, operand) : 0;
+    value_id positive =
+        order == ORDER_SIGNED ? find_positive_form(slice, operand, value_at(slice, test)->size) : 0;
     if (loss == LOSS_OVERFLOW || (loss == LOSS_SIGN && order == ORDER_SIGNED) ||
         (loss == LOSS_NARROWED && is_quantity(slice, large_operand(slice, source))))
         note_number(finder, source, source);
-    else if (wider)
-        note_number(finder, wider, wider);
+    else if (value_is(slice, positive, KIND(TEST)))
+        note_test(finder, positive, operand);
+    else if (positive)
+        note_number(finder, positive, positive);
 }

@@ -1,4 +1,4 @@
-"""Numbers that lose bits, strings without an end, checks that stop a run, and the input's way in."""
+"""Numbers that lose bits, strings without an end, checks that stop a run, and input readers."""
 
 import pytest
 import test_cases
