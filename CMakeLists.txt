@@ -43,7 +43,7 @@ set_source_files_properties(src/report/html.c PROPERTIES
     OBJECT_DEPENDS "${HTML_PARTS}")
 
 # Everything but main(), so that tests can link it.
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c src/arch/x86_64/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(agent/[^/]*|cli/main.c)$")
 add_library(core STATIC ${CORE_SOURCES})
 add_dependencies(core agent)

@@ -1,7 +1,7 @@
 #include "binary/check_site.h"
 
 #include "base/file.h"
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 
 enum { MAX_PATH = 24 }; /* instructions from a check's branch to its call */
 

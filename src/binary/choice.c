@@ -1,6 +1,6 @@
 #include "binary/choice.h"
 
-#include "binary/code.h"
+#include "arch/x86_64/code.h"
 
 enum { LARGE_CODE = 4 << 20, INT3 = 0xcc };
 
@@ -24,23 +24,6 @@ void choice_list_traps(const struct image *image, const ranges_t *own, const u64
     }
 }
 
-/* A cold part jumps back into the middle of its function, so the two are copied together. */
-static void list_parts(const struct image *image, const ranges_t *own, struct range function,
-                       u64s_t *ret)
-{
-    ZydisDecodedInstruction decoded;
-    for (uint64_t at = code_body(image, function).start;
-         at < function.end && code_decode(image, at, &decoded, NULL); at += decoded.length) {
-        uint64_t target = at + decoded.length + decoded.raw.imm[0].value.s;
-        if (!decoded.raw.imm[0].is_relative || decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
-            (target >= function.start && target < function.end))
-            continue;
-        const struct range *part = ranges_find(own, target);
-        if (part && (part->start != target || decoded.mnemonic != ZYDIS_MNEMONIC_JMP))
-            vec_push(ret, target);
-    }
-}
-
 void choice_add(const struct image *image, const ranges_t *own, const u64s_t *addresses,
                 u64s_t *chosen)
 {
@@ -50,7 +33,7 @@ void choice_add(const struct image *image, const ranges_t *own, const u64s_t *ad
     while (pending.count) {
         const struct range *function = ranges_find(own, pending.items[--pending.count]);
         if (function && !set_contains(chosen, function->start) && map_add(&added, function->start))
-            list_parts(image, own, *function, &pending);
+            code_list_parts(image, own, *function, &pending);
     }
     map_each (entry, &added)
         vec_push(chosen, entry->key);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/protocol.h"
-#include "binary/image.h"
+#include "elf/image.h"
 
 typedef VEC(struct agent_trap) traps_t;
 

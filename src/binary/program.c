@@ -1,10 +1,10 @@
 #include "binary/program.h"
 
+#include "arch/x86_64/checks.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "binary/checks.h"
 #include "binary/choice.h"
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -396,7 +396,7 @@ bool program_takes_flag(struct program *program, place_t place)
 place_t program_instruction(struct program *program, place_t place)
 {
     const struct module *module = program_module_at(program, place);
-    for (unsigned back = 0; module && module->code && back < ZYDIS_MAX_INSTRUCTION_LENGTH; back++) {
+    for (unsigned back = 0; module && module->code && back < LONGEST_INSTRUCTION; back++) {
         const struct instruction *at = code_find(module->code, place_address(place) - back);
         if (at)
             return at->length > back ? place - back : 0;

@@ -1,9 +1,9 @@
 /* The modules of a target, and names for addresses in them. Threads may share a program. */
 #pragma once
 
-#include "binary/code.h"
-#include "binary/source.h"
+#include "arch/x86_64/code.h"
 #include "binary/variables.h"
+#include "elf/source.h"
 
 /* A code address that means the same in every run: a module's tag above an address in its file.
  * The executable's tag is 0. */

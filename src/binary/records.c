@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "binary/demangle.h"
+#include "elf/demangle.h"
 
 #include <dwarf.h>
 

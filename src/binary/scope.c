@@ -1,6 +1,6 @@
 #include "binary/scope.h"
 
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,7 @@
 /* The variables that code at one address can name, and where they lie. Not thread-safe. */
 #pragma once
 
-#include "binary/image.h"
+#include "elf/image.h"
 
 enum { MAX_SCOPES = 32 };
 

@@ -2,7 +2,7 @@
  * it backwards, as far as only one path leads there, until those variables turn up. */
 #include "binary/variables.h"
 
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 #include "binary/term.h"
 
 #include <dwarf.h>
@@ -291,13 +291,11 @@ static struct term read_register(struct reader *reader, const struct instruction
 static void note_widening(struct reader *reader, const struct instruction *at,
                           const struct effect *effect)
 {
-    ZydisDecodedInstruction decoded;
     if (reader->found.source_size || effect->operation != OPERATION_COPY ||
-        effect->sources[0].size >= effect->target.size ||
-        !code_decode(reader->code->image, at->address, &decoded, NULL))
+        effect->sources[0].size >= effect->target.size)
         return;
     reader->found.source_size = effect->sources[0].size;
-    reader->found.is_source_signed = decoded.mnemonic != ZYDIS_MNEMONIC_MOVZX;
+    reader->found.is_source_signed = !effect_fills_with_zeros(reader->code->image, at);
 }
 
 /* A result is often named only after a move or two, or once it is in its place in memory. */

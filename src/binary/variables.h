@@ -1,7 +1,7 @@
 /* The source's names for the values that instructions handle, from DWARF. Not thread-safe. */
 #pragma once
 
-#include "binary/code.h"
+#include "arch/x86_64/code.h"
 #include "binary/records.h"
 
 enum variable_role {

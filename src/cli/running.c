@@ -4,7 +4,7 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "binary/debug_file.h"
+#include "elf/debug_file.h"
 
 #include <fnmatch.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/own_code.h"
 #include "crash/lines.h"
+#include "elf/own_code.h"
 
 #define MARKER "panicked at "
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "binary/check_site.h"
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 
 #include <ctype.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The conditions worth trying as guards. Each holds for the values of the crashing run, and relates
  * things that belong together, such as an index and the size of its block. */
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 #include "experiment/guard.h"
 
 enum { NULL_PAGE = 4096, MAX_PAIRS = 240, CYCLE_CALLS = 16, CALLERS = 2 };

@@ -1,7 +1,7 @@
 #include "experiment/guard.h"
 
+#include "arch/x86_64/effect.h"
 #include "base/hash.h"
-#include "binary/effect.h"
 #include "run/bounded.h"
 
 enum { GUARD_PATCHES = 4, FEW_RUNS = 8, MISSES_ALLOWED = 20 /* one in so many */ };

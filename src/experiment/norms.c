@@ -1,7 +1,7 @@
 #include "experiment/norms.h"
 
+#include "arch/x86_64/effect.h"
 #include "base/hash.h"
-#include "binary/effect.h"
 #include "run/bounded.h"
 
 static uint64_t point_key(const struct point *point)

@@ -1,5 +1,5 @@
 /* Values on their way through memory. */
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 #include "history/recorder.h"
 #include "history/trail.h"
 

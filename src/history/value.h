@@ -2,7 +2,7 @@
  * that were under way. */
 #pragma once
 
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 #include "history/library.h"
 #include "run/run.h"
 

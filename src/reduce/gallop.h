@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "binary/image.h"
+#include "elf/image.h"
 
 enum cut_result { CUT_MADE, CUT_FAILED, CUT_STOP };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "binary/image.h"
+#include "elf/image.h"
 
 void mutate_delete(bytes_t *bytes, size_t at, size_t size);
 /* They are in rising order, and do not overlap. */

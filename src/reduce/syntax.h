@@ -2,7 +2,7 @@
  * bytes will do, since a fuzzer's text is seldom well formed. */
 #pragma once
 
-#include "binary/image.h"
+#include "elf/image.h"
 
 /* Where a text is split, apart from at the end of a line. Brackets are never split. */
 enum grain {

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 #include "target/build.h"
 #include "target/environment.h"
 

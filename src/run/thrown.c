@@ -1,7 +1,7 @@
 #include "run/thrown.h"
 
-#include "binary/demangle.h"
 #include "crash/rust.h"
+#include "elf/demangle.h"
 #include "target/build.h"
 
 #include <sys/wait.h>

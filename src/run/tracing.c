@@ -1,8 +1,8 @@
 #include "run/tracing.h"
 
+#include "arch/x86_64/libfuzzer.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/libfuzzer.h"
 #include "run/scout.h"
 #include "run/server.h"
 #include "target/build.h"

@@ -41,7 +41,7 @@ static inline bool held_call_write(const struct held_call *call, uint64_t addres
 
 /* file_calls.c: notes the files in `used`, which may be NULL. If `overlays`, it makes a call that
  * would change the user's files on the sandbox's overlay instead. */
-struct answer file_calls_answer(const struct held_call *call, struct used_files *used,
+struct answer file_calls_answer(const struct held_call *held, struct used_files *used,
                                 bool overlays);
 
 /* outward_calls.c: keeps a run from other processes and from the network. `leader` is the process

@@ -72,7 +72,7 @@ bool namespaces_enter(const struct namespaces *namespaces)
     const char *const *writable = namespaces->writable;
     int trees[COUNT_OF(namespaces->writable)];
     for (size_t i = 0; i < COUNT_OF(trees); i++)
-        trees[i] = writable[i]
+        trees[i] = !i || writable[i] /* the first is always there */
                        ? open_tree(AT_FDCWD, writable[i], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)
                        : -1;
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE};

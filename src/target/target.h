@@ -1,9 +1,9 @@
 /* A target: its command, what kind of build it is, and the copies that its workers share. */
 #pragma once
 
-#include "binary/copy.h"
 #include "binary/program.h"
 #include "crash/crash.h"
+#include "rewrite/copy.h"
 #include "target/confinement.h"
 #include "target/janitor.h"
 #include "target/used_files.h"

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/debug_file.h"
+#include "elf/debug_file.h"
 #include "target/build.h"
 
 /* Takes the note. */

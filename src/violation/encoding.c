@@ -1,6 +1,6 @@
 #include "violation/encoding.h"
 
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 
 void code_point(struct codec *codec, struct point *point)
 {

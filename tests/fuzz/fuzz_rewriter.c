@@ -1,8 +1,8 @@
 /* From a damaged ELF file to its instrumented copy. */
 #include "base/file.h"
-#include "binary/copy.h"
-#include "binary/own_code.h"
+#include "elf/own_code.h"
 #include "fuzzer.h"
+#include "rewrite/copy.h"
 
 #include <sys/mman.h>
 

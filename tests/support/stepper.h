@@ -1,7 +1,7 @@
 /* The oracle for the instrumented copy: the untouched program, single-stepped under ptrace. */
 #pragma once
 
-#include "binary/image.h"
+#include "elf/image.h"
 
 struct true_step {
     uint64_t address;       /* in the executable's file */

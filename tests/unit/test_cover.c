@@ -10,14 +10,14 @@ enum { MAX_ROWS = 12, EVERY_TRY = 100 };
 struct row {
     uint64_t guess, fix;
     enum repair_result result;
+    bool is_in_bulk, is_loaded;
     uint64_t producer;
     enum flaw flaw; /* FLAW_BOUNDS unless given */
-    bool is_unknown, is_overflow;
+    bool is_unknown, is_overflow, is_refuted, is_object;
     const char *calls;
     uint64_t other_fix, violation;
     place_t patched; /* the place of the fix, unless given */
     place_t store;   /* of a bad number on its way */
-    bool is_refuted, is_object, is_in_bulk, is_loaded;
 };
 
 static void describe(const struct row *row, struct crash *crash, struct cause *cause)
@@ -141,7 +141,8 @@ static void a_line_whose_inputs_need_different_cures_is_split(void **state)
 static void one_violation_is_one_bug_whatever_follows(void **state)
 {
     assert_groups("aab", {1, 7, REPAIR_CURED, .violation = 5},
-                  {2, 8, REPAIR_CURED, 3, FLAW_NULL, .violation = 5}, {1, .violation = 6});
+                  {2, 8, REPAIR_CURED, .producer = 3, FLAW_NULL, .violation = 5},
+                  {1, .violation = 6});
 }
 
 static void two_kinds_of_fault_need_one_patch_to_cure_both(void **state)

@@ -1,5 +1,5 @@
 /* In the target, an input is a list of digits that index 8 bytes, and a 5 ends the list. */
-#include "binary/effect.h"
+#include "arch/x86_64/effect.h"
 #include "experiment/norms.h"
 #include "experiment/repair.h"
 #include "support/values.h"

@@ -28,6 +28,10 @@ enum {
     SERVER
 };
 
+#ifndef HABIT
+#define HABIT OFFSET
+#endif
+
 static FILE *table;
 static sem_t asked, answered;
 static double start;
