@@ -59,19 +59,21 @@ static void add_numbers(const samples_t *samples, size_t index, const struct nor
 {
     static const struct norm unseen = {0};
     const struct cause *cause = samples->items[index].cause;
+    uint64_t producer = samples->items[index].producer;
     each_link (link, cause) {
+        /* As in key_of(), up to where the number was stored or made. */
+        producer = link->kind == LINK_STORED || link->is_nested ? 0 : producer;
+        uint64_t key = hash_number(hash_number(link->point.place, link->point.caller), producer);
         const struct norm *norm = norms_find(norms, &link->point) ?: &unseen;
         /* With no passing run to try it on, only a field of its own can be blamed. */
         if (!can_hold_check(link) ||
             (!norm->runs && (link->kind != LINK_STORED || cause->is_produced_in_bulk)))
             continue;
-        struct attempt attempt = {index,
-                                  {hash_number(link->point.place, link->point.caller),
-                                   link->point.caller ?: link->point.place,
-                                   ACTION_CONSTRAIN,
-                                   {link->point}},
-                                  .is_number = true,
-                                  .number = as_signed(link->value, link->point.size)};
+        struct attempt attempt = {
+            index,
+            {key, link->point.caller ?: link->point.place, ACTION_CONSTRAIN, {link->point}},
+            .is_number = true,
+            .number = as_signed(link->value, link->point.size)};
         if (constrain(attempt.number, norm, &attempt.candidate.patch))
             vec_push(ret, attempt);
     }

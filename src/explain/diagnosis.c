@@ -375,8 +375,9 @@ static void tell_bounds(struct writer *writer)
 {
     static const char *const accesses[] = {"access", "read", "write"};
     const struct cause *cause = writer->cause;
-    const struct violation *wrap =
-        cause->violation.kind == VIOLATION_WRAP ? &cause->violation : NULL;
+    const struct violation *wrap = cause->violation.kind == VIOLATION_WRAP && cause->violation.other
+                                       ? &cause->violation
+                                       : NULL;
     bool is_loop = is_driven_by_loop(writer), has_offset;
     AUTO(subject_free) struct subject subject = {0};
     if (!wrap)

@@ -37,10 +37,10 @@ void strata_build(const input_list_t *inputs, bool by_stack, strata_t *ret)
             vec_push(ret, {{0}});
         struct stratum *stratum = &ret->items[number];
         bool is_usable = !stratum->size++ || input->replay.mode == RUN_TRACED;
-        /* A leak has no trace, so none can stand for another. */
-        if ((input->replay.mode == RUN_LEAKS && !by_stack) ||
-            (is_usable &&
-             map_add(&traces, hash_number(number, input->replay.graph ^ input->replay.tail))))
+        uint64_t trace = hash_number(number, input->replay.graph ^ input->replay.tail);
+        /* Two bugs may take one path, and differ only in their values. */
+        if (by_stack ? is_usable && map_add(&traces, trace)
+                     : is_usable || input->replay.mode == RUN_LEAKS)
             vec_push(&stratum->candidates, input);
     }
 }

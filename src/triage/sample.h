@@ -16,7 +16,7 @@ void sample_order(const input_list_t *inputs, input_list_t *ret);
 
 /* Inputs with one stack. */
 struct stratum {
-    input_list_t candidates; /* one for each distinct trace; those chosen so far come first */
+    input_list_t candidates; /* those chosen so far come first */
     size_t chosen;
     size_t size; /* in inputs */
 };
@@ -24,7 +24,8 @@ struct stratum {
 typedef VEC(struct stratum) strata_t;
 
 /* Inputs are in one stratum if their crash is the same in kind and frames, or with `by_stack`, in
- * its source positions. Where some of them have a trace, only those are candidates. */
+ * its source positions; then only one input of each trace is a candidate. Where some of them have a
+ * trace, only those are candidates. */
 void strata_build(const input_list_t *inputs, bool by_stack, strata_t *ret);
 void strata_free(strata_t *strata);
 /* Chooses up to `count` more, each the most unlike those before, and appends them to `ret`. */

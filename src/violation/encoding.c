@@ -95,4 +95,4 @@ static void code_cause(struct codec *codec, void *value)
     code_crash(codec, &cause->stray);
 }
 
-const struct encoding CAUSE_ENCODING = {"cause", 2, sizeof(struct cause), code_cause};
+const struct encoding CAUSE_ENCODING = {"cause", 3, sizeof(struct cause), code_cause};
