@@ -8,6 +8,7 @@
 struct sample {
     const struct crash *crash;
     const struct cause *cause;
+    uint64_t identity;        /* from guess_identity() */
     uint64_t line;            /* from guess_line() */
     bool is_doubted;          /* what cured another sample did not cure it, so it gets every try */
     uint64_t guess, producer; /* from guesses_find() */

@@ -6,8 +6,6 @@
 #include "group/guess.h"
 #include "group/sets.h"
 
-#define SEVERAL UINT64_MAX
-
 /* What one candidate did in one guess. */
 struct support {
     uint64_t key;
@@ -15,7 +13,7 @@ struct support {
     uint64_t flaw;
     place_t cure; /* where its patch acted, if it cured; else 0 */
     size_t samples, last_sample, results[REPAIR_RESULT_COUNT];
-    bool has_patch, is_number, is_refuted;
+    bool is_number, is_refuted;
 };
 
 typedef VEC(struct support) supports_t;
@@ -28,9 +26,9 @@ struct cover {
     struct placement *placements;
 };
 
-static uint64_t cure_in_guess(const struct cover *cover, const struct attempt *attempt)
+static uint64_t point_in_guess(const struct sample *sample, const struct point *point)
 {
-    return hash_number(attempt->candidate.key, cover->samples->items[attempt->sample].guess);
+    return hash_number(hash_number(point->place, point->caller), sample->guess);
 }
 
 static void join_equal(struct cover *cover, struct map *firsts, uint64_t key, size_t sample)
@@ -40,8 +38,27 @@ static void join_equal(struct cover *cover, struct map *firsts, uint64_t key, si
     sets_join(cover->sets, sample, *first - 1);
 }
 
-/* A guess falls apart if its samples need different checks. One that has no cure of its own stays
- * with the others, if those are one. */
+/* Joins the sample to the others of its guess that pass a point where a check cured one. */
+static bool join_at_cures(struct cover *cover, const struct map *cures, struct map *firsts,
+                          size_t index)
+{
+    const struct sample *sample = &cover->samples->items[index];
+    AUTO_VEC u64s_t points = {0};
+    each_candidate (candidate, sample->cause)
+        vec_push(&points, point_in_guess(sample, &candidate->patch.point));
+    each_link (link, sample->cause)
+        vec_push(&points, point_in_guess(sample, &link->point));
+    bool has_cure = false;
+    vec_each (point, &points)
+        if (map_find(cures, *point)) {
+            has_cure = true;
+            join_equal(cover, firsts, *point, index);
+        }
+    return has_cure;
+}
+
+/* A guess falls apart if its samples need checks at different points. One that has no cure of its
+ * own stays with the others, if those are one. */
 static void join_guesses(struct cover *cover)
 {
     const samples_t *samples = cover->samples;
@@ -49,22 +66,17 @@ static void join_guesses(struct cover *cover)
     AUTO(map_free) struct map firsts = {0};
     AUTO(map_free) struct map parts = {0};
     AUTO_FREE bool *has_cure = xcalloc(samples->count, sizeof *has_cure);
-    vec_each (attempt, cover->attempts)
+    vec_each (attempt, cover->attempts) {
+        const struct sample *sample = &samples->items[attempt->sample];
         if (attempt->result == REPAIR_CURED && !attempt->is_number &&
-            attempt->candidate.action == ACTION_CONSTRAIN &&
-            !samples->items[attempt->sample].cause->violation.key)
-            map_add(&cures, cure_in_guess(cover, attempt));
-    vec_each (attempt, cover->attempts)
-        if (map_find(&cures, cure_in_guess(cover, attempt))) {
-            has_cure[attempt->sample] = true;
-            join_equal(cover, &firsts, cure_in_guess(cover, attempt), attempt->sample);
-        }
-    for (size_t i = 0; i < samples->count; i++) {
-        uint64_t *part = map_at(&parts, samples->items[i].guess),
-                 own = 1 + sets_find(cover->sets, i);
-        if (has_cure[i])
-            *part = !*part || *part == own ? own : SEVERAL;
+            attempt->candidate.action == ACTION_CONSTRAIN && !sample->identity)
+            map_add(&cures, point_in_guess(sample, &attempt->candidate.patch.point));
     }
+    for (size_t i = 0; i < samples->count; i++)
+        has_cure[i] = join_at_cures(cover, &cures, &firsts, i);
+    for (size_t i = 0; i < samples->count; i++)
+        if (has_cure[i])
+            note_only(&parts, samples->items[i].guess, 1 + sets_find(cover->sets, i));
     for (size_t i = 0; i < samples->count; i++)
         if (!crash_is(samples->items[i].crash, KIND_STACK_OVERFLOW) &&
             (!has_cure[i] || map_get(&parts, samples->items[i].guess) != SEVERAL))
@@ -112,8 +124,6 @@ static void gather_supports(struct cover *cover, unsigned unused)
         support->results[attempt->result]++;
         if (attempt->result == REPAIR_CURED)
             support->cure = MAX(support->cure, attempt->candidate.patch.point.place);
-        support->has_patch |=
-            attempt->candidate.patch.point.place || attempt->candidate.action != ACTION_CONSTRAIN;
         support->is_number |= attempt->is_number;
         support->is_refuted |= attempt->is_refuted;
     }
@@ -129,14 +139,13 @@ struct choice {
     size_t guesses, cured;
 };
 
-/* Faults of two kinds are alike only if one patch cured both. A candidate without a patch is the
- * object that a bad value lay in, which goes wherever that object is itself the bad value. */
+/* Faults of two kinds are alike only if one patch cured both. */
 static bool takes(const struct cover *cover, const struct choice *choice,
                   const struct support *support)
 {
     return !cover->placements[support->guess].witness &&
            (support->flaw == choice->lead->flaw ||
-            (support->cure && support->cure == choice->lead->cure) || !support->has_patch);
+            (support->cure && support->cure == choice->lead->cure));
 }
 
 static struct choice weigh(const struct cover *cover, struct choice choice)
@@ -160,7 +169,7 @@ static struct choice find_best_choice(const struct cover *cover)
             end++;
         const struct support *tried = NULL;
         for (const struct support *lead = start; lead < end; lead++) {
-            if (!lead->has_patch || (tried && !compare_supports(tried, lead)))
+            if (tried && !compare_supports(tried, lead))
                 continue;
             tried = lead;
             struct choice choice = weigh(cover, (struct choice){lead, start, end});
@@ -191,16 +200,35 @@ static void join_unknowns(struct cover *cover)
 {
     const samples_t *samples = cover->samples;
     AUTO(map_free) struct map known = {0};
-    vec_each (sample, samples) {
-        uint64_t *set = map_at(&known, hash_text(sample->line, sample->crash->kind)),
-                 own = 1 + sets_find(cover->sets, sample - samples->items);
+    vec_each (sample, samples)
         if (sample->cause->flaw)
-            *set = !*set || *set == own ? own : SEVERAL;
-    }
+            note_only(&known, hash_text(sample->identity ?: sample->line, sample->crash->kind),
+                      1 + sets_find(cover->sets, sample - samples->items));
     vec_each (sample, samples) {
-        uint64_t set = map_get(&known, hash_text(sample->line, sample->crash->kind));
+        uint64_t set =
+            map_get(&known, hash_text(sample->identity ?: sample->line, sample->crash->kind));
         if (!sample->cause->flaw && set && set != SEVERAL)
             sets_join(cover->sets, sample - samples->items, set - 1);
+    }
+}
+
+/* One bug's violation may show in only some of its runs. So a group that has none, and lies on one
+ * line, goes with the violations on that line, if those are one group. */
+static void join_unexplained(struct cover *cover)
+{
+    const samples_t *samples = cover->samples;
+    AUTO(map_free) struct map explained = {0}; /* the group, by line */
+    AUTO(map_free) struct map lines = {0};     /* by group */
+    vec_each (sample, samples) {
+        uint64_t group = 1 + sets_find(cover->sets, sample - samples->items);
+        if (sample->cause->violation.kind)
+            note_only(&explained, sample->line, group);
+        note_only(&lines, group, sample->cause->violation.kind ? SEVERAL : sample->line);
+    }
+    map_each (line, &lines) {
+        uint64_t group = line->value == SEVERAL ? 0 : map_get(&explained, line->value);
+        if (group && group != SEVERAL)
+            sets_join(cover->sets, line->key - 1, group - 1);
     }
 }
 
@@ -218,6 +246,7 @@ void cover_find(const samples_t *samples, const attempts_t *attempts, unsigned u
     gather_supports(&cover, unused);
     join_covered(&cover);
     vec_free(&cover.supports);
+    join_unexplained(&cover);
     join_unknowns(&cover);
     cycles_join(samples, !(unused & 1U << WITNESS_CYCLE), sets);
     for (size_t i = 0; i < samples->count; i++) {

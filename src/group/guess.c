@@ -2,18 +2,19 @@
 
 #include "base/hash.h"
 
-#define SEVERAL UINT64_MAX
-
 static uint64_t line_of(const struct source_frame *frame)
 {
     return frame->line ? hash_text(frame->line, frame->function) : frame->id;
 }
 
+uint64_t guess_identity(const struct crash *crash, const struct cause *cause,
+                        struct program *program)
+{
+    return cause->violation.key ?: cause_reported_identity(crash, program);
+}
+
 uint64_t guess_line(const struct crash *crash, const struct cause *cause, struct program *program)
 {
-    uint64_t identity = cause->violation.key ?: cause_reported_identity(crash, program);
-    if (identity)
-        return identity;
     AUTO_VEC own_frames_t frames =
         crash_own_frames(cause_fault(cause, crash), program, cause->depth);
     const struct source_frame *test = cause->test ? program_own_frame(program, cause->test) : NULL;
@@ -39,17 +40,32 @@ uint64_t guess_flaw(const struct sample *sample)
 /* One violation may end in faults of any kind. */
 static uint64_t fault_of(const struct sample *sample)
 {
-    return hash_number(sample->line, sample->cause->violation.kind ? 0 : guess_flaw(sample));
+    return hash_number(sample->identity ?: sample->line,
+                       sample->cause->violation.kind ? 0 : guess_flaw(sample));
+}
+
+/* How many callers seem at fault for an overrun depends on the round of the loop that it happens
+ * in. So overruns with one whole stack, and no producer, get one line. */
+static void level_overruns(samples_t *samples)
+{
+    AUTO(map_free) struct map lines = {0};
+    for (int pass = 0; pass < 2; pass++)
+        vec_each (sample, samples)
+            if (sample->cause->flaw == FLAW_BOUNDS && !sample->cause->producer) {
+                uint64_t *line =
+                    map_at(&lines, crash_hash(cause_fault(sample->cause, sample->crash)));
+                sample->line = *line = MAX(*line, sample->line);
+            }
 }
 
 void guesses_find(samples_t *samples)
 {
+    level_overruns(samples);
     AUTO(map_free) struct map in_bulk = {0};
     AUTO(map_free) struct map producers = {0};
     vec_each (sample, samples) {
-        uint64_t own = sample->cause->producer, *seen = map_at(&producers, fault_of(sample));
-        if (own)
-            *seen = !*seen || *seen == own ? own : SEVERAL;
+        if (sample->cause->producer)
+            note_only(&producers, fault_of(sample), sample->cause->producer);
         if (sample->cause->is_produced_in_bulk)
             map_add(&in_bulk, fault_of(sample));
     }

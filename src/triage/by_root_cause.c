@@ -114,7 +114,8 @@ static void list_samples(struct engine *engine, const input_list_t *inputs, unsi
             (*input)->cause->violation = (struct violation){0};
         const struct crash *crash = &(*input)->known->crash;
         const struct cause *cause = input_cause(*input);
-        vec_push(ret, {crash, cause, guess_line(crash, cause, engine_program(engine)),
+        vec_push(ret, {crash, cause, guess_identity(crash, cause, engine_program(engine)),
+                       guess_line(crash, cause, engine_program(engine)),
                        .is_doubted = (*input)->attempts.count && !(*input)->label});
     }
     guesses_find(ret);

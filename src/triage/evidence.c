@@ -153,12 +153,11 @@ static json_t *describe_witness(const struct group *group, const struct tally *b
                         violation);
     if (!best->is_witness)
         return NULL;
-    if (!best->is_unproven && best->cured > 1) {
-        AUTO_FREE char *place = describe_repair_place(lead, best->fix);
-        return sentence("%sone change in %s cured inputs of each kind", because, place);
-    }
     AUTO_FREE char *place = phrase_place(lead, best->fix->place);
-    return sentence("%s%s, in %s", because, ORIGIN_PHRASES[best->fix->action], place);
+    return sentence("%s%s, in %s%s", because, ORIGIN_PHRASES[best->fix->action], place,
+                    best->is_unproven || best->cured < 2
+                        ? ""
+                        : ", and one trial fix cured inputs of each kind");
 }
 
 static json_t *describe_shared(const struct grouping *grouping, const struct group *group,

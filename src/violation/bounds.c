@@ -447,15 +447,6 @@ static void blame_walk(struct overrun *overrun)
     finder->cause->flaw = FLAW_BOUNDS;
     finder->cause->depth = formats_text(slice) ? 1 : MIN(depth, blame_boundary(slice));
     overrun->limit = limit;
-    bool is_fixed = true;
-    vec_each (id, overrun->pointer)
-        is_fixed &= *id < intake || !value_is(slice, *id, KIND(SUM)) ||
-                    (!trail_addend(slice, *id) && !value_has(slice, *id, IS_REPEATED));
-    /* A field past the end may be that of another type. */
-    if (is_fixed)
-        chain_add_candidate(finder, ACTION_CONSTRAIN,
-                            blame_position(slice, blame_anchor(slice, intake), 2),
-                            blame_anchor(slice, intake), NULL);
     if (limit)
         chain_add(finder, limit, SIDE_LIMIT,
                   chain_add_link(finder, test, LINK_TESTED, SIDE_LIMIT, NO_LINK));

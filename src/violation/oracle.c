@@ -272,9 +272,11 @@ static bool is_invariant(const struct history *history, value_id test,
     const struct value *operands = value_at(history, test);
     if (reading->is_summary)
         return true;
-    if (only_reads(history, test))
-        return (record->has_pair || record->passed) && MAX(operands->a, operands->b) > start;
     unsigned tester = blame_depth(history_whole(history), test);
+    value_id newest = MAX(operands->a, operands->b);
+    if (only_reads(history, test))
+        return (record->has_pair || record->passed) && newest > start &&
+               blame_depth(history_whole(history), newest) <= tester;
     return record->has_pair && record->passed &&
            blame_depth(history_whole(history), operands->a) <= tester &&
            (!operands->b || blame_depth(history_whole(history), operands->b) <= tester);

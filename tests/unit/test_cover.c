@@ -13,9 +13,9 @@ struct row {
     bool is_in_bulk, is_loaded;
     uint64_t producer;
     enum flaw flaw; /* FLAW_BOUNDS unless given */
-    bool is_unknown, is_overflow, is_refuted, is_object;
+    bool is_unknown, is_overflow, is_refuted;
     const char *calls;
-    uint64_t other_fix, violation;
+    uint64_t other_fix, violation, stack;
     place_t patched; /* the place of the fix, unless given */
     place_t store;   /* of a bad number on its way */
 };
@@ -27,7 +27,7 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     crash->has_cycle = row->calls;
     crash->frame_count = row->calls ? strlen(row->calls) : 1;
     for (size_t i = 0; i < crash->frame_count; i++)
-        crash->frames[i] = row->calls ? (place_t)row->calls[i] : row->guess;
+        crash->frames[i] = row->calls ? (place_t)row->calls[i] : row->stack ?: row->guess;
     cause->flaw = is_overflow || row->is_unknown ? FLAW_UNKNOWN : row->flaw ?: FLAW_BOUNDS;
     cause->depth = 1;
     cause->producer = row->producer;
@@ -36,7 +36,7 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     cause->candidate_count = (row->fix != 0) + (row->other_fix != 0);
     for (size_t i = 0; i < cause->candidate_count; i++) {
         uint64_t key = i ? row->other_fix : row->fix;
-        struct patch patch = {{row->is_object ? 0 : row->patched ?: key}, PATCH_SET};
+        struct patch patch = {{row->patched ?: key}, PATCH_SET};
         cause->candidates[i] = (struct candidate){key, key, ACTION_CONSTRAIN, patch};
     }
     cause->link_count = row->store != 0;
@@ -56,7 +56,7 @@ static void group(const struct row *rows, const size_t *order, size_t count, cha
     for (size_t i = 0; i < count; i++) {
         describe(&rows[order[i]], &crashes[i], &causes[i]);
         vec_push(&samples,
-                 {&crashes[i], &causes[i], rows[order[i]].violation ?: rows[order[i]].guess});
+                 {&crashes[i], &causes[i], rows[order[i]].violation, rows[order[i]].guess});
     }
     guesses_find(&samples);
     table_plan(&samples, &(struct norms){0}, EVERY_TRY, &attempts);
@@ -134,6 +134,7 @@ static void a_line_whose_inputs_need_different_cures_is_split(void **state)
 {
     assert_groups("aba", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED}, {1, 7, REPAIR_CURED});
     assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_AVOIDED});
+    assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED, .store = 7});
     assert_groups("aaa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED},
                   {1, 7, REPAIR_CURED, .other_fix = 8});
 }
@@ -159,10 +160,11 @@ static void work_that_was_cut_short_joins_nothing(void **state)
     assert_groups("ab", {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CUT});
 }
 
-static void an_object_is_blamed_only_if_it_is_some_crashs_bad_value(void **state)
+static void a_crash_with_no_violation_goes_with_the_only_one_on_its_line(void **state)
 {
-    assert_groups("ab", {1, 7, .is_object = true}, {2, 7, .is_object = true});
-    assert_groups("aa", {1, 7, .is_object = true}, {2, 7, REPAIR_CURED, .flaw = FLAW_NULL});
+    assert_groups("aab", {1, .violation = 5}, {1}, {2});
+    assert_groups("abc", {1, .violation = 5}, {1, .violation = 6}, {1});
+    assert_groups("abb", {1, .violation = 5}, {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED});
 }
 
 static void a_stored_number_must_cure_and_stand_in_passing_runs(void **state)
@@ -183,6 +185,11 @@ static void producers_split_a_guess(void **state)
     assert_groups("aa", {1, .producer = 5}, {1});
     assert_groups("aa", {1, .producer = 5}, {1, .producer = 6, .is_in_bulk = true});
     assert_groups("ab", {1, 7, REPAIR_CURED, .producer = 5}, {1, 7, REPAIR_CURED, .producer = 6});
+}
+
+static void overruns_with_one_stack_start_together(void **state)
+{
+    assert_groups("aab", {1, .stack = 9}, {2, .stack = 9}, {3, .stack = 9, .flaw = FLAW_NULL});
 }
 
 static void a_stale_pointer_is_not_an_overrun(void **state)
@@ -297,9 +304,10 @@ int main(void)
         cmocka_unit_test(one_violation_is_one_bug_whatever_follows),
         cmocka_unit_test(two_kinds_of_fault_need_one_patch_to_cure_both),
         cmocka_unit_test(work_that_was_cut_short_joins_nothing),
-        cmocka_unit_test(an_object_is_blamed_only_if_it_is_some_crashs_bad_value),
+        cmocka_unit_test(a_crash_with_no_violation_goes_with_the_only_one_on_its_line),
         cmocka_unit_test(a_stored_number_must_cure_and_stand_in_passing_runs),
         cmocka_unit_test(producers_split_a_guess),
+        cmocka_unit_test(overruns_with_one_stack_start_together),
         cmocka_unit_test(a_stale_pointer_is_not_an_overrun),
         cmocka_unit_test(one_cycle_is_one_bug_wherever_the_stack_ends),
         cmocka_unit_test(cycles_that_only_share_a_dispatcher_stay_apart),
