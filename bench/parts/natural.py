@@ -74,7 +74,7 @@ def confidence(folders: list[Path]) -> None:
 
 
 def experiments(folders: list[Path]) -> None:
-    """Bug-F of the default method with each of its parts left out"""
+    """Bug-F of the default method with each kind of witness left out"""
     def prepare(folder: Path) -> tuple[Path, dict[str, str]]:
         copy = product.new_folder()
         shutil.copytree(triage(folder).folder, copy, dirs_exist_ok=True)

@@ -1,5 +1,5 @@
 /* A slice is the small part of a history that bears on one crash: the values that it depends on,
- * and the facts about them. It is plain data, so it can be saved, and read without the target. */
+ * and the facts about them. It is plain data, which can be read once the run is gone. */
 #pragma once
 
 #include "history/lives.h"

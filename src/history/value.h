@@ -69,7 +69,7 @@ struct site {
     uint8_t decisions; /* the branches in its function; set only in a slice's live frames */
     const struct library_function *callee;
     uint64_t target;  /* where an indirect call or jump last led, if that is known */
-    struct step step; /* zeros in a slice that was saved */
+    struct step step;
 };
 
 /* A path of calls. Number 0 is the empty one. */

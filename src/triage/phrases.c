@@ -24,13 +24,11 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
 };
 
 static const char *const VIOLATION_PHRASES[VIOLATION_KIND_COUNT] = {
-    [VIOLATION_STRAY] = "an access leaves its object",
     [VIOLATION_WRAP] = "a number loses bits or changes its sign",
     [VIOLATION_UNTERMINATED] = "a string is made without its end",
     [VIOLATION_TYPE] = "an object is held as a type that it is not",
     [VIOLATION_STALE] = "a pointer is kept while its object is freed or moved",
     [VIOLATION_COUNT] = "a count of references goes wrong",
-    [VIOLATION_RECURSION] = "calls nest with no bound",
     [VIOLATION_UNTESTED] = "the result of a failed call goes untested",
     [VIOLATION_UNSET] = "a variable is left unset",
     [VIOLATION_UNLOCKED] = "an access lacks the mutex that others hold",

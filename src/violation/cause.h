@@ -72,13 +72,11 @@ struct link {
 /* What a run did wrong before its fault. Each is true of the run, whatever the program. */
 enum violation_kind {
     VIOLATION_AT_FAULT,     /* nothing earlier was seen */
-    VIOLATION_STRAY,        /* an access left its object, and spoilt what failed later */
     VIOLATION_WRAP,         /* arithmetic or a conversion lost bits, or changed a sign */
     VIOLATION_UNTERMINATED, /* a string was made without its end */
     VIOLATION_TYPE,         /* an object was held as a type that it is not */
     VIOLATION_STALE,        /* a pointer was kept across the death or the move of its object */
     VIOLATION_COUNT,        /* a count of references was released, or not taken, once too often */
-    VIOLATION_RECURSION,    /* calls nested with no bound */
     VIOLATION_UNTESTED,     /* the result of a failed call was stored */
     VIOLATION_UNSET,        /* a variable was left unset */
     VIOLATION_UNLOCKED,     /* an access holds no mutex, and those that it races with do */
