@@ -68,7 +68,7 @@ struct site {
     bool is_library_call, is_fuzz_entry;
     uint8_t decisions; /* the branches in its function; set only in a slice's live frames */
     const struct library_function *callee;
-    uint64_t target;  /* where an indirect call or jump last led, if that is known */
+    uint64_t target; /* where an indirect call or jump last led, if that is known */
     struct step step;
 };
 

@@ -57,8 +57,9 @@ void sandbox_note(struct sandbox *sandbox, enum obstacle obstacle, const char *a
     sandbox->obstacle = obstacle;
     va_list list;
     va_start(list, attempt);
-    vsnprintf(sandbox->attempt, sizeof sandbox->attempt, attempt, list);
+    AUTO_FREE char *text = xvformat(attempt, list);
     va_end(list);
+    snprintf(sandbox->attempt, sizeof sandbox->attempt, "%s", text);
 }
 
 struct error *sandbox_entry_create(struct sandbox *sandbox, struct used_files *used_files,

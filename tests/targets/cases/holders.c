@@ -99,6 +99,24 @@ APART static struct item *look_up(int key)
     return key < 0 ? all : NULL;
 }
 
+static inline __attribute__((always_inline)) void use_held(int letter, unsigned size)
+{
+    switch (letter) {
+    case 'w':
+        held->weight += size;
+        break;
+    case 'n':
+        sink += strlen(held->name);
+        break;
+    case 's':
+        sink += *held->style;
+        break;
+    case 't':
+        held->style[1] = size;
+        break;
+    }
+}
+
 void take_record(int letter, const uint8_t *data, unsigned size)
 {
     switch (letter) {
@@ -158,17 +176,7 @@ void take_record(int letter, const uint8_t *data, unsigned size)
     case 'L':
         held = look_up(data[0]);
         break;
-    case 'w':
-        held->weight += size;
-        break;
-    case 'n':
-        sink += strlen(held->name);
-        break;
-    case 's':
-        sink += *held->style;
-        break;
-    case 't':
-        held->style[1] = size;
-        break;
+    default:
+        use_held(letter, size);
     }
 }

@@ -29,7 +29,7 @@ enum {
 };
 
 #ifndef HABIT
-#define HABIT OFFSET
+#define HABIT SERVER
 #endif
 
 static FILE *table;
