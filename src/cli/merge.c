@@ -28,5 +28,6 @@ struct error *command_merge(int argc, char **argv, enum exit_status *status)
     AUTO(strings_free) strings_t parts = {0};
     TRY(parts_find(arguments.operands, arguments.operand_count, &parts));
     triaging.triage.parts = &parts;
-    return triaging_run(&triaging, &(struct findings){0}, status);
+    AUTO(findings_free) struct findings findings = {0};
+    return triaging_run(&triaging, &findings, status);
 }

@@ -40,7 +40,8 @@ static struct error *run_on_slurm(struct triaging *triaging, const struct argume
     AUTO(strings_free) strings_t parts = {0};
     TRY(slurm_run_shards(&request, &parts));
     triaging->triage.parts = &parts;
-    TRY(triaging_run(triaging, &(struct findings){0}, status));
+    AUTO(findings_free) struct findings findings = {0};
+    TRY(triaging_run(triaging, &findings, status));
     slurm_remove_parts(&request);
     return NULL;
 }

@@ -25,9 +25,10 @@ static enum repair_result judge_crash(struct program *program, const struct cras
                                                                                  : REPAIR_CURED;
 }
 
-struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
-                         const struct cause *cause, const struct patch *patch,
-                         enum repair_result *ret, const struct run **ran)
+static struct error *run_once(struct runner *runner, const bytes_t *input,
+                              const struct crash *crash, const struct cause *cause,
+                              const struct patch *patch, enum repair_result *ret,
+                              const struct run **ran)
 {
     const struct patch patches[] = {*patch, {{cause->arrival, .size = 8}, PATCH_PROBE}};
     struct patch_result results[COUNT_OF(patches)];
@@ -38,8 +39,7 @@ struct error *repair_try(struct runner *runner, const bytes_t *input, const stru
                                           .patches = patches, .results = results,
                                           .patch_count = COUNT_OF(patches)},
                     &run));
-    if (ran)
-        *ran = run;
+    *ran = run;
     const struct patch_result *arrival = &results[1];
     bool crashes = run->outcome == OUTCOME_CRASH, is_direct = !cause->stray.frame_count,
          crashes_there = crashes && run->crash.frame_count && crash->frame_count &&
@@ -56,5 +56,26 @@ struct error *repair_try(struct runner *runner, const bytes_t *input, const stru
         *ret = judge_crash(runner_target(runner)->program, crash, &run->crash, patch);
     else
         *ret = REPAIR_CURED;
+    return NULL;
+}
+
+struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
+                         const struct cause *cause, const struct patch *patch,
+                         enum repair_result *ret, const struct run **ran)
+{
+    const struct run *run;
+    TRY(run_once(runner, input, crash, cause, patch, ret, &run));
+    /* A patch knows one number that is too large, and the run may have smaller ones that are too.
+     */
+    struct patch tighter = *patch;
+    tighter.low = patch->value + 1;
+    if (patch->action == PATCH_SET && patch->high == INT64_MAX && patch->value < patch->low - 1 &&
+        (*ret == REPAIR_MOVED || *ret == REPAIR_AVOIDED) && run->outcome == OUTCOME_CRASH) {
+        enum repair_result second;
+        TRY(run_once(runner, input, crash, cause, &tighter, &second, &run));
+        *ret = second == REPAIR_CURED ? second : *ret;
+    }
+    if (ran)
+        *ran = run;
     return NULL;
 }

@@ -17,7 +17,7 @@ enum repair_result {
     REPAIR_RESULT_COUNT,
 };
 
-/* `ran` may be NULL; else it gets the run. */
+/* `ran` may be NULL; else it gets the last run. */
 struct error *repair_try(struct runner *runner, const bytes_t *input, const struct crash *crash,
                          const struct cause *cause, const struct patch *patch,
                          enum repair_result *ret, const struct run **ran);

@@ -44,8 +44,11 @@ static bool join_at_cures(struct cover *cover, const struct map *cures, struct m
 {
     const struct sample *sample = &cover->samples->items[index];
     AUTO_VEC u64s_t points = {0};
-    each_candidate (candidate, sample->cause)
+    each_candidate (candidate, sample->cause) {
         vec_push(&points, point_in_guess(sample, &candidate->patch.point));
+        if (map_find(cures, *vec_last(&points)))
+            join_equal(cover, firsts, hash_number(candidate->line, sample->guess), index);
+    }
     each_link (link, sample->cause)
         vec_push(&points, point_in_guess(sample, &link->point));
     bool has_cure = false;

@@ -110,7 +110,7 @@ static void release_explanation(void *value)
 
 const struct encoding NORMS_ENCODING = {"norms", 2, sizeof(struct norms), code_norms,
                                         release_norms};
-const struct encoding REPAIR_ENCODING = {"repair", 2, sizeof(enum repair_result), code_repair};
+const struct encoding REPAIR_ENCODING = {"repair", 3, sizeof(enum repair_result), code_repair};
 const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction), code_reaction};
 const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,

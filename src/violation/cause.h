@@ -107,6 +107,7 @@ struct candidate {
     place_t place;
     enum action action;
     struct patch patch; /* its place is 0 if there is none */
+    uint64_t line;      /* of the patch. A compiler may make several points of one line */
 };
 
 enum { CAUSE_LINKS = 64, CAUSE_CANDIDATES = 8 };

@@ -166,8 +166,12 @@ void chain_add_candidate(struct finder *finder, enum action action, uint64_t key
         return;
     struct candidate *candidate = &cause->candidates[cause->candidate_count++];
     *candidate = (struct candidate){hash_number(key, action), place, action};
-    if (repair && repair->point.reg != NO_REGISTER)
-        candidate->patch = *repair;
+    if (!repair || repair->point.reg == NO_REGISTER)
+        return;
+    candidate->patch = *repair;
+    place_t patched = repair->point.caller ?: repair->point.place;
+    const struct source_frame *frame = program_own_frame(finder->slice->program, patched);
+    candidate->line = frame && frame->line ? hash_text(frame->line, frame->function) : key;
 }
 
 void finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, place_t place,

@@ -34,6 +34,7 @@ static void code_candidate(struct codec *codec, struct candidate *candidate)
 {
     CODE(codec, candidate->key);
     CODE(codec, candidate->place);
+    CODE(codec, candidate->line);
     CODE_BELOW(codec, candidate->action, ACTION_COUNT);
     code_point(codec, &candidate->patch.point);
     CODE_AT_MOST(codec, candidate->patch.action, PATCH_REVIVE);

@@ -276,10 +276,25 @@ static bool is_invariant(const struct history *history, value_id test,
     value_id newest = MAX(operands->a, operands->b);
     if (only_reads(history, test))
         return (record->has_pair || record->passed) && newest > start &&
-               blame_depth(history_whole(history), newest) <= tester;
+               slice_frame(history_whole(history), newest) >=
+                   slice_frame(history_whole(history), test);
     return record->has_pair && record->passed &&
            blame_depth(history_whole(history), operands->a) <= tester &&
            (!operands->b || blame_depth(history_whole(history), operands->b) <= tester);
+}
+
+/* A constant, or the flag of a comparison, which a compiler may return in place of one. */
+static bool is_verdict(const struct history *history, value_id id)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history_whole(history), id, TRAIL_NUMBER, &trail);
+    vec_each (step, &trail) {
+        if (value_is(history, *step, KIND(LOAD) | KIND(SUM)))
+            break;
+        if (site_of(history, *step)->effect.operation == OPERATION_CONDITION)
+            return true;
+    }
+    return !value_has(history, id, IS_VARIABLE);
 }
 
 /* The latest test of a call that has returned, which is what made a predicate false; or 0. */
@@ -288,7 +303,7 @@ static value_id find_inner_test(const struct history *history, value_id test, va
     value_id inner = 0, result = value_at(history, test)->a;
     while (value_is(history, result, KIND(CAST)))
         result = value_at(history, result)->a;
-    if (!value_is(history, result, KIND(RETURN)) || value_has(history, result, IS_VARIABLE))
+    if (!value_is(history, result, KIND(RETURN)) || !is_verdict(history, result))
         return 0;
     vec_each (site, &history->sites)
         if (site->last_test > start && site->last_test < result &&

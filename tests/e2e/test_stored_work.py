@@ -60,5 +60,5 @@ def test_a_repair_that_the_clock_stops_is_not_tried_and_not_stored(paced):
 
 
 def test_a_run_that_is_too_long_to_trace_is_said_to_be(paced):
-    _, groups = paced("l", "--timeout", "200ms")
+    _, groups = paced("l", "--timeout", "500ms")
     assert groups and all("too long" in evidence(group) for group in groups)

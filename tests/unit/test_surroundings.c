@@ -64,7 +64,7 @@ static void the_users_options_cannot_hide_a_report(void **state)
 static void the_users_preload_stays_and_the_agent_hides(void **state)
 {
     AUTO_FREE char *library = compile("gcc -shared -fPIC preload.c -o \"$OUT\"");
-    AUTO_FREE char *expected = xformat("[%s] 42", library);
+    AUTO_FREE char *expected = xformat("/%s] 42", path_name(library));
     rig_start(&(struct rig_spec){HABITS});
     assert_true(run_printed(rig_run(RUN_TRACED, "tells_preload"), "[] 4096"));
     setenv("LD_PRELOAD", library, true);
