@@ -297,6 +297,12 @@ static bool is_verdict(const struct history *history, value_id id)
     return !value_has(history, id, IS_VARIABLE);
 }
 
+static bool tests_verdict(const struct history *history, value_id test)
+{
+    const struct value *operands = value_at(history, test);
+    return is_verdict(history, operands->a) && (!operands->b || is_verdict(history, operands->b));
+}
+
 /* The latest test of a call that has returned, which is what made a predicate false; or 0. */
 static value_id find_inner_test(const struct history *history, value_id test, value_id start)
 {
@@ -307,7 +313,8 @@ static value_id find_inner_test(const struct history *history, value_id test, va
         return 0;
     vec_each (site, &history->sites)
         if (site->last_test > start && site->last_test < result &&
-            slice_is_nested(history_whole(history), site->last_test))
+            slice_is_nested(history_whole(history), site->last_test) &&
+            !tests_verdict(history, site->last_test))
             inner = MAX(inner, site->last_test);
     return inner;
 }
