@@ -24,7 +24,7 @@ enum role {
     ROLE_INTAKE,
     ROLE_OBJECT,
     ROLE_RESULT,
-    ROLE_WRAP,
+    ROLE_VIOLATION,
     ROLE_BUFFER,
     ROLE_LAST_TEST,
     ROLE_UNSET,
@@ -66,7 +66,7 @@ static const struct {
     [ROLE_INTAKE] = {5, 0.7, 0.4, "it takes the bad value in"},
     [ROLE_OBJECT] = {3, 0.7, 0.4, "it takes in a pointer that leads to the fault"},
     [ROLE_RESULT] = {4, 0.7, 0.4, "it stores the result of a failed call"},
-    [ROLE_WRAP] = {8, 0.7, 0.4, "the block's size wraps around here"},
+    [ROLE_VIOLATION] = {12, 1, 0.4, "the run first goes wrong here"},
     [ROLE_BUFFER] = {2, 0.7, 0.4, "it allocates the buffer"},
     [ROLE_LAST_TEST] = {2, 0.7, 0.4, "its test lets the run go on to the access"},
     [ROLE_UNSET] = {2, 0.7, 0.4, "the variable is unset here"},
@@ -227,15 +227,15 @@ static void add_cycle(struct ranking *ranking)
 
 static void add_fixes(struct ranking *ranking)
 {
-    static const enum role violations[VIOLATION_KIND_COUNT] = {[VIOLATION_WRAP] = ROLE_WRAP,
-                                                               [VIOLATION_UNTESTED] = ROLE_RESULT,
+    static const enum role violations[VIOLATION_KIND_COUNT] = {[VIOLATION_UNTESTED] = ROLE_RESULT,
                                                                [VIOLATION_UNSET] = ROLE_UNSET,
                                                                [VIOLATION_UNLOCKED] = ROLE_INTAKE,
                                                                [VIOLATION_LOSS] = ROLE_LOSS};
     static const enum role actions[ACTION_COUNT] = {ROLE_INTAKE, ROLE_BUFFER, ROLE_HOLD};
     const struct cause *cause = ranking->evidence->cause;
     if (cause->violation.kind)
-        vote_at(ranking, cause->violation.place, violations[cause->violation.kind] ?: ROLE_WRAP);
+        vote_at(ranking, cause->violation.place,
+                violations[cause->violation.kind] ?: ROLE_VIOLATION);
     each_candidate (candidate, cause)
         if (candidate->place != cause->violation.place)
             vote_at(ranking, candidate->place,
