@@ -75,6 +75,9 @@ static json_t *describe_confidence(const json_t *group)
                *reason = json_string_value(json_object_get(evidence, "basis"));
     if (!*level || member_count(group, "input_count") == 1)
         return NULL;
+    const char *cured = strstr(document_string(evidence, "reason"), " cured ");
+    if (!reason && cured && !strcmp(level, "high"))
+        return json_sprintf("Confidence is high: one trial fix%s.", cured);
     if (!reason)
         reason = !strcmp(level, "high")     ? "one trial fix cured every input tried"
                  : !strcmp(level, "medium") ? "no trial has shown that one fix cures them all"

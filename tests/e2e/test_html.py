@@ -16,6 +16,7 @@ from harness import IGOR, ROOT, by_name, igor, report, triage, wait_until, write
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 CHROMIUM = shutil.which("chromium")
 HOSTILE = "<img src=x onerror=document.title='run'><!--<script>\"&amp;"
+LEVELS = ["high", "medium", "low"]
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe",
@@ -86,6 +87,13 @@ class Browser:
     def press(self, keys):
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key)
+
+    def enter(self):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r",
+                  windowsVirtualKeyCode=13)
+
+    def shows(self, selector):
+        return self.evaluate(f"document.querySelector({json.dumps(selector)}).checkVisibility()")
 
     def listed(self):
         return self.texts("#list tbody tr:not([hidden]) a")
@@ -159,7 +167,8 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def groups(result):
-    return result[1]
+    """In the page's order: the worst first, and then the largest."""
+    return sorted(result[1], key=lambda group: LEVELS.index(group["severity"]["level"]))
 
 
 @pytest.fixture
@@ -379,8 +388,78 @@ def test_a_released_folder_claims_only_what_that_release_saw(browser):
     assert not browser.complaints()
 
 
-def test_theme_switch(page):
+def test_the_worst_bug_comes_first_and_each_severity_is_counted(page, result, groups):
+    levels = [group["severity"]["level"] for group in groups]
+    assert result[1][0]["severity"]["level"] != levels[0]  # the largest is not the worst
+    assert page.texts("#bug h2 .id") == [groups[0]["id"]]
+    assert page.texts("#severities .chip") == [
+        f"{levels.count(level)} {level}" for level in LEVELS if level in levels]
+
+
+@pytest.mark.parametrize("keys", ["jjjk", "/division"])
+def test_back_stays_in_the_report(page, groups, keys):
+    page.press(keys)
+    wait_until(lambda: page.texts("#bug h2 .id") != [groups[0]["id"]])
+    page.evaluate("history.back()")
+    wait_until(lambda: page.texts("#bug h2 .id") == [groups[0]["id"]])
+
+
+@pytest.mark.parametrize("keys", ["j", "/overflow"])
+def test_enter_moves_the_focus_to_the_bug(page, keys):
+    page.press(keys)
+    page.enter()
+    wait_until(lambda: page.evaluate("document.activeElement.id") == "bug")
+
+
+def test_a_search_without_a_match_shows_no_bug(page):
+    page.search("no such words")
+    assert not page.shows("#bug")
+    page.search("overflow")
+    assert page.shows("#bug")
+
+
+@pytest.mark.parametrize("pasted", [
+    "'id:000007,sig:11 x'", '"/elsewhere/id:000007,sig:11 x"', r"id\:000007\,sig\:11\ x"])
+def test_a_name_is_found_as_it_was_pasted(browser, store, groups, pasted):
+    store.execute("INSERT INTO file (location, path, hash) SELECT ?1, ?1, hash FROM verdict"
+                  " WHERE bug = ?2 LIMIT 1", ["in/id:000007,sig:11 x", groups[2]["id"]])
+    browser.open(write_page())
+    browser.search(pasted)
+    assert browser.texts("#found li") == [f"in/id:000007,sig:11 x is in {groups[2]['id']}"]
+
+
+def test_confidence_says_on_how_many_inputs_it_rests(page, groups):
+    group = next(each for each in groups
+                 if each["evidence"]["confidence"] == "high" and each["input_count"] > 1)
+    page.follow(group["id"])
+    [text] = [each for each in page.texts(".account li") if each.startswith("Confidence")]
+    assert re.search(r"cured (all \d+ inputs|the one input) tried", text)
+
+
+def test_a_command_names_its_variables_and_says_that_it_was_copied(browser, store):
+    store.execute("UPDATE bug SET document = json_set(document, '$.reproducer.command_pieces[0]',"
+                  " ?)", ['KEY="${KEY:?}" MODE=1 SEAT="${SEAT:?}" ./target '])
+    browser.open(write_page())
+    assert browser.texts(".needs code") == ["KEY", "SEAT"]
+    browser.call("Emulation.setFocusEmulationEnabled", enabled=True)
+    browser.call("Runtime.evaluate", userGesture=True,
+                 expression="document.querySelector('.command button').click()")
+    wait_until(lambda: browser.texts(".command button") == ["Copied"])
+
+
+def test_a_phone_gets_a_list_in_place_of_the_graph(page, groups):
+    page.unfold()
+    assert page.shows(".graph") and not page.shows(".blocks")
+    page.resize(360)
+    assert page.shows(".blocks") and not page.shows(".graph")
+    assert len(page.texts(".blocks li")) == len(groups[0]["graph"]["nodes"])
+
+
+def test_the_theme_switches_and_outlasts_a_reload(page, result):
     background = "getComputedStyle(document.body).backgroundColor"
     before = page.evaluate(background)
     page.click("#theme")
     assert page.evaluate(background) != before
+    chosen = page.evaluate(background)
+    page.open((result[0] / "report.html").as_uri())
+    assert page.evaluate(background) == chosen

@@ -126,9 +126,22 @@ function commandBox(command) {
     button = html("button", "Copy");
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(code); // leaves Ctrl-C where there is no clipboard API
-    await navigator.clipboard?.writeText(command);
+    const isCopied = await navigator.clipboard?.writeText(command).then(
+      () => true,
+      () => false,
+    );
+    button.textContent = isCopied ? "Copied" : "Press Ctrl-C";
   });
-  return html("div.command", code, button);
+  const needed = new Set(Array.from(command.matchAll(/"\$\{(\w+):\?\}"/g), ([, name]) => name));
+  return [
+    html("div.command", code, fill(button, { "aria-live": "polite" }, [])),
+    needed.size > 0 &&
+      html(
+        "p.muted.needs",
+        "The target needs variables whose values are not in this page. Export them first:",
+        Array.from(needed, (name) => [" ", html("code", name)]),
+      ),
+  ];
 }
 
 // The file keeps its suffix, which the target may need.
@@ -198,6 +211,13 @@ function valueSteps({ diagnosis, evidence }) {
   ]);
 }
 
+// On a phone, this stands for the graph, whose text would be too small to read.
+const blockList = ({ nodes, fault }) =>
+  html(
+    "div.blocks",
+    frameList(nodes.map(({ frame }, i) => frameItem(frame, `${i + 1}.`, i === fault && "the fault"))),
+  );
+
 function detailColumns(group, count) {
   const steps = valueSteps(group);
   const suspects = group.suspects?.map(({ frame, reason }, i) =>
@@ -225,7 +245,10 @@ function detailColumns(group, count) {
         count && inputList(group.id, count, `The group's ${plural(count, "input")}`),
         steps && fold("How the values came about, step by step", () => steps),
         group.graph?.nodes?.length > 0 &&
-          fold("The code that ran last, oldest first", () => drawGraph(group.graph)),
+          fold("The code that ran last, oldest first", () => [
+            drawGraph(group.graph),
+            blockList(group.graph),
+          ]),
       ),
     ),
   );

@@ -54,6 +54,13 @@ function findInputs(runs, text) {
   return found.filter(isExact).concat(found.filter((item) => !isExact(item)));
 }
 
+// A name may be pasted as a shell or a file manager writes it: in quotes, or with escapes.
+function findPasted(runs, text) {
+  const found = findInputs(runs, text),
+    bare = text.replace(/\\(.)|'([^']*)'|"([^"]*)"/g, "$1$2$3");
+  return found.length || bare === text || !bare ? found : findInputs(runs, bare);
+}
+
 // Draws `first` items, and more at each press of a button.
 function pagedList(items, first, draw) {
   const PAGE = 200;

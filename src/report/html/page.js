@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const { summary, total, warning, news, bugs, counts } = JSON.parse(byId("data").textContent);
-const isFixed = (group) => group.state === "fixed";
+const isSettled = (group) => group.state === "fixed" || Boolean(group.ignored);
 
 // The list
 
@@ -71,7 +71,7 @@ function searchText(group) {
 
 const entries = bugs.map((group) => {
   const row = html(
-    group.ignored || isFixed(group) ? "tr.quiet" : "tr",
+    isSettled(group) ? "tr.quiet" : "tr",
     COLUMNS.map(({ cell }) => html("td", cell(group))),
   );
   row.dataset.group = group.id;
@@ -86,7 +86,7 @@ function sortBy(column, header) {
   entries.sort((a, b) => {
     const x = column.key(a.group),
       y = column.key(b.group);
-    return isFixed(a.group) - isFixed(b.group) || order * ((x > y) - (x < y));
+    return isSettled(a.group) - isSettled(b.group) || order * ((x > y) - (x < y));
   });
   fill(
     byId("list").tBodies[0],
@@ -107,7 +107,7 @@ async function search() {
   const { runs, unlisted } = await loadNames();
   const text = byId("search").value.trim(),
     words = text.toLowerCase().split(/\s+/);
-  const found = text ? findInputs(runs, text) : [],
+  const found = text ? findPasted(runs, text) : [],
     owners = new Set(found.map(({ run }) => run.owner));
   for (const entry of entries)
     entry.row.hidden =
@@ -119,6 +119,15 @@ async function search() {
   byId("list").hidden = !shown.length;
   reveal("found", found.length > 0 && foundList(found), text && unlistedNote(unlisted));
   if (text && shown.length === 1) choose(shown[0]);
+  byId("bug").hidden = !shown.length || !byId("bug").children.length;
+}
+
+async function openFirstMatch() {
+  await search();
+  const [first] = shownEntries();
+  if (!first) return;
+  if (chosen?.row.hidden !== false) choose(first);
+  goToBug();
 }
 
 // As `igor show` does, this takes the start of an id, or of one that has retired.
@@ -167,14 +176,19 @@ function scrollToBug() {
   if (top < 0 || top > innerHeight * 0.6) byId("bug").scrollIntoView();
 }
 
-function followAddress() {
-  showChosen();
-  if (addressed()) scrollToBug();
+function goToBug() {
+  byId("bug").focus({ preventScroll: true });
+  scrollToBug();
 }
 
-// Unlike a link, this neither scrolls nor adds to the browser's history.
+function followAddress() {
+  showChosen();
+  if (addressed()) goToBug();
+}
+
+// Unlike a link, this does not scroll. A row of such moves is one step of the browser's history.
 function choose(entry) {
-  history.replaceState(null, "", `#${entry.group.id}`);
+  history[history.state?.isMove ? "replaceState" : "pushState"]({ isMove: true }, "", `#${entry.group.id}`);
   showChosen();
 }
 
@@ -188,12 +202,13 @@ function step(offset) {
 
 function onClick({ target }) {
   const id = target.closest("[data-group]")?.dataset.group ?? target.closest("a.id")?.textContent;
-  if (id === addressed()) scrollToBug();
+  if (id === addressed()) goToBug();
   else if (id) location.hash = id;
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target === byId("search")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target === byId("search")) return event.key === "Enter" && openFirstMatch();
   const inList = byId("list").contains(event.target);
   if (event.key === "/") byId("search").focus();
   else if (event.key === "j" || (inList && event.key === "ArrowDown")) step(1);
@@ -207,7 +222,7 @@ function setUpList() {
     const header = html("th", html("button", column.title));
     header.addEventListener("click", () => sortBy(column, header));
     byId("list").tHead.rows[0].append(header);
-    if (column.title === "Inputs") sortBy(column, header);
+    if (column.title === "Severity") sortBy(column, header);
   }
   byId("search").addEventListener("focus", loadNames);
   byId("search").addEventListener("input", search);
@@ -220,9 +235,34 @@ function setUpList() {
 
 // The rest
 
+const THEME_KEY = "igor-theme";
+
+// A page in a sandbox, as CI services show one, may not touch the storage.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
 function toggleTheme() {
   const root = document.documentElement;
   root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
+  withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
+}
+
+function restoreTheme() {
+  const theme = withStorage((storage) => storage.getItem(THEME_KEY));
+  if (theme) document.documentElement.dataset.theme = theme;
+}
+
+function drawSeverities() {
+  const open = bugs.filter((group) => !isSettled(group));
+  return LEVELS.toReversed().map((level) => {
+    const count = open.filter((group) => group.severity?.level === level).length;
+    return count > 0 && [html(`span.chip.${level}`, `${number(count)} ${level}`), " "];
+  });
 }
 
 function drawNotes() {
@@ -269,6 +309,8 @@ function setUpSummary() {
     summary.similarity?.length > 1 &&
       fold("How alike the groups' runs are", () => drawHeatMap(bugs, summary.similarity)),
   );
+  reveal("severities", drawSeverities());
+  restoreTheme();
   byId("theme").addEventListener("click", toggleTheme);
 }
 
