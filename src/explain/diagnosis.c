@@ -10,6 +10,7 @@
 #include "explain/sanitizer_text.h"
 #include "explain/sources.h"
 #include "explain/thrown_text.h"
+#include "explain/violation_text.h"
 #include "history/history.h"
 #include "store/store.h"
 
@@ -375,18 +376,24 @@ static void tell_bounds(struct writer *writer)
 {
     static const char *const accesses[] = {"access", "read", "write"};
     const struct cause *cause = writer->cause;
-    const struct violation *wrap = cause->violation.kind == VIOLATION_WRAP && cause->violation.other
-                                       ? &cause->violation
-                                       : NULL;
+    bool wraps = cause->violation.kind == VIOLATION_WRAP && cause->violation.other;
     bool is_loop = is_driven_by_loop(writer), has_offset;
-    AUTO(subject_free) struct subject subject = {0};
-    if (!wrap)
-        subject = choose_subject(writer, is_loop ? SIDE_LIMIT : SIDE_NUMBER, is_any);
+    is_loop &= !wraps;
+    AUTO(subject_free)
+    struct subject subject = choose_subject(writer,
+                                            wraps     ? SIDE_SIZE
+                                            : is_loop ? SIDE_LIMIT
+                                                      : SIDE_NUMBER,
+                                            is_any);
     if (subject.link) {
         put_subject(writer, &subject);
         put(writer, is_loop ? " and feeds a loop's test" : "");
     }
-    bool has_object = put_object(writer, subject.link ? ", but " : "", &has_offset);
+    bool has_object = put_object(writer,
+                                 !subject.link ? ""
+                                 : wraps       ? ", so "
+                                               : ", but ",
+                                 &has_offset);
     put(writer, "%s %s",
         has_object     ? ": the"
         : subject.link ? ", and the"
@@ -397,10 +404,10 @@ static void tell_bounds(struct writer *writer)
         put(writer, " reaches offset %" PRId64 ".", cause->offset);
     else
         put(writer, " touches memory that it may not.");
-    if (wrap) {
-        put_place(writer, " The block's size comes from arithmetic that wraps around at ",
-                  wrap->place, true);
-        put(writer, ".");
+    if (cause->passed.size) {
+        put_own_place(writer, " The test at ", cause->passed.point.place,
+                      cause->passed.point.place != cause->violation.place);
+        put(writer, " lets %" PRId64 " through.", cause->passed.value);
     }
     put_source(writer, &subject);
 }
@@ -429,13 +436,17 @@ static void tell_wild(struct writer *writer)
     put_source(writer, &subject);
 }
 
-static void put_taking(struct writer *writer)
+/* `stale` is the name of the pointer at the fault, or NULL. */
+static void put_taking(struct writer *writer, const char *stale)
 {
     const struct cause *cause = writer->cause;
     const struct link *link = cause->links, *end = link + cause->link_count;
     while (link < end && (link->side != SIDE_POINTER || link->point.place != cause->taken))
         link++;
     AUTO_FREE char *name = link < end ? diagnosis_name(link, writer->program) : NULL;
+    /* A block's first holder may have been brought up to date, while a copy of it was not. */
+    if (name && stale && link->kind == LINK_ALLOCATED && strcmp(name, stale) != 0)
+        free(TAKE(name));
     if (name)
         put(writer, "`%s` points into a block", name);
     put_own_place(writer, name ? " at " : "A pointer to a block is taken at ", cause->taken, true);
@@ -445,8 +456,12 @@ static void tell_lifetime(struct writer *writer)
 {
     const struct cause *cause = writer->cause;
     const struct link *free = find(cause, SIDE_FREE, LINKS(FREED));
+    AUTO(variable_free)
+    struct source_variable used = program_find_variable(writer->program, writer->crash->frames[0],
+                                                        VARIABLE_ARRAY, NO_REGISTER);
+    const char *stale = used.is_pointer ? used.name : NULL;
     if (cause->taken)
-        put_taking(writer);
+        put_taking(writer, stale);
     if (free)
         put_place(writer,
                   cause->taken ? ". The block is then freed or moved at "
@@ -454,10 +469,15 @@ static void tell_lifetime(struct writer *writer)
                   free->point.place, false);
     if (free && cause->freeing_call && cause->freeing_call != free->point.place)
         put_place(writer, ", during the call at ", cause->freeing_call, true);
-    put_fault(writer, !free ? "A block that was freed is used at "
-                      : crash_is(writer->crash, "double-free")
-                          ? ". It is freed again at "
-                          : ". The old pointer is used afterwards at ");
+    if (!free)
+        put(writer, "A block that was freed is used");
+    else if (crash_is(writer->crash, "double-free"))
+        put(writer, ". It is freed again");
+    else if (stale)
+        put(writer, ". The old pointer, `%s`, is used afterwards", stale);
+    else
+        put(writer, ". The old pointer is used afterwards");
+    put_fault(writer, " at ");
     put(writer, ".");
 }
 
@@ -518,8 +538,22 @@ static void tell_thrown(struct writer *writer)
     put_source(writer, &subject);
 }
 
+/* The account of a leak or a race is about its violation already. */
+static void tell_violation(struct writer *writer)
+{
+    const struct violation *violation = &writer->cause->violation;
+    if (!violation->kind || !violation->place || violation->kind == VIOLATION_LOSS ||
+        violation->kind == VIOLATION_UNLOCKED)
+        return;
+    AUTO_FREE char *what = violation_text(violation);
+    put(writer, "First, %s", what);
+    put_own_place(writer, " at ", violation->place, true);
+    put(writer, ". ");
+}
+
 static void tell(struct writer *writer)
 {
+    tell_violation(writer);
     if (crash_is(writer->crash, KIND_LEAK))
         return leak_text_tell(writer->cause, writer->crash, writer->program, &writer->text);
     switch (writer->cause->flaw) {

@@ -241,6 +241,7 @@ static void add_fixes(struct ranking *ranking)
             vote_at(ranking, candidate->place,
                     candidate->place == cause->freeing_call ? ROLE_OUTDATES
                                                             : actions[candidate->action]);
+    vote_at(ranking, cause->passed.point.place, ROLE_LAST_TEST);
     vote_at(ranking, cause->taken, ROLE_TAKEN);
     vote_at(ranking, cause->freeing_call, ROLE_FREEING_CALL);
     vote_at(ranking, cause->writer, ROLE_PRODUCER);
@@ -315,6 +316,11 @@ static const struct vote *find_best(const struct ranking *ranking, double *score
             *score = sum;
         }
     }
+    /* Of lines that pool their votes, that where the run first went wrong is the one to name. */
+    vec_each (vote, &ranking->votes)
+        if (best && vote->role == ROLE_VIOLATION && vote->weight > 0 &&
+            distance(vote->frame, best->frame) <= NEAR)
+            return vote;
     return best;
 }
 

@@ -102,6 +102,10 @@ struct error *history_slice(struct history *history, const struct run *run, stru
 void history_list_tests(const struct history *history, u32s_t *ret);
 /* The last outcomes, in any call, of the branches that number_may_mislead(). */
 void history_list_odd_tests(const struct history *history, u32s_t *ret);
+/* The last outcomes, in any call, of the branches that went by the order of a number from which
+ * the fault's operands were made. The latest comes first. */
+void history_list_range_tests(const struct history *history, const struct fault *fault,
+                              u32s_t *ret);
 /* Of the former, the last that could have kept the program from stopping itself, or 0. */
 value_id history_failed_test(const struct history *history, const u32s_t *tests);
 /* Whether a function of this name ends the program. */

@@ -3,7 +3,7 @@
 enum { MOVES = KIND(RETURN) | KIND(LOAD) | KIND(STORE) | KIND(CAST) };
 
 /* An operand in memory shows no bits of its own. */
-static const struct value *with_known_bits(const struct slice *slice, value_id id)
+const struct value *number_with_bits(const struct slice *slice, value_id id)
 {
     while (value_is(slice, id, MOVES) && !value_has(slice, id, HAS_BITS))
         id = value_at(slice, id)->a;
@@ -48,8 +48,8 @@ static __int128 operand(const struct value *value, unsigned size, bool is_signed
 /* The true result of a sum or a product. False for any other value. */
 static bool work_out(const struct slice *slice, value_id id, bool is_signed, __int128 *ret)
 {
-    const struct value *value = value_at(slice, id), *a = with_known_bits(slice, value->a),
-                       *b = with_known_bits(slice, value->b);
+    const struct value *value = value_at(slice, id), *a = number_with_bits(slice, value->a),
+                       *b = number_with_bits(slice, value->b);
     const struct effect *effect = &site_of(slice, id)->effect;
     if (!a || (value->b && !b))
         return false;
@@ -89,7 +89,7 @@ enum bit_loss number_loss(const struct slice *slice, value_id id)
         (value->flags & (HAS_BITS | IS_VARIABLE | IS_REPEATED)) != (HAS_BITS | IS_VARIABLE))
         return LOSS_NONE;
     /* The lower halves of two pointers are enough for their distance. */
-    const struct value *wide = with_known_bits(slice, value->a);
+    const struct value *wide = number_with_bits(slice, value->a);
     if (!wide || (wide->bits >> 32 && slice_is_pointer(slice, wide->bits)))
         return LOSS_NONE;
     unsigned kept = kept_size(slice, id, wide);
@@ -114,7 +114,7 @@ value_id number_source(const struct slice *slice, value_id id)
 
 value_id number_wider_form(const struct slice *slice, value_id id, unsigned size)
 {
-    const struct value *narrow = with_known_bits(slice, id);
+    const struct value *narrow = number_with_bits(slice, id);
     if (!narrow || as_signed(narrow->bits, size) >= 0 || !(narrow->flags & IS_VARIABLE))
         return 0;
     for (; value_is(slice, id, MOVES | KIND(SUM) | KIND(COMPUTED)); id = value_at(slice, id)->a) {
@@ -138,7 +138,7 @@ value_id number_wider_form(const struct slice *slice, value_id id, unsigned size
 int64_t number_compared_with(const struct slice *slice, value_id test, value_id operand)
 {
     const struct value *value = value_at(slice, test),
-                       *other = with_known_bits(slice, operand == value->a ? value->b : value->a);
+                       *other = number_with_bits(slice, operand == value->a ? value->b : value->a);
     return as_signed(other && value->a != value->b ? other->bits : value->bits, value->size);
 }
 
@@ -148,7 +148,7 @@ bool number_may_mislead(const struct slice *slice, value_id test)
     enum order order = site_of(slice, test)->effect.order;
     for (int i = 0; (order == ORDER_SIGNED || order == ORDER_UNSIGNED) && i < 2; i++) {
         value_id id = i ? value->b : value->a;
-        const struct value *known = with_known_bits(slice, id);
+        const struct value *known = number_with_bits(slice, id);
         if (known && known->flags & IS_VARIABLE &&
             (number_loss(slice, number_source(slice, id)) ||
              (as_signed(known->bits, value->size) < 0 && (order == ORDER_SIGNED || value->b))))

@@ -13,6 +13,8 @@ enum bit_loss {
     LOSS_NARROWED, /* its first operand does not fit its width */
 };
 
+/* The value, or the nearest that it is a mere copy of, whose bits were seen; or NULL. */
+const struct value *number_with_bits(const struct slice *slice, value_id id);
 /* What the making of the value lost. */
 enum bit_loss number_loss(const struct slice *slice, value_id id);
 /* The value before it was moved about or widened. */

@@ -8,6 +8,7 @@ void slice_free(struct slice *slice)
     vec_free(&slice->frames);
     vec_free(&slice->tests);
     vec_free(&slice->odd_tests);
+    vec_free(&slice->range_tests);
     vec_free(&slice->earlier_blocks);
 }
 
@@ -16,6 +17,7 @@ void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context)
     visit(context, &slice->fault.value, 1);
     visit(context, &slice->fault.length, 1);
     visit(context, &slice->fault.unterminated, 1);
+    visit(context, slice->range_tests.items, slice->range_tests.count);
     visit(context, slice->odd_tests.items, slice->odd_tests.count);
     visit(context, slice->earlier_blocks.items, slice->earlier_blocks.count);
     visit(context, &slice->failed_test, 1);

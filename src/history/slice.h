@@ -68,6 +68,7 @@ struct slice {
     struct range block; /* the heap block that the fault's address is taken to belong to */
     struct life_facts lives;
     u32s_t tests;          /* as from history_list_tests() */
+    u32s_t range_tests;    /* as from history_list_range_tests() */
     u32s_t odd_tests;      /* as from history_list_odd_tests() */
     u32s_t earlier_blocks; /* some that were allocated before the fault's, with a variable size */
     value_id failed_test;  /* if the program stopped itself */

@@ -233,6 +233,8 @@ static void find_facts(struct history *history, struct slice *slice)
     stops_find_check(history, slice);
     if (!crash_is_stop(crash))
         find_fault_facts(history, slice);
+    history_list_range_tests(history, &slice->fault, &slice->range_tests);
+    slice->range_tests.count = MIN(slice->range_tests.count, MAX_ODD_TESTS);
     lives_find_facts(history, slice);
 }
 

@@ -25,6 +25,37 @@ void history_list_odd_tests(const struct history *history, u32s_t *ret)
     vec_sort(ret, compare_latest_first);
 }
 
+static void list_sources(const struct history *history, const struct fault *fault, struct map *ret)
+{
+    enum { MAX_SOURCES = 256 };
+    map_add(ret, fault->value);
+    map_add(ret, fault->length);
+    for (size_t i = 0; i < MIN(ret->count, MAX_SOURCES); i++) {
+        const struct value *value = value_at(history, ret->entries[i].key);
+        if (value->kind >= VALUE_RETURN)
+            map_add(ret, value->a);
+        if (value->kind >= VALUE_SUM)
+            map_add(ret, value->b);
+    }
+}
+
+void history_list_range_tests(const struct history *history, const struct fault *fault, u32s_t *ret)
+{
+    const struct slice *whole = history_whole(history);
+    AUTO(map_free) struct map sources = {0};
+    list_sources(history, fault, &sources);
+    vec_each (site, &history->sites) {
+        const struct value *test = value_at(history, site->last_test);
+        if (!site->last_test ||
+            (site->effect.order != ORDER_SIGNED && site->effect.order != ORDER_UNSIGNED))
+            continue;
+        if ((test->a && map_find(&sources, number_source(whole, test->a))) ||
+            (test->b && map_find(&sources, number_source(whole, test->b))))
+            vec_push(ret, site->last_test);
+    }
+    vec_sort(ret, compare_latest_first);
+}
+
 bool history_is_exit(const char *name)
 {
     static const char *const names[] = {"abort", "exit", "_exit", "_Exit", "quick_exit"};

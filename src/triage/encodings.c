@@ -115,5 +115,5 @@ const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction),
 const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};
-const struct encoding EXPLANATION_ENCODING = {"explanation", 1, sizeof(json_t *), code_explanation,
+const struct encoding EXPLANATION_ENCODING = {"explanation", 2, sizeof(json_t *), code_explanation,
                                               release_explanation};

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "explain/violation_text.h"
 
 static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "a fault that could not be followed",
@@ -21,18 +22,6 @@ static const char *const FLAW_PHRASES[FLAW_COUNT] = {
     "memory that was never written",
     "a data race",
     "an exception or a panic",
-};
-
-static const char *const VIOLATION_PHRASES[VIOLATION_KIND_COUNT] = {
-    [VIOLATION_WRAP] = "a number loses bits or changes its sign",
-    [VIOLATION_UNTERMINATED] = "a string is made without its end",
-    [VIOLATION_TYPE] = "an object is held as a type that it is not",
-    [VIOLATION_STALE] = "a pointer is kept while its object is freed or moved",
-    [VIOLATION_COUNT] = "a count of references goes wrong",
-    [VIOLATION_UNTESTED] = "the result of a failed call goes untested",
-    [VIOLATION_UNSET] = "a variable is left unset",
-    [VIOLATION_UNLOCKED] = "an access lacks the mutex that others hold",
-    [VIOLATION_LOSS] = "the last reference to a block is lost",
 };
 
 const struct source_frame *frame_in(const struct crash *crash, struct program *program,
@@ -106,9 +95,7 @@ char *phrase_violation(const struct input *input)
     const struct violation *violation = &input_cause(input)->violation;
     if (!violation->kind)
         return NULL;
-    AUTO_FREE char *place = phrase_place(input, violation->place);
-    if (*violation->names[0] && *violation->names[1])
-        return xformat("an object of type %s is held as %s in %s", violation->names[0],
-                       violation->names[1], place);
-    return xformat("%s in %s", VIOLATION_PHRASES[violation->kind], place);
+    AUTO_FREE char *what = violation_text(violation),
+                   *place = phrase_place(input, violation->place);
+    return xformat("%s in %s", what, place);
 }

@@ -91,6 +91,7 @@ struct violation {
     uint64_t key;
     place_t place, other; /* where it happened; and a second place that it involves, or 0 */
     uint32_t time;        /* as in a link */
+    bool is_test;         /* for VIOLATION_WRAP: the place is a test that the number misled */
     char names[2][64];    /* for VIOLATION_TYPE: what the object is, and what it was held as */
 };
 
@@ -140,6 +141,8 @@ struct cause {
     /* What a check just before the access could test: its address or divisor, the length of a call
      * like memcpy(), and where its object starts. Their size is 0 if they are not known. */
     struct link access, length, object;
+    struct link
+        passed; /* the last test of the bad number's range; its size is 0 if none was seen */
     /* For FLAW_LOOP: how many more rounds it would take; 0 if that is not known, and ROUNDS_ENDLESS
      * if it was seen to come no nearer to its end. */
     uint64_t rounds_left;

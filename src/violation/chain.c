@@ -101,6 +101,10 @@ static enum link_kind kind_of(const struct slice *slice, value_id id, enum trail
         (loss == LOSS_OVERFLOW ||
          (loss == LOSS_NARROWED && value->kind == VALUE_CAST && value->bits > UINT8_MAX)))
         return LINK_WRAPPED;
+    /* A byte that is widened with its sign is another number from there on. */
+    if (type == TRAIL_NUMBER && value->kind == VALUE_CAST && value_number(value) < 0 &&
+        value_at(slice, value->a)->size < 4)
+        return LINK_COMPUTED;
     return value->kind == VALUE_SUM && type == TRAIL_POINTER ? LINK_KIND_COUNT : kinds[value->kind];
 }
 
@@ -179,7 +183,8 @@ void finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, 
 {
     struct violation *earliest = &finder->cause->violation;
     if (!earliest->kind || id < earliest->time)
-        *earliest = (struct violation){kind, hash_number(key, kind), place, .time = id};
+        *earliest = (struct violation){kind, hash_number(key, kind), place, .time = id,
+                                       .is_test = value_is(finder->slice, id, KIND(TEST))};
 }
 
 struct patch chain_repair(const struct finder *finder, const trail_t *trail, value_id id,

@@ -69,6 +69,7 @@ static void code_cause(struct codec *codec, void *value)
     CODE(codec, cause->violation.place);
     CODE(codec, cause->violation.other);
     CODE(codec, cause->violation.time);
+    CODE(codec, cause->violation.is_test);
     for (size_t i = 0; i < COUNT_OF(cause->violation.names); i++)
         codec_text(codec, cause->violation.names[i], sizeof cause->violation.names[i]);
     CODE(codec, cause->depth);
@@ -87,6 +88,7 @@ static void code_cause(struct codec *codec, void *value)
     code_link(codec, &cause->access);
     code_link(codec, &cause->length);
     code_link(codec, &cause->object);
+    code_link(codec, &cause->passed);
     CODE_AT_MOST(codec, cause->link_count, CAUSE_LINKS);
     for (size_t i = 0; i < cause->link_count; i++)
         code_link(codec, &cause->links[i]);

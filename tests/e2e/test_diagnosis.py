@@ -63,3 +63,45 @@ def test_no_two_groups_share_a_title(causes):
     write_causes("in", [8], range(12), [0])
     groups = triage("--effort", 0, "in", "--", causes)["groups"]
     assert len({group["title"] for group in groups}) == 12
+
+
+def told_line(remark):
+    source = (ROOT / "tests/targets/cases/told.c").read_text().splitlines()
+    return next(number for number, line in enumerate(source, 1) if f"/* {remark} */" in line)
+
+
+@pytest.fixture(scope="module", params=["gcc -O0", "clang -O0", "gcc -O1", "clang -O1"])
+def told(request, build, tmp_path_factory):
+    """The groups of told.c, by their inputs' names."""
+    folder = tmp_path_factory.mktemp("told")
+    (folder / "in").mkdir()
+    for name, data in {"signed": b"s\xfe", "one off": b"o\7\7", "cut": b"w\x80\3",
+                       "moved": b"m\1"}.items():
+        (folder / "in" / name).write_bytes(data)
+    target = build(f"{request.param} -g -w -fsanitize=address cases/told.c")
+    igor("triage", "--effort", 0, "-o", folder / "out", folder / "in", "--", target)
+    groups = json.loads(igor("report", folder / "out", "--format", "json").stdout)["groups"]
+    return {Path(group["inputs"][0]).name: group for group in groups}
+
+
+def test_a_negative_number_is_told_as_one(told):
+    text = told["signed"]["diagnosis"]["text"]
+    assert re.search(rf"The test at told.c:{told_line('signed')}\b.* lets -2 through", text)
+
+
+def test_the_test_that_was_too_weak_is_named(told):
+    text = told["one off"]["diagnosis"]["text"]
+    assert re.search(rf"The test at told.c:{told_line('one off')}\b.* lets 7 through", text)
+
+
+def test_a_diagnosis_opens_with_what_went_wrong_first(told):
+    group = told["cut"]
+    found = re.match(r"First, a block's size wraps around at told.c:(\d+)",
+                     group["diagnosis"]["text"])
+    line = int(found[1])
+    assert line - told_line("cut") in (0, 1)  # an optimizer cuts it only at the call
+    assert group["suspects"][0]["frame"]["line"] == line
+
+
+def test_a_pointer_that_was_brought_up_to_date_is_not_called_stale(told):
+    assert "`line`" not in told["moved"]["diagnosis"]["text"]
