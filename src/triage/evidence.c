@@ -15,7 +15,7 @@ struct tally {
     const struct candidate *fix;
     size_t samples, tried, cured;
     const struct input *last_sample, *last_tried;
-    bool is_witness;
+    bool is_number, is_witness;
     bool is_unproven; /* for some guess, this very patch was not seen to cure */
 };
 
@@ -59,14 +59,15 @@ static struct tally find_best_fix(const struct group *group)
                 continue;
             size_t number = map_number(&numbers, attempt->candidate.key);
             if (number == tallies.count)
-                vec_push(&tallies, {&attempt->candidate});
+                vec_push(&tallies, {&attempt->candidate, .is_number = attempt->is_number});
             add_attempt(&tallies.items[number], *member, attempt);
         }
     struct tally best = {0};
     vec_each (tally, &tallies)
-        if ((COMPARE(tally->is_witness, best.is_witness)
+        if ((tally->tried || !tally->is_number) &&
+            (COMPARE(tally->is_witness, best.is_witness)
                  ?: COMPARE(tally->samples + (tally->cured > 0), best.samples + (best.cured > 0))) >
-            0)
+                0)
             best = *tally;
     return best;
 }
