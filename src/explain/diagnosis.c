@@ -213,6 +213,9 @@ static struct subject choose_subject(const struct writer *writer, enum side side
             (best.link && !link_feeds(cause, link, best.link)))
             continue;
         tried++;
+        /* A shared reader's names are the same for every field, so its caller's line says more. */
+        if (link->point.caller && side != SIDE_POINTER)
+            return best.link ? best : (struct subject){link};
         struct subject subject = {link, variable_of(link, writer->program)};
         const char *name = subject.variable.name;
         int score = !name                                                        ? 0
@@ -253,7 +256,7 @@ static void put_subject(struct writer *writer, const struct subject *subject)
     int64_t value = value_in(link, &subject->variable);
     if (!subject->variable.name) {
         put(writer, "A value is %" PRId64, value);
-        return put_place(writer, " at ", link->point.place, true);
+        return put_place(writer, " at ", link->point.caller ?: link->point.place, true);
     }
     put(writer, "`%s` is ", subject->variable.name);
     if (subject->variable.is_pointer)

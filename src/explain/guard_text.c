@@ -1,6 +1,7 @@
 #include "explain/guard_text.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/documents.h"
 
@@ -160,13 +161,48 @@ static char *write_norm(const struct guard *guard)
                                       : xformat("at most %" PRId64, guard->passing_most);
 }
 
-void guard_tell_norm(const struct guard *guard, struct program *program, json_t *diagnosis)
+static bool is_on_stack(const struct crash *crash, struct program *program, const char *function)
+{
+    AUTO_VEC own_frames_t stack = crash_own_frames(crash, program, CRASH_MAX_FRAMES);
+    vec_each (frame, &stack)
+        if (!strcmp((*frame)->function, function))
+            return true;
+    return false;
+}
+
+/* A routine's line was watched for one of its callers only, and what held there may not hold for
+ * the others. So this names the calls too, out to a function of the crash's stack. */
+static char *name_point(const struct point *point, const struct crash *crash,
+                        struct program *program)
+{
+    AUTO_FREE char *place = name_place(program, point->place);
+    bytes_t text = {0};
+    text_append(&text, "%s", place);
+    const struct source_frame *inner = NULL;
+    vec_each (frame, program_source(program, point->place)) {
+        if (frame->is_standard || !frame->line)
+            continue;
+        if (inner && is_on_stack(crash, program, inner->function))
+            break;
+        if (inner)
+            text_append(&text, ", in the call at %s:%d", path_name(frame->file), frame->line);
+        inner = frame;
+    }
+    if (point->caller) {
+        AUTO_FREE char *caller = name_place(program, point->caller);
+        text_append(&text, ", in the call at %s", caller);
+    }
+    return text_finish(&text);
+}
+
+void guard_tell_norm(const struct guard *guard, const struct crash *crash, struct program *program,
+                     json_t *diagnosis)
 {
     AUTO_FREE char *name =
         guard->form == GUARD_VALUE && guard->reached > 1 ? name_of(&guard->subject, program) : NULL;
     if (!name || !json_is_object(diagnosis))
         return;
-    AUTO_FREE char *place = name_place(program, guard->subject.point.place),
+    AUTO_FREE char *place = name_point(&guard->subject.point, crash, program),
                    *norm = write_norm(guard);
     AUTO_FREE char *text =
         xformat("%s In %u passing runs, `%s` is %s at %s.", document_string(diagnosis, "text"),

@@ -11,4 +11,5 @@ bool guard_has_names(const struct guard *guard, struct program *program);
 json_t *guard_describe(const struct guard *guard, const struct cause *cause,
                        const struct crash *crash, struct program *program);
 /* Adds to a diagnosis how the subject of a GUARD_VALUE that held is in passing runs. */
-void guard_tell_norm(const struct guard *guard, struct program *program, json_t *diagnosis);
+void guard_tell_norm(const struct guard *guard, const struct crash *crash, struct program *program,
+                     json_t *diagnosis);

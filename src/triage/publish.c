@@ -100,7 +100,8 @@ static struct error *add_bug(const struct publication *publication, const struct
         bug, "guard",
         guard_describe(&group->guard, input_cause(lead), &lead->known->crash, input_program(lead))
             ?: json_null());
-    guard_tell_norm(&group->norm, input_program(lead), json_object_get(bug, "diagnosis"));
+    guard_tell_norm(&group->norm, &lead->known->crash, input_program(lead),
+                    json_object_get(bug, "diagnosis"));
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
     return add_reproducer(engine, publication->options, group, bug);
 }

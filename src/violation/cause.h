@@ -91,8 +91,8 @@ struct violation {
     uint64_t key;
     place_t place, other; /* where it happened; and a second place that it involves, or 0 */
     uint32_t time;        /* as in a link */
-    bool is_test;         /* for VIOLATION_WRAP: the place is a test that the number misled */
     char names[2][64];    /* for VIOLATION_TYPE: what the object is, and what it was held as */
+    bool is_test;         /* for VIOLATION_WRAP: the place is a test that the number misled */
 };
 
 enum action {

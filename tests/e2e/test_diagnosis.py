@@ -105,3 +105,17 @@ def test_a_diagnosis_opens_with_what_went_wrong_first(told):
 
 def test_a_pointer_that_was_brought_up_to_date_is_not_called_stale(told):
     assert "`line`" not in told["moved"]["diagnosis"]["text"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O1", "clang -O1", "gcc -O0"])
+def test_a_value_in_a_shared_reader_is_told_with_its_caller(example, build, compiler):
+    target = build(f"{compiler} -g -fsanitize=address {ROOT / 'examples' / 'sprite.c'}")
+    crash = group_of(example, "zero-rate")["reproducer"]["path"]
+    [group] = triage("--passing", example.findings / "default" / "queue", crash, "--", target,
+                     "@@")["groups"]
+    text = group["diagnosis"]["text"]
+    assert "in->at" not in text
+    for sentence in text.split(". "):
+        if f"sprite.c:{line_of('*byte = *in->at++')}" in sentence:
+            assert f"in the call at sprite.c:{line_of('take_byte(in, &rate)')}" in sentence
+    assert f"sprite.c:{line_of('take_byte(in, &rate)')}" in text
