@@ -15,7 +15,7 @@ struct row {
     enum flaw flaw; /* FLAW_BOUNDS unless given */
     bool is_unknown, is_overflow, is_refuted;
     const char *calls;
-    uint64_t other_fix, violation, stack;
+    uint64_t other_fix, violation, stack, line;
     place_t patched; /* the place of the fix, unless given */
     place_t store;   /* of a bad number on its way */
 };
@@ -37,7 +37,8 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     for (size_t i = 0; i < cause->candidate_count; i++) {
         uint64_t key = i ? row->other_fix : row->fix;
         struct patch patch = {{row->patched ?: key}, PATCH_SET};
-        cause->candidates[i] = (struct candidate){key, key, ACTION_CONSTRAIN, patch, .line = ~key};
+        cause->candidates[i] =
+            (struct candidate){key, key, ACTION_CONSTRAIN, patch, .line = row->line ?: ~key};
     }
     cause->link_count = row->store != 0;
     cause->links[0] = (struct link){{row->store, .size = 4},
@@ -134,7 +135,7 @@ static void a_line_whose_inputs_need_different_cures_is_split(void **state)
 {
     assert_groups("aba", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED}, {1, 7, REPAIR_CURED});
     assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_AVOIDED});
-    assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 7, REPAIR_CURED, .patched = 9});
+    assert_groups("aa", {1, 7, REPAIR_CURED, .line = 3}, {1, 8, REPAIR_CURED, .line = 3});
     assert_groups("aa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED, .store = 7});
     assert_groups("aaa", {1, 7, REPAIR_CURED}, {1, 8, REPAIR_CURED},
                   {1, 7, REPAIR_CURED, .other_fix = 8});
