@@ -216,7 +216,8 @@ static void join_unknowns(struct cover *cover)
 }
 
 /* One bug's violation may show in only some of its runs. So a group that has none, and lies on one
- * line, goes with the violations on that line, if those are one group. */
+ * line, goes with the violations on that line, if those are one group. Lost bits always show,
+ * so a run without them has another bug. */
 static void join_unexplained(struct cover *cover)
 {
     const samples_t *samples = cover->samples;
@@ -225,7 +226,8 @@ static void join_unexplained(struct cover *cover)
     vec_each (sample, samples) {
         uint64_t group = 1 + sets_find(cover->sets, sample - samples->items);
         if (sample->cause->violation.kind)
-            note_only(&explained, sample->line, group);
+            note_only(&explained, sample->line,
+                      sample->cause->violation.kind == VIOLATION_WRAP ? SEVERAL : group);
         note_only(&lines, group, sample->cause->violation.kind ? SEVERAL : sample->line);
     }
     map_each (line, &lines) {

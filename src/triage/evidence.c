@@ -147,11 +147,19 @@ static json_t *describe_witness(const struct group *group, const struct tally *b
 {
     const struct input *lead = group->lead;
     const char *because = has_other_sites ? "the places belong together because " : "";
-    AUTO_FREE char *violation = phrase_violation(lead);
+    const struct input *example = lead;
+    vec_each (member, &group->members)
+        example = input_cause(example)->violation.kind ? example : *member;
+    size_t alike = 0, traced = count_followed(group);
+    vec_each (member, &group->members)
+        alike += input_cause(*member)->violation.key == input_cause(example)->violation.key;
+    AUTO_FREE char *violation = phrase_violation(example);
+    if (violation && !best->is_witness && alike < traced)
+        return sentence("%zu of the %zu traced runs first go wrong where %s", alike, traced,
+                        violation);
     if (violation && !best->is_witness)
         return sentence("%s%s first goes wrong where %s", because,
-                        count_followed(group) > 1 ? "each traced run" : "the traced run",
-                        violation);
+                        traced > 1 ? "each traced run" : "the traced run", violation);
     if (!best->is_witness)
         return NULL;
     AUTO_FREE char *place = phrase_place(lead, best->fix->place);

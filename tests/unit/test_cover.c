@@ -10,7 +10,7 @@ enum { MAX_ROWS = 12, EVERY_TRY = 100 };
 struct row {
     uint64_t guess, fix;
     enum repair_result result;
-    bool is_in_bulk, is_loaded;
+    bool is_in_bulk, is_loaded, wraps;
     uint64_t producer;
     enum flaw flaw; /* FLAW_BOUNDS unless given */
     bool is_unknown, is_overflow, is_refuted;
@@ -32,7 +32,10 @@ static void describe(const struct row *row, struct crash *crash, struct cause *c
     cause->depth = 1;
     cause->producer = row->producer;
     cause->is_produced_in_bulk = row->is_in_bulk;
-    cause->violation = (struct violation){row->violation ? VIOLATION_TYPE : 0, row->violation};
+    cause->violation = (struct violation){row->wraps       ? VIOLATION_WRAP
+                                          : row->violation ? VIOLATION_TYPE
+                                                           : 0,
+                                          row->violation};
     cause->candidate_count = (row->fix != 0) + (row->other_fix != 0);
     for (size_t i = 0; i < cause->candidate_count; i++) {
         uint64_t key = i ? row->other_fix : row->fix;
@@ -165,6 +168,7 @@ static void work_that_was_cut_short_joins_nothing(void **state)
 static void a_crash_with_no_violation_goes_with_the_only_one_on_its_line(void **state)
 {
     assert_groups("aab", {1, .violation = 5}, {1}, {2});
+    assert_groups("ab", {1, .violation = 5, .wraps = true}, {1});
     assert_groups("abc", {1, .violation = 5}, {1, .violation = 6}, {1});
     assert_groups("abb", {1, .violation = 5}, {1, 7, REPAIR_CURED}, {2, 7, REPAIR_CURED});
 }
