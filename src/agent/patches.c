@@ -47,6 +47,7 @@ NO_VECTORS static void observe(struct agent_result *result, uint64_t value, uint
     int64_t difference = (int64_t)(value - other);
     result->low = !result->hits || difference < result->low ? difference : result->low;
     result->high = !result->hits || difference > result->high ? difference : result->high;
+    result->last = difference;
     result->zeros += value == other;
     result->above += value > other;
     result->hits_since_repair += has_repaired;
@@ -61,16 +62,22 @@ NO_VECTORS static bool is_freed(uint64_t address)
            *(const uint8_t *)((address >> 3) + SHADOW_OFFSET) == FREED_MARK;
 }
 
+NO_VECTORS static uint64_t operand(uint16_t number)
+{
+    const struct agent_patch *patch = number && number <= patch_count ? &patches[number - 1] : NULL;
+    uint64_t value = last_values[number];
+    return patch ? value * (patch->factor ?: 1) * (patch->times ? last_values[patch->times] : 1)
+                 : value;
+}
+
 NO_VECTORS static void watch(const struct agent_patch *patch, struct agent_result *result,
                              uint64_t value)
 {
-    const uint16_t *against = patch->against;
+    value += last_values[patch->plus];
     if (patch->action == AGENT_FREED)
-        observe(result, is_freed(value + last_values[patch->plus]), 0);
-    else if (patch->action == AGENT_COUNT ||
-             (has_value[patch->plus] && has_value[against[0]] && has_value[against[1]]))
-        observe(result, value + patch->value + last_values[patch->plus],
-                (uint64_t)last_values[against[0]] + last_values[against[1]]);
+        observe(result, is_freed(value), 0);
+    else if (has_value[patch->plus] && has_value[patch->minus] && has_value[patch->against])
+        observe(result, value + patch->value - last_values[patch->minus], operand(patch->against));
 }
 
 NO_VECTORS static void repair(const struct agent_patch *patch, struct agent_result *result,
@@ -99,29 +106,45 @@ NO_VECTORS static bool is_active(const struct agent_patch *patch, const uint64_t
             (uint64_t)registers < call_stacks[patch->caller % (AGENT_MAX_PATCHES + 1)]);
 }
 
+/* False if the way to the value leads through NULL. */
+NO_VECTORS static bool take_value(const struct agent_patch *patch, const uint64_t *registers,
+                                  int64_t *ret)
+{
+    enum { STACK = 4, PUSHED = 19 * 8 + RED_ZONE, NULL_PAGES = 1 << 16 };
+    uint64_t value = patch->reg == STACK ? (uint64_t)registers + PUSHED
+                     : patch->reg < 16   ? registers[patch->reg]
+                                         : 0;
+    for (unsigned i = 0; i < patch->loads; i++) {
+        const volatile uint8_t *bytes = (const uint8_t *)(value + patch->offsets[i]);
+        if ((uint64_t)bytes < NULL_PAGES)
+            return false;
+        for (unsigned at = i + 1 < patch->loads ? 8 : patch->size; at-- > 0;)
+            value = value << 8 | bytes[at];
+    }
+    unsigned unused = 64 - 8 * patch->size;
+    value = (value + patch->offsets[patch->loads]) << unused;
+    *ret = patch->is_unsigned ? (int64_t)(value >> unused) : (int64_t)value >> unused;
+    return true;
+}
+
 NO_VECTORS __attribute__((used)) void patches_serve(uint64_t *registers, uint64_t first)
 {
     uint64_t end = first;
     /* All of a slot's values are taken first, since one may be compared with another. */
     for (; end < patch_count && patches[end].slot == patches[first].slot; end++) {
         const struct agent_patch *patch = &patches[end];
-        unsigned unused = 64 - 8 * patch->size;
         if (patch->action >= AGENT_ENTER)
             call_stacks[patch->caller % (AGENT_MAX_PATCHES + 1)] =
                 patch->action == AGENT_ENTER ? (uint64_t)registers : 0;
         if (!is_active(patch, registers))
             continue;
-        has_value[end + 1] = true;
-        last_values[end + 1] = patch->action == AGENT_COUNT ? last_values[end + 1] + 1
-                               : patch->reg < 16
-                                   ? (int64_t)(registers[patch->reg] << unused) >> unused
-                                   : 0;
+        has_value[end + 1] = take_value(patch, registers, &last_values[end + 1]);
     }
     for (uint64_t i = first; i < end; i++) {
         const struct agent_patch *patch = &patches[i];
-        if (!is_active(patch, registers))
+        if (!is_active(patch, registers) || !has_value[i + 1])
             continue;
-        if (patch->action == AGENT_PROBE || patch->action >= AGENT_COUNT)
+        if (patch->action == AGENT_PROBE || patch->action == AGENT_FREED)
             watch(patch, &shared->results[i], last_values[i + 1]);
         else
             repair(patch, &shared->results[i], &registers[patch->reg % 16]);

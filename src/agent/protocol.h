@@ -24,6 +24,7 @@ enum {
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
     AGENT_MAX_PATCHES = 1023,
+    AGENT_MAX_LOADS = 4,
     AGENT_SLOT_SIZE = 5,        /* of the nop that a patch replaces */
     AGENT_STUBS_SIZE = 1 << 15, /* free bytes at the start of a copy that has slots */
 
@@ -113,7 +114,6 @@ enum agent_action {
     AGENT_ADD,
     AGENT_BLANK,
     AGENT_REVIVE,
-    AGENT_COUNT,
     AGENT_FREED,
     AGENT_ENTER, /* a call that other patches depend on begins */
     AGENT_LEAVE,
@@ -124,13 +124,17 @@ struct agent_patch {
     uint64_t slot, code; /* the addresses of its slot, and of the copy that has it */
     uint64_t caller;     /* the number, from 1, of a call that must be under way; or 0 */
     int64_t low, high, value;
-    uint16_t plus, against[2];
+    uint16_t plus, minus, against;
     uint8_t action, reg, size;
+    uint8_t loads, is_unsigned; /* these three are a route's: see binary/scope.h */
+    int64_t offsets[AGENT_MAX_LOADS + 1];
+    uint16_t times;
+    uint32_t factor;
 };
 
 struct agent_result {
     uint64_t hits, zeros, above, repairs, hits_since_repair;
-    int64_t low, high;
+    int64_t low, high, last;
 };
 
 struct agent_shared {

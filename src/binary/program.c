@@ -258,13 +258,18 @@ const source_frames_t *program_source(struct program *program, place_t place)
     return frames ?: &none;
 }
 
+const struct source_frame *program_frame(struct program *program, struct spot spot)
+{
+    const source_frames_t *frames = program_source(program, spot.place);
+    for (size_t i = spot.level; i < frames->count; i++)
+        if (!frames->items[i].is_standard)
+            return &frames->items[i];
+    return NULL;
+}
+
 const struct source_frame *program_own_frame(struct program *program, place_t place)
 {
-    const source_frames_t *frames = program_source(program, place);
-    vec_each (frame, frames)
-        if (!frame->is_standard)
-            return frame;
-    return NULL;
+    return program_frame(program, (struct spot){place});
 }
 
 bool program_is_own(struct program *program, place_t place)
@@ -306,10 +311,49 @@ struct source_variable program_find_variable(struct program *program, place_t pl
     return variable;
 }
 
-char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store)
+/* Takes the lock, if it returns true. */
+static bool lock_scope(struct program *program, struct spot spot, struct scope *ret)
 {
-    return program_find_variable(program, place, is_store ? VARIABLE_MEMORY : VARIABLE_RESULT, reg)
-        .name;
+    const struct module *module = program_module_at(program, spot.place);
+    if (!module || !module->image)
+        return false;
+    pthread_mutex_lock(&program->lock);
+    bool is_open = scope_open(module->image, place_address(spot.place), ret);
+    for (unsigned i = 0; is_open && i < spot.level; i++)
+        is_open = scope_leave(ret);
+    if (!is_open)
+        pthread_mutex_unlock(&program->lock);
+    return is_open;
+}
+
+void program_list_expressions(struct program *program, struct spot spot, struct mentions mentions,
+                              expressions_t *ret)
+{
+    struct scope scope;
+    if (!lock_scope(program, spot, &scope))
+        return;
+    expressions_list(&scope, place_address(spot.place), mentions, ret);
+    pthread_mutex_unlock(&program->lock);
+}
+
+int program_declared_at(struct program *program, struct spot spot, const char *name)
+{
+    struct scope scope;
+    if (!lock_scope(program, spot, &scope))
+        return 0;
+    int line = scope_declared_at(&scope, name);
+    pthread_mutex_unlock(&program->lock);
+    return line;
+}
+
+bool program_takes_result(struct program *program, place_t place, int64_t size)
+{
+    struct scope scope;
+    if (!lock_scope(program, (struct spot){place}, &scope))
+        return false;
+    bool takes = scope_takes_result(&scope, size);
+    pthread_mutex_unlock(&program->lock);
+    return takes;
 }
 
 /* Takes the lock, unless it returns NULL for a place that is not traced. */
@@ -393,13 +437,20 @@ bool program_takes_flag(struct program *program, place_t place)
     return takes;
 }
 
+const struct instruction *program_instruction_at(struct program *program, place_t place)
+{
+    const struct module *module = place ? program_module_at(program, place) : NULL;
+    return module && module->code ? code_find_over(module->code, place_address(place)) : NULL;
+}
+
 place_t program_instruction(struct program *program, place_t place)
 {
-    const struct module *module = program_module_at(program, place);
-    for (unsigned back = 0; module && module->code && back < LONGEST_INSTRUCTION; back++) {
-        const struct instruction *at = code_find(module->code, place_address(place) - back);
-        if (at)
-            return at->length > back ? place - back : 0;
-    }
-    return 0;
+    const struct instruction *instruction = program_instruction_at(program, place);
+    return instruction ? place - place_address(place) + instruction->address : 0;
+}
+
+place_t program_after(struct program *program, place_t place)
+{
+    const struct instruction *instruction = program_instruction_at(program, place);
+    return instruction ? program_instruction(program, place) + instruction->length : 0;
 }

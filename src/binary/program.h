@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/code.h"
+#include "binary/expressions.h"
 #include "binary/variables.h"
 #include "elf/source.h"
 
@@ -9,6 +10,12 @@
  * The executable's tag is 0. */
 typedef uint64_t place_t;
 enum { PLACE_ADDRESS_BITS = 40 };
+
+/* One of the source frames at a place. */
+struct spot {
+    place_t place;
+    uint8_t level; /* from the innermost */
+};
 
 struct module {
     char *path;
@@ -52,11 +59,16 @@ place_t program_block_place(const struct program *program, uint32_t block);
 const source_frames_t *program_source(struct program *program, place_t place);
 /* The first of those frames outside the standard library, or NULL. */
 const struct source_frame *program_own_frame(struct program *program, place_t place);
+/* The same, from the spot's level outwards. */
+const struct source_frame *program_frame(struct program *program, struct spot spot);
 /* As variables_find(), for an instruction of a traced module. */
 struct source_variable program_find_variable(struct program *program, place_t place,
                                              enum variable_role role, uint8_t reg);
-/* Only the name of a result, or of what is stored. */
-char *program_variable(struct program *program, place_t place, uint8_t reg, bool is_store);
+/* As their namesakes in expressions.h and scope.h. */
+void program_list_expressions(struct program *program, struct spot spot, struct mentions mentions,
+                              expressions_t *ret);
+int program_declared_at(struct program *program, struct spot spot, const char *name);
+bool program_takes_result(struct program *program, place_t place, int64_t size);
 /* As their namesakes in variables.h and records.h. Records are those of the module at `place`. */
 struct access_type program_find_type(struct program *program, place_t place);
 const struct record_type *program_find_class(struct program *program, place_t place);
@@ -68,7 +80,10 @@ struct typing program_find_typing(struct program *program, place_t place, unsign
                                   struct mistaking types);
 /* Whether the innermost function at the place takes a bool first. */
 bool program_takes_flag(struct program *program, place_t place);
-/* The start of the traced instruction that the place lies in, or 0. */
+/* The traced instruction that the place lies in, or NULL; the place after it, or 0; and its start,
+ * or 0. */
+const struct instruction *program_instruction_at(struct program *program, place_t place);
+place_t program_after(struct program *program, place_t place);
 place_t program_instruction(struct program *program, place_t place);
 /* Whether the place is in the project's own code, and not in a runtime or standard library. */
 bool program_is_own(struct program *program, place_t place);

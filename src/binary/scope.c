@@ -17,6 +17,30 @@ int64_t die_size(Dwarf_Die *type)
     return dwarf_aggregate_size(type, &size) || size > INT32_MAX ? 0 : (int64_t)size;
 }
 
+static Dwarf_Word encoding_of(Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die underlying;
+    Dwarf_Word encoding = 0;
+    if (dwarf_tag(type) == DW_TAG_enumeration_type && die_type(type, &underlying))
+        type = &underlying;
+    dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding);
+    return encoding;
+}
+
+bool die_is_signed(Dwarf_Die *type)
+{
+    Dwarf_Word encoding = encoding_of(type);
+    return !encoding || encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+}
+
+bool die_is_integer(Dwarf_Die *type)
+{
+    return dwarf_tag(type) == DW_TAG_enumeration_type ||
+           (dwarf_tag(type) == DW_TAG_base_type && encoding_of(type) != DW_ATE_float &&
+            encoding_of(type) != DW_ATE_complex_float && die_size(type) <= 8);
+}
+
 static bool enter(struct scope *scope, Dwarf_Die *parent, uint64_t address, int depth)
 {
     Dwarf_Die child;
@@ -44,6 +68,59 @@ bool scope_open(const struct image *image, uint64_t address, struct scope *ret)
         return false;
     *ret = (struct scope){image, {unit->die}, 1};
     return enter(ret, &ret->dies[0], address, 0);
+}
+
+bool scope_leave(struct scope *scope)
+{
+    if (scope->function < 2)
+        return false;
+    scope->count = scope->function;
+    while (dwarf_tag(&scope->dies[--scope->function]) == DW_TAG_lexical_block)
+        ;
+    return true;
+}
+
+static int line_declaring(Dwarf_Die *parent, const char *name)
+{
+    Dwarf_Die child;
+    int line;
+    die_each (&child, parent)
+        if (die_is_variable(&child) && !strcmp(dwarf_diename(&child), name) &&
+            !dwarf_decl_line(&child, &line))
+            return line;
+    return 0;
+}
+
+/* An inlined copy may leave out the variables that it did not need. */
+static Dwarf_Die *original_of(Dwarf_Die *die, Dwarf_Die *room)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), room) ?: die;
+}
+
+int scope_declared_at(struct scope *scope, const char *name)
+{
+    Dwarf_Die original;
+    int line = 0;
+    for (int i = scope->count; !line && i-- > scope->function;)
+        line = line_declaring(original_of(&scope->dies[i], &original), name);
+    return line;
+}
+
+bool scope_takes_result(struct scope *scope, int64_t size)
+{
+    Dwarf_Die original, parameter, pointer, target;
+    Dwarf_Attribute attribute;
+    die_each (&parameter, original_of(&scope->dies[scope->function], &original))
+        if (dwarf_tag(&parameter) == DW_TAG_formal_parameter && die_type(&parameter, &pointer) &&
+            (dwarf_tag(&pointer) == DW_TAG_pointer_type ||
+             dwarf_tag(&pointer) == DW_TAG_reference_type) &&
+            dwarf_formref_die(dwarf_attr(&pointer, DW_AT_type, &attribute), &target) &&
+            dwarf_tag(&target) != DW_TAG_const_type && die_type(&pointer, &target) &&
+            (die_is_integer(&target) || dwarf_tag(&target) == DW_TAG_pointer_type) &&
+            die_size(&target) == size)
+            return true;
+    return false;
 }
 
 static uint8_t register_of(uint64_t dwarf_number)
@@ -102,35 +179,75 @@ struct search {
     int64_t offset;
 };
 
-static bool locate(const struct search *search, Dwarf_Die *variable, struct location *ret)
-{
-    Dwarf_Attribute attribute, indexed;
-    Dwarf_Op *at = NULL;
-    Dwarf_Addr start;
-    size_t count = operations_at(variable, DW_AT_location, search->address, &attribute, &at);
-    bool is_indirect = count == 3 && at[1].atom == DW_OP_deref && at[2].atom == DW_OP_plus_uconst;
-    if (count != 1 && !is_indirect)
-        return false;
-    if (at->atom == DW_OP_fbreg)
-        *ret = (struct location){search->frame.reg, search->frame.offset + (int64_t)at->number};
-    else if (at->atom >= DW_OP_breg0 && at->atom <= DW_OP_breg15)
-        *ret = (struct location){register_of(at->atom - DW_OP_breg0), (int64_t)at->number};
-    else if (at->atom == DW_OP_addr)
-        *ret = (struct location){NO_REGISTER, (int64_t)at->number};
-    else if (at->atom == DW_OP_addrx && !dwarf_getlocation_attr(&attribute, at, &indexed) &&
-             !dwarf_formaddr(&indexed, &start))
-        *ret = (struct location){NO_REGISTER, (int64_t)start};
-    else
-        return false;
-    ret->is_indirect = is_indirect;
-    ret->inner_offset = is_indirect ? (int64_t)at[2].number : 0;
-    return true;
-}
-
-static bool is_variable(Dwarf_Die *die)
+bool die_is_variable(Dwarf_Die *die)
 {
     return (dwarf_tag(die) == DW_TAG_variable || dwarf_tag(die) == DW_TAG_formal_parameter) &&
            dwarf_diename(die);
+}
+
+static bool start_route(Dwarf_Attribute *attribute, Dwarf_Op *at, struct location frame,
+                        struct route *ret)
+{
+    Dwarf_Attribute indexed;
+    Dwarf_Addr start;
+    *ret = (struct route){FIRST_VECTOR, .offsets = {(int64_t)at->number}};
+    if (at->atom == DW_OP_fbreg)
+        *ret = (struct route){frame.reg, .offsets = {frame.offset + (int64_t)at->number}};
+    else if (at->atom >= DW_OP_breg0 && at->atom <= DW_OP_breg15)
+        ret->reg = register_of(at->atom - DW_OP_breg0);
+    else if (at->atom >= DW_OP_reg0 && at->atom <= DW_OP_reg15)
+        *ret = (struct route){register_of(at->atom - DW_OP_reg0)};
+    else if (at->atom == DW_OP_addr)
+        ret->reg = NO_REGISTER;
+    else if (at->atom == DW_OP_addrx && !dwarf_getlocation_attr(attribute, at, &indexed) &&
+             !dwarf_formaddr(&indexed, &start))
+        *ret = (struct route){NO_REGISTER, .offsets = {(int64_t)start}};
+    return ret->reg != FIRST_VECTOR;
+}
+
+static bool find_route(const struct search *search, Dwarf_Die *variable, struct route *ret,
+                       bool *is_value)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *at = NULL;
+    size_t count = operations_at(variable, DW_AT_location, search->address, &attribute, &at);
+    if (!count || !start_route(&attribute, at, search->frame, ret))
+        return false;
+    *is_value = at->atom >= DW_OP_reg0 && at->atom <= DW_OP_reg15;
+    for (const Dwarf_Op *end = at + count; ++at < end;) {
+        bool is_literal = at->atom >= DW_OP_lit0 && at->atom <= DW_OP_lit31,
+             is_term = (is_literal || (at->atom >= DW_OP_const1u && at->atom <= DW_OP_consts)) &&
+                       at + 1 < end && (at[1].atom == DW_OP_plus || at[1].atom == DW_OP_minus);
+        int64_t number = is_literal ? at->atom - DW_OP_lit0 : (int64_t)at->number;
+        if (is_term)
+            ret->offsets[ret->loads] += (++at)->atom == DW_OP_plus ? number : -number;
+        else if (at->atom == DW_OP_plus_uconst)
+            ret->offsets[ret->loads] += number;
+        else if (at->atom == DW_OP_deref && ret->loads < ROUTE_LOADS)
+            ret->loads++;
+        else if (at->atom == DW_OP_stack_value)
+            *is_value = true;
+        else
+            return false;
+    }
+    return true;
+}
+
+bool scope_find_route(struct scope *scope, uint64_t address, Dwarf_Die *variable, struct route *ret,
+                      bool *ret_is_value)
+{
+    return find_route(&(struct search){address, .frame = frame_base(scope, address)}, variable, ret,
+                      ret_is_value);
+}
+
+static bool locate(const struct search *search, Dwarf_Die *variable, struct location *ret)
+{
+    struct route route;
+    bool is_value;
+    if (!find_route(search, variable, &route, &is_value) || is_value || route.loads > 1)
+        return false;
+    *ret = (struct location){route.reg, route.offsets[0], route.loads, route.offsets[1]};
+    return true;
 }
 
 static bool find_in(struct search *search, Dwarf_Die *parent, int depth, Dwarf_Die *ret)
@@ -141,7 +258,7 @@ static bool find_in(struct search *search, Dwarf_Die *parent, int depth, Dwarf_D
         if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_SCOPES &&
             find_in(search, &child, depth + 1, ret))
             return true;
-        if (!is_variable(&child) || !locate(search, &child, &start) ||
+        if (!die_is_variable(&child) || !locate(search, &child, &start) ||
             start.reg != search->where.reg || start.is_indirect != search->where.is_indirect ||
             (start.is_indirect && start.offset != search->where.offset) || !die_type(&child, &type))
             continue;
@@ -181,7 +298,7 @@ bool scope_find_memory(struct scope *scope, uint64_t address, struct location wh
 
 static bool is_in_register(Dwarf_Die *die, uint64_t address, uint8_t reg)
 {
-    Dwarf_Op *at = is_variable(die) ? operation_at(die, DW_AT_location, address) : NULL;
+    Dwarf_Op *at = die_is_variable(die) ? operation_at(die, DW_AT_location, address) : NULL;
     return at && reg < FIRST_VECTOR && register_of((uint64_t)at->atom - DW_OP_reg0) == reg;
 }
 

@@ -21,9 +21,19 @@ static enum term_kind kind_of_value(Dwarf_Die *type)
                                                                        : TERM_UNKNOWN;
 }
 
+static const char *type_name_of(Dwarf_Die *variable)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    return dwarf_formref_die(dwarf_attr_integrate(variable, DW_AT_type, &attribute), &type)
+               ? dwarf_diename(&type)
+               : NULL;
+}
+
 struct term term_address(Dwarf_Die *variable, int64_t offset)
 {
-    struct term term = {TERM_ADDRESS, .factor = 1, .offset = offset};
+    struct term term = {TERM_ADDRESS, .type_name = type_name_of(variable), .factor = 1,
+                        .offset = offset};
     return die_type(variable, &term.type) && extend(&term, "", dwarf_diename(variable) ?: "", "")
                ? term
                : UNKNOWN_TERM;
@@ -106,6 +116,7 @@ static bool enter_element(struct term *term, int64_t stride, bool is_last)
         if (!*term->indexes[i].text)
             strcpy(text, "...");
     term->index_count = kept;
+    term->type_name = NULL;
     term->offset -= whole * stride;
     return extend(term, "[", text, "]");
 }
@@ -157,6 +168,7 @@ static bool enter_member(struct term *term, const char **separator)
             continue;
         term->offset -= (int64_t)start;
         term->type = type;
+        term->type_name = type_name_of(&member);
         const char *name = dwarf_diename(&member), *before = *separator;
         *separator = name ? "." : before;
         return !name || extend(term, before, name, "");

@@ -16,6 +16,7 @@ struct term {
     enum term_kind kind;
     char text[TERM_SIZE];
     Dwarf_Die type; /* of `text` */
+    const char *type_name;
     int64_t factor, offset;
     size_t index_count;
     struct term_index {

@@ -306,6 +306,7 @@ static struct term find_assigned(struct reader *reader, const struct instruction
     for (int i = 0; i < LOOK_AHEAD && reg < FIRST_VECTOR && (at = code_next(reader->code, at)) &&
                     !(at->flags & STARTS_BLOCK && (i || map_get(&reader->jumpers, at->address)));
          i++) {
+        reader->found.held_at = at->address;
         if (scope_find_register(&reader->scope, at->address, reg, &variable))
             return term_value(&variable);
         effect_decode(reader->code->image, at, &effect);
@@ -326,6 +327,7 @@ static struct term find_assigned(struct reader *reader, const struct instruction
             const struct instruction *next = code_next(reader->code, at);
             if (!term.kind && next)
                 term = term_load(read_address(reader, next, &effect), effect.size);
+            reader->found.held_at += at->length;
             if (term.kind)
                 return term;
         }
@@ -347,7 +349,7 @@ static struct term find_result(struct reader *reader, const struct instruction *
     struct term assigned = find_assigned(reader, at, reg);
     if (term_is_plain(&assigned) && !(loaded.kind && strchr(assigned.text, '[')))
         return assigned;
-    reader->found.source_size = 0;
+    reader->found = (struct source_variable){0};
     return loaded;
 }
 
@@ -363,6 +365,8 @@ static struct term find_term(struct reader *reader, const struct instruction *at
     case VARIABLE_MEMORY:
         return has_memory ? term_load(read_address(reader, at, &effect), effect.size)
                           : UNKNOWN_TERM;
+    case VARIABLE_OBJECT:
+        return at + 1 < reader->end ? read_register(reader, at + 1, reg) : UNKNOWN_TERM;
     case VARIABLE_DIVISOR:
         return effect.operation == OPERATION_DIVIDE
                    ? read_operand(reader, at, &effect, effect.sources[0])
@@ -372,22 +376,6 @@ static struct term find_term(struct reader *reader, const struct instruction *at
                : has_memory             ? read_address(reader, at, &effect)
                                         : UNKNOWN_TERM;
     }
-}
-
-static bool is_signed(Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word encoding;
-    return dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) ||
-           encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-}
-
-static bool is_float(Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word encoding;
-    return !dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) &&
-           encoding == DW_ATE_float;
 }
 
 /* The branch that leads to a sanitizer's report, whose own scope is often wrong. */
@@ -468,12 +456,18 @@ struct source_variable variables_find(const struct code *code, uint64_t address,
     if (!at)
         return (struct source_variable){0};
     struct term term = find_term(&reader, at, role, reg);
-    if (role == VARIABLE_ARRAY ? term.kind < TERM_POINTER
-                               : !term_is_plain(&term) || is_float(&term.type))
+    bool is_sure =
+        role == VARIABLE_OBJECT ? term.kind == TERM_ADDRESS && !term.offset && !term.index_count
+        : role == VARIABLE_ARRAY
+            ? term.kind >= TERM_POINTER
+            : term_is_plain(&term) && (term.kind == TERM_POINTER || die_is_integer(&term.type));
+    if (!is_sure)
         return (struct source_variable){0};
     reader.found.name = xstrdup(term.text);
     reader.found.size = die_size(&term.type);
-    reader.found.is_signed = is_signed(&term.type);
+    reader.found.is_signed = die_is_signed(&term.type);
+    reader.found.held_at = reader.found.held_at ?: at->address;
+    reader.found.type = term.type_name;
     reader.found.is_pointer = term.kind == TERM_POINTER;
     return reader.found;
 }

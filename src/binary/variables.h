@@ -8,11 +8,14 @@ enum variable_role {
     VARIABLE_RESULT, /* what the instruction loads, or leaves in a register */
     VARIABLE_MEMORY, /* its memory operand */
     VARIABLE_DIVISOR,
-    VARIABLE_ARRAY, /* the variable that an access, or a sanitizer's report of it, starts from */
+    VARIABLE_OBJECT, /* the variable whose address it leaves in a register */
+    VARIABLE_ARRAY,  /* the variable that an access, or a sanitizer's report of it, starts from */
 };
 
 struct source_variable {
-    char *name; /* such as "row", "image->width" or "rows[i]"; NULL if that is not certain */
+    char *name;       /* such as "row", "image->width" or "rows[i]"; NULL if that is not certain */
+    const char *type; /* as it is declared, such as "uint16_t"; or NULL. It lasts with the image */
+    uint64_t held_at; /* the name has the value just before the instruction at this address */
     int64_t size;
     bool is_signed, is_pointer;
     /* If the instruction's value is widened on its way there: from how many bytes, and how. */

@@ -168,6 +168,17 @@ own_frames_t crash_own_frames(const struct crash *crash, struct program *program
     return own;
 }
 
+struct spot crash_spot(const struct crash *crash, struct program *program, size_t depth)
+{
+    for (size_t i = 0; i < crash->frame_count; i++) {
+        const source_frames_t *frames = program_source(program, crash->frames[i]);
+        vec_each (frame, frames)
+            if (!frame->is_standard && !--depth)
+                return (struct spot){crash->frames[i], frame - frames->items};
+    }
+    return (struct spot){0};
+}
+
 uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth)
 {
     uint64_t hash = crash->frame_count ? 0 : crash_hash(crash);

@@ -1,6 +1,7 @@
 /* From an address to functions and source lines. Not thread-safe. */
 #pragma once
 
+#include "base/hash.h"
 #include "elf/image.h"
 
 struct source_frame {
@@ -11,6 +12,12 @@ struct source_frame {
     bool returns_pointer; /* or an object that may hold one; false if that is not known */
     uint64_t id;          /* equal for equal source positions; set by program.c */
 };
+
+/* Equal for the frames at one line of a function. `otherwise` if it is NULL, or has no line. */
+static inline uint64_t source_line_key(const struct source_frame *frame, uint64_t otherwise)
+{
+    return frame && frame->line ? hash_text(frame->line, frame->function) : otherwise;
+}
 
 typedef VEC(struct source_frame)
     source_frames_t; /* innermost first: all but the last are inlined */

@@ -3,20 +3,13 @@
 #include "arch/x86_64/effect.h"
 #include "experiment/guard.h"
 
-enum { NULL_PAGE = 4096, MAX_PAIRS = 240, CYCLE_CALLS = 16, CALLERS = 2 };
+enum { NULL_PAGE = 4096, MAX_PAIRS = 240, CALLERS = 2 };
 
 struct proposer {
     const struct cause *cause;
     const struct crash *crash;
     guards_t *guards;
 };
-
-static void add(struct proposer *proposer, struct guard guard)
-{
-    guard.passing_most = INT64_MIN;
-    guard.crashing_least = INT64_MAX;
-    vec_append(proposer->guards, &guard, 1);
-}
 
 static bool can_watch(const struct link *link)
 {
@@ -32,26 +25,26 @@ static void propose_values(struct proposer *proposer, const struct link *link)
 {
     struct guard guard = {GUARD_VALUE, GUARD_EQUAL, *link};
     if (!link->value && (is_number(link) || link->side == SIDE_POINTER))
-        add(proposer, guard);
+        guards_add(proposer->guards, guard);
     if (!is_number(link))
         return;
     /* A byte's sign is mostly chance. */
     bool has_sign = link->point.size >= 4;
     guard.test = GUARD_BELOW;
     if (has_sign && link->value < 0)
-        add(proposer, guard);
+        guards_add(proposer->guards, guard);
     guard.is_learnt = true;
     if (has_sign && link->value >= 0 && link->side == SIDE_SIZE)
-        add(proposer, guard);
+        guards_add(proposer->guards, guard);
     guard.test = GUARD_ABOVE;
     if (link->value > 0)
-        add(proposer, guard);
+        guards_add(proposer->guards, guard);
     guard.test = GUARD_OUTSIDE;
     if (has_sign && link->value)
-        add(proposer, guard);
+        guards_add(proposer->guards, guard);
 }
 
-/* The guard stands where the later of the two is known, or at the access. */
+/* The guard stands where the later of the two is known. */
 static void propose_excess(struct proposer *proposer, const struct link *large,
                            const struct link *small)
 {
@@ -60,11 +53,9 @@ static void propose_excess(struct proposer *proposer, const struct link *large,
          is_strict++) {
         enum guard_test test = is_strict ? GUARD_ABOVE : GUARD_AT_LEAST,
                         reverse = is_strict ? GUARD_BELOW : GUARD_AT_MOST;
-        add(proposer, is_later ? (struct guard){GUARD_PAIR, test, *large, *small}
-                               : (struct guard){GUARD_PAIR, reverse, *small, *large});
-        if (proposer->cause->access.size && large->is_main && small->is_main)
-            add(proposer, (struct guard){GUARD_PAIR, test, *large, *small,
-                                         .later = proposer->cause->access.point, .is_late = true});
+        guards_add(proposer->guards, is_later
+                                         ? (struct guard){GUARD_PAIR, test, *large, *small}
+                                         : (struct guard){GUARD_PAIR, reverse, *small, *large});
     }
 }
 
@@ -90,50 +81,15 @@ static void propose_pairs(struct proposer *proposer)
                     propose_excess(proposer, large, small);
 }
 
-/* The access, against the block that starts at `start`. */
-static void propose_ends(struct proposer *proposer, const struct link *access,
-                         const struct link *start)
-{
-    const struct cause *cause = proposer->cause;
-    if (access->value < start->value)
-        return add(proposer,
-                   (struct guard){GUARD_PAIR, GUARD_BELOW, *access, *start, .is_late = true});
-    struct guard guard = {
-        GUARD_END,      GUARD_ABOVE,
-        *access,        *start,
-        cause->length,  .width = cause->length.size ? 0 : (int64_t)MAX(proposer->crash->size, 1),
-        .is_late = true};
-    bool varies = false;
-    each_link (size, cause) {
-        if (size->side != SIDE_SIZE || size->kind == LINK_SET)
-            continue;
-        varies = true;
-        guard.size = *size;
-        if (can_watch(size) && (uint64_t)size->value == cause->block_size)
-            add(proposer, guard);
-    }
-    /* A variable ends no later than where the access to it failed. */
-    guard.limit = cause->block_start ? (int64_t)cause->block_size : cause->offset;
-    if (!varies && guard.limit > 0)
-        add(proposer, guard);
-}
-
 static void propose_access(struct proposer *proposer, const struct link *access)
 {
     const struct cause *cause = proposer->cause;
     if (cause->flaw == FLAW_DIVISOR)
-        return add(proposer, (struct guard){GUARD_VALUE, GUARD_EQUAL, *access, .is_late = true});
+        return guards_add(proposer->guards,
+                          (struct guard){GUARD_VALUE, GUARD_EQUAL, *access, .is_late = true});
     if ((uint64_t)access->value < NULL_PAGE)
-        add(proposer,
-            (struct guard){GUARD_VALUE, GUARD_BELOW, *access, .limit = NULL_PAGE, .is_late = true});
-    if (cause->flaw != FLAW_BOUNDS && cause->flaw != FLAW_ERROR_CODE)
-        return;
-    int64_t start = (int64_t)cause->block_start ?: cause->object.value;
-    each_link (link, cause)
-        if (start && can_watch(link) && link->side == SIDE_POINTER && link->value == start)
-            propose_ends(proposer, access, link);
-    if (cause->object.size && cause->object.value == start)
-        propose_ends(proposer, access, &cause->object);
+        guards_add(proposer->guards, (struct guard){GUARD_VALUE, GUARD_BELOW, *access,
+                                                    .limit = NULL_PAGE, .is_late = true});
 }
 
 /* A routine that serves many callers is guarded on behalf of one. */
@@ -159,23 +115,14 @@ static void propose_lifetimes(struct proposer *proposer, const struct link *free
         if (!can_watch(held) || held->side != SIDE_POINTER || held->kind == LINK_ALLOCATED)
             continue;
         if (held->time > free->time) {
-            add(proposer, (struct guard){GUARD_STALE, GUARD_ABOVE, *held});
+            guards_add(proposer->guards, (struct guard){GUARD_STALE, GUARD_ABOVE, *held});
             continue;
         }
-        add(proposer, (struct guard){GUARD_STALE, GUARD_ABOVE, *held,
-                                     .later = {cause->freeing_call, .is_after = true}});
+        guards_add(proposer->guards,
+                   (struct guard){GUARD_STALE, GUARD_ABOVE, *held,
+                                  .later = {cause->freeing_call, .is_after = true}});
         if ((uint64_t)held->value == cause->block_start)
-            add(proposer, (struct guard){GUARD_PAIR, GUARD_EQUAL, freed, *held});
-    }
-}
-
-static void propose_depths(struct proposer *proposer, struct program *program)
-{
-    const struct crash *crash = proposer->crash;
-    for (size_t i = 0; i < MIN(crash->frame_count, CYCLE_CALLS); i++) {
-        struct link call = {{program_instruction(program, crash->frames[i]), .size = 8}};
-        if (call.point.place)
-            add(proposer, (struct guard){GUARD_DEPTH, GUARD_ABOVE, call, .is_learnt = true});
+            guards_add(proposer->guards, (struct guard){GUARD_PAIR, GUARD_EQUAL, freed, *held});
     }
 }
 
@@ -185,8 +132,6 @@ void guards_propose(const struct cause *cause, const struct crash *crash, struct
     struct proposer proposer = {cause, cause_fault(cause, crash), ret};
     if (outcome_is_limit(crash_outcome(crash))) /* each input would be watched up to its limit */
         return;
-    if (crash->has_cycle)
-        propose_depths(&proposer, program);
     each_link (link, cause)
         if (can_watch(link) && link->kind != LINK_SET)
             propose_values(&proposer, link);

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "run/bounded.h"
 
-enum { GUARD_PATCHES = 4, FEW_RUNS = 8, MISSES_ALLOWED = 20 /* one in so many */ };
+enum { GUARD_PATCHES = 6, FEW_RUNS = 8, MISSES_ALLOWED = 20 /* one in so many */ };
 
 struct batch {
     VEC(struct patch) patches;
@@ -19,13 +19,55 @@ static void batch_free(struct batch *batch)
     vec_free(&batch->verdicts);
 }
 
+void guard_set_code(struct guard *guard, const char *code)
+{
+    size_t length = strlen(code) < GUARD_CODE_SIZE ? strlen(code) : 0;
+    memcpy(guard->code, code, length);
+    guard->code[length] = '\0';
+}
+
+void guards_add(guards_t *guards, struct guard guard)
+{
+    guard.passing_most = INT64_MIN;
+    guard.crashing_least = INT64_MAX;
+    vec_append(guards, &guard, 1);
+}
+
+struct patch quantity_probe(const struct quantity *quantity)
+{
+    struct patch patch = {quantity->point, .route = &quantity->expression.route};
+    patch.point.reg = patch.route->reg;
+    patch.point.size = patch.route->size;
+    return patch;
+}
+
+/* As links have them, bytes and shorts are without a sign. */
+static struct patch point_probe(struct point point)
+{
+    static const struct route without_sign = {0};
+    return (struct patch){point, .route = point.size < 4 ? &without_sign : NULL};
+}
+
 /* Many guards watch the same thing, and differ only in their test. */
 static uint16_t add_patch(struct batch *batch, struct patch patch)
 {
     const struct point *point = &patch.point;
-    const uint64_t fields[] = {point->place,     point->caller,   point->reg,  point->size,
-                               point->is_after,  patch.action,    patch.value, patch.plus,
-                               patch.against[0], patch.against[1]};
+    const uint64_t fields[] = {point->place,
+                               point->caller,
+                               point->reg,
+                               point->size,
+                               point->is_after,
+                               patch.action,
+                               patch.value,
+                               patch.plus,
+                               patch.against,
+                               patch.minus,
+                               patch.times,
+                               patch.factor,
+                               patch.route
+                                   ? hash_bytes(patch.route->loads * 2 + patch.route->is_signed,
+                                                patch.route->offsets, sizeof patch.route->offsets)
+                                   : 0};
     size_t index = map_number(&batch->numbers, hash_bytes(0, fields, sizeof fields));
     if (index == batch->patches.count)
         vec_append(&batch->patches, &patch, 1);
@@ -34,25 +76,28 @@ static uint16_t add_patch(struct batch *batch, struct patch patch)
 
 static uint16_t add_operand(struct batch *batch, const struct link *link)
 {
-    return link->size ? add_patch(batch, (struct patch){link->point}) : 0;
+    return link->size ? add_patch(batch, point_probe(link->point)) : 0;
+}
+
+static uint16_t add_quantity(struct batch *batch, const struct quantity *quantity)
+{
+    return *quantity->expression.text ? add_patch(batch, quantity_probe(quantity)) : 0;
 }
 
 static void add_guard(struct batch *batch, const struct guard *guard)
 {
-    struct patch patch = {guard->later.place ? guard->later : guard->subject.point};
+    struct patch patch = point_probe(guard->later.place ? guard->later : guard->subject.point);
     patch.point.reg = guard->later.place ? NO_REGISTER : patch.point.reg;
     patch.plus = add_operand(batch, guard->later.place ? &guard->subject : &guard->length);
-    if (guard->form == GUARD_DEPTH) {
-        struct patch returns = {guard->subject.point, PATCH_COUNT};
-        returns.point.is_after = true;
-        patch.action = PATCH_COUNT;
-        patch.against[0] = add_patch(batch, returns);
-    } else if (guard->form == GUARD_STALE) {
-        patch.action = PATCH_FREED;
-    } else {
-        patch.value = guard->width - (guard->form == GUARD_END ? guard->limit : 0);
-        patch.against[0] = add_operand(batch, &guard->other);
-        patch.against[1] = add_operand(batch, &guard->size);
+    patch.action = guard->form == GUARD_STALE ? PATCH_FREED : PATCH_PROBE;
+    patch.against = add_operand(batch, &guard->other);
+    if (guard->form == GUARD_BOUND) {
+        struct patch size = quantity_probe(&guard->bound.factors[0]);
+        size.times = add_quantity(batch, &guard->bound.factors[1]);
+        size.factor = guard->bound.scale;
+        patch.against = add_patch(batch, size);
+        patch.minus = add_quantity(batch, &guard->bound.start);
+        patch.value = MAX(guard->width, 1) - 1;
     }
     vec_push(&batch->verdicts, add_patch(batch, patch));
 }
@@ -124,7 +169,7 @@ void guard_count_input(struct guard *guard, const struct patch_result *seen)
     bool is_stopped = guard->is_learnt ? seen->hits : stops(guard, seen);
     if (is_stopped && guard->is_learnt)
         guard->crashing_least = MIN(guard->crashing_least, extreme(guard, seen));
-    guard->is_unsigned |= guard->form == GUARD_PAIR && seen->above && seen->high <= 0;
+    guard->is_unsigned |= guard->form != GUARD_VALUE && seen->above && seen->high < 0;
     guard->stopped += is_stopped;
     guard->inputs++;
 }
@@ -153,17 +198,17 @@ bool guard_is_viable(const struct guard *guard, size_t inputs)
     return !guard->stops_passing && guard->inputs - guard->stopped <= inputs / MISSES_ALLOWED;
 }
 
-/* A limit that no passing run came near says nothing; but any depth is plain without one. */
+/* A limit that no passing run came near says nothing. */
 static bool has_passed(const struct guard *guard)
 {
     return guard->stopped && guard->passing && guard_is_viable(guard, guard->inputs) &&
-           (!guard->is_learnt || guard->reached || guard->form == GUARD_DEPTH);
+           (!guard->is_learnt || guard->reached);
 }
 
 /* A limit that was learnt from a few runs is likely to be chance. */
 static bool is_founded(const struct guard *guard)
 {
-    return !guard->is_learnt || guard->reached >= FEW_RUNS || guard->form == GUARD_DEPTH;
+    return !guard->is_learnt || guard->reached >= FEW_RUNS;
 }
 
 /* Positive if `a` is the better. */
@@ -173,20 +218,18 @@ static int compare_guards(const struct guard *a, const struct guard *b)
         {a->stopped == a->inputs, b->stopped == b->inputs},
         {!a->variants_missed, !b->variants_missed},
         {is_founded(a), is_founded(b)},
-        {!a->is_late, !b->is_late},
         {a->reached > 0, b->reached > 0},
-        {!a->subject.point.caller, !b->subject.point.caller},
-        {a->is_named, b->is_named},
         {!a->is_learnt, !b->is_learnt},
-        {a->form != GUARD_PAIR || a->test != GUARD_EQUAL,
-         b->form != GUARD_PAIR || b->test != GUARD_EQUAL},
-        {a->form == GUARD_VALUE, b->form == GUARD_VALUE},
+        {a->form != GUARD_VALUE, b->form != GUARD_VALUE},
+        {!*a->bound.factors[1].expression.text, !*b->bound.factors[1].expression.text},
+        {!a->is_late, !b->is_late},
         {a->subject.is_main, b->subject.is_main},
-        {!a->later.place, !b->later.place},
-        /* The earliest place; but at a later place, the value that is freshest there. */
-        {a->later.place ? a->subject.time : b->subject.time,
-         a->later.place ? b->subject.time : a->subject.time},
+        {b->subject.time, a->subject.time}, /* the earliest place */
         {a->other.time, b->other.time},
+        {a->form == GUARD_BOUND && a->test == GUARD_AT_LEAST,
+         b->form == GUARD_BOUND && b->test == GUARD_AT_LEAST},
+        {a->form == GUARD_BOUND ? (int64_t)strlen(b->code) : 0,
+         b->form == GUARD_BOUND ? (int64_t)strlen(a->code) : 0},
         {a->test == GUARD_ABOVE, b->test == GUARD_ABOVE},
     };
     for (size_t i = 0; i < COUNT_OF(merits); i++)
@@ -199,10 +242,7 @@ static int compare_guards(const struct guard *a, const struct guard *b)
  * that is well past the passing runs, or else halfway. */
 static int64_t settle_limit(const struct guard *guard)
 {
-    enum { SHALLOW = 64 };
-    int64_t most = MAX(guard->passing_most, guard->form == GUARD_DEPTH  ? SHALLOW
-                                            : guard->crashing_least > 0 ? 0
-                                                                        : INT64_MIN),
+    int64_t most = MAX(guard->passing_most, guard->crashing_least > 0 ? 0 : INT64_MIN),
             least = guard->crashing_least;
     most = MIN(most, least - 1);
     for (int64_t round = 1; most >= 0 && round < MIN(least, INT32_MAX); round = 2 * round + 1)

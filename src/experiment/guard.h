@@ -9,10 +9,7 @@ enum guard_form {
     GUARD_NONE,
     GUARD_VALUE, /* the subject, with `limit` */
     GUARD_PAIR,  /* the subject, with `other` */
-    /* The end of an access at the subject, with the block at `other`: it lies `length` or `width`
-     * further on, and the block has `size` bytes, or else `limit`. */
-    GUARD_END,
-    GUARD_DEPTH, /* how many of the calls at the subject's place are under way, with `limit` */
+    GUARD_BOUND, /* the subject, with `bound`; from its start, an access of `length` or `width` */
     GUARD_STALE, /* whether the subject points into a block that was freed */
 };
 
@@ -25,19 +22,39 @@ enum guard_test {
     GUARD_OUTSIDE, /* negative, or above */
 };
 
+/* Something that the source can name, and where a run shows it. */
+struct quantity {
+    struct point point; /* only its place and time count */
+    struct expression expression;
+};
+
+/* What the program itself knows of an object's size. Quantities without a text are not used. */
+struct bound {
+    struct quantity start, factors[2];
+    int64_t scale; /* the last factor */
+};
+
+enum { GUARD_CODE_SIZE = 240 };
+
 /* A guard, and how it has done so far. Plain data. */
 struct guard {
     enum guard_form form;
     enum guard_test test;
     /* Each is as it last was. One whose size is 0 is not used. */
-    struct link subject, other, length, size;
+    struct link subject, other, length;
+    struct bound bound;
     struct point later; /* where the guard stands; if its place is 0, it stands at the subject */
     int64_t limit, width;
     bool is_learnt;   /* the limit comes from the runs, and not from the program */
     bool is_late;     /* it stands at the fault, and tells little that the crash does not */
     bool is_unsigned; /* it stopped some input only because a negative number counts as large */
-    bool is_named;    /* the source has names for its values; for the caller to set */
     bool is_cut;      /* of GUARD_NONE: the clock or the budget stopped the search */
+
+    /* For explain/ to set: the condition in C, or nothing; the line where that holds; and whether
+     * it holds once that has run, or else before. */
+    char code[GUARD_CODE_SIZE];
+    struct spot spot;
+    bool is_after;
 
     uint32_t inputs, stopped;  /* of the bug's */
     uint32_t variants_missed;  /* mutants that crash as the bug does, and were not stopped */
@@ -50,6 +67,13 @@ struct guard {
 
 typedef VEC(struct guard) guards_t;
 typedef VEC(struct guard *) guard_list_t; /* does not own them */
+
+/* Leaves it empty if `code` is too long. */
+void guard_set_code(struct guard *guard, const char *code);
+/* Appends a guard that has not been tried. */
+void guards_add(guards_t *guards, struct guard guard);
+/* A patch that watches the quantity, which must outlive it. */
+struct patch quantity_probe(const struct quantity *quantity);
 
 /* conditions.c: appends the guards that would have stopped this crash, none of them tried yet. */
 void guards_propose(const struct cause *cause, const struct crash *crash, struct program *program,

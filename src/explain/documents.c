@@ -1,11 +1,8 @@
 #include "explain/documents.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "explain/severity.h"
-
-#include <inttypes.h>
 
 enum { SHOWN_FRAMES = 64 };
 
@@ -35,10 +32,39 @@ void document_add_frames(json_t *array, struct program *program, place_t place)
             json_array_append_new(array, describe_frame(frames, frame));
 }
 
+json_t *document_spot(struct program *program, struct spot spot)
+{
+    const struct source_frame *frame = program_frame(program, spot);
+    return frame ? describe_frame(program_source(program, spot.place), frame) : NULL;
+}
+
 json_t *document_frame(struct program *program, place_t place)
 {
-    const struct source_frame *frame = program_own_frame(program, place);
-    return frame ? describe_frame(program_source(program, place), frame) : NULL;
+    return document_spot(program, (struct spot){place});
+}
+
+char *document_short_name(const char *function)
+{
+    if (*function == '<') /* Rust's <Type as Trait>::method */
+        return xstrdup(function);
+    bytes_t text = {0};
+    size_t last = 0, before_last = 0;
+    int depth = 0;
+    for (const char *at = function; *at; at++) {
+        if (!depth && text_starts(at, "operator") && at[8] && strchr("<>-", at[8])) {
+            text_append(&text, "operator%.*s", (int)strspn(at + 8, "<>-="), at + 8);
+            break;
+        }
+        if (!(depth += *at == '<'))
+            vec_push(&text, *at);
+        depth -= depth && *at == '>';
+        if (!depth && at > function && text_starts(at - 1, "::")) {
+            before_last = last;
+            last = text.count;
+        }
+    }
+    AUTO_FREE char *whole = text_finish(&text);
+    return xstrdup(whole + before_last);
 }
 
 json_t *document_crash(const struct crash *crash, struct program *program)
@@ -104,11 +130,17 @@ uint64_t document_hash_stack(const json_t *stack, size_t depth)
     return hash;
 }
 
-static json_t *describe_title(const char *kind, const char *access, const json_t *stack,
-                              unsigned depth)
+json_t *document_title(const json_t *bug, size_t first)
 {
-    const char *site = document_string(json_array_get(stack, 0), "function");
-    const char *owner = document_string(json_array_get(stack, depth - 1), "function");
+    const json_t *stack = json_object_get(bug, "stack");
+    size_t depth = json_integer_value(json_object_get(bug, "depth"));
+    const char *kind = document_string(bug, "kind"),
+               *access = json_string_value(json_object_get(bug, "access"));
+    first = first < json_array_size(stack) ? first : 0;
+    AUTO_FREE char *site = document_short_name(
+                       document_string(json_array_get(stack, first), "function")),
+                   *owner = document_short_name(
+                       document_string(json_array_get(stack, MAX(depth - 1, first)), "function"));
     bool has_owner = *owner && strcmp(owner, site) != 0;
     return json_sprintf("%s%s%s%s%s%s%s", kind, access ? " " : "", access ?: "",
                         *site ? " in " : "", site, has_owner ? " from " : "",
@@ -126,24 +158,14 @@ json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
     json_t *stack = json_deep_copy(json_object_get(crash, "stack")) ?: json_array();
     depth = MAX(MIN(depth, json_array_size(stack)), 1);
     struct severity severity = severity_of(kind, direction);
-    return json_pack(
-        "{so ss ss? sO? so ss ss s{ss ss} si so}", "title",
-        describe_title(kind, access, stack, depth), "kind", kind, "access", access, "size",
+    json_t *bug = json_pack(
+        "{sn ss ss? sO? so ss ss s{ss ss} si so}", "title", "kind", kind, "access", access, "size",
         json_object_get(crash, "size"), "signal",
         signal && number(crash, "signal") ? json_sprintf("SIG%s", signal) : json_null(), "message",
         document_string(crash, "message"), "outcome", outcome_name(outcome), "severity", "level",
         severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
-}
-
-void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place)
-{
-    const struct source_frame *frame = program_own_frame(program, place);
-    if (frame && frame->file && frame->line)
-        text_append(text, "%s%s:%d", before, path_name(frame->file), frame->line);
-    else
-        text_append(text, "%s0x%" PRIx64, before, place_address(place));
-    if (frame)
-        text_append(text, " in %s", frame->function);
+    json_object_set_new(bug, "title", document_title(bug, 0));
+    return bug;
 }
 
 bool document_lists(const json_t *bugs, const char *id)

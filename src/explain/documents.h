@@ -14,6 +14,10 @@ const char *document_string(const json_t *object, const char *name);
 void document_add_frames(json_t *array, struct program *program, place_t place);
 /* The innermost own frame at a place, or NULL. */
 json_t *document_frame(struct program *program, place_t place);
+json_t *document_spot(struct program *program, struct spot spot);
+/* A function's name for a title: without template arguments and outer namespaces. The caller frees
+ * it. */
+char *document_short_name(const char *function);
 
 json_t *document_crash(const struct crash *crash, struct program *program);
 /* Also teaches the program the frames that are known by name only. */
@@ -24,8 +28,8 @@ uint64_t document_hash_stack(const json_t *stack, size_t depth);
 
 /* What can be said of a bug from one crash's document: title, kind, severity and stack. */
 json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth);
-/* Writes `before`, and then "draw.c:12 in fill", or as much of that as is known. */
-void document_put_place(bytes_t *text, const char *before, struct program *program, place_t place);
+/* Its title, without the frames above number `first`. */
+json_t *document_title(const json_t *bug, size_t first);
 /* Whether an array of bugs, which may be NULL, has the one with this id. */
 bool document_lists(const json_t *bugs, const char *id);
 /* Whether a bug only runs into the limit on time or memory. Gates pass over those unless asked. */

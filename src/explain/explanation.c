@@ -5,6 +5,7 @@
 #include "explain/diagnosis.h"
 #include "explain/documents.h"
 #include "explain/full_report.h"
+#include "explain/suspects.h"
 #include "reduce/probe.h"
 #include "run/bounded.h"
 #include "run/judge.h"
@@ -145,11 +146,10 @@ static struct error *trace(struct compiler *compiler)
 
 static json_t *describe_trail(const struct compiler *compiler)
 {
-
     json_t *trail = json_array();
     const struct cause *cause = &compiler->cause;
     for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++) {
-        json_t *frame = document_frame(compiler->program, link->point.place);
+        json_t *frame = document_spot(compiler->program, link->told);
         bool is_shown = link->is_main && link->kind != LINK_COMPUTED &&
                         (link->side == cause->links[0].side || link->kind == LINK_FREED ||
                          link->kind == LINK_WRAPPED);
@@ -192,26 +192,23 @@ static json_t *describe_excerpts(const bytes_t *input, const ranges_t *deciding)
     return excerpts;
 }
 
-static void describe(struct compiler *compiler, const struct probe *probe)
+static void describe(struct compiler *compiler, const ranges_t *ranges)
 {
     json_t *deciding = json_array();
-    vec_each (range, &probe->deciding)
+    vec_each (range, ranges)
         if (json_array_size(deciding) < SHOWN_RANGES)
             json_array_append_new(deciding, json_pack("[II]", (json_int_t)range->start,
                                                       (json_int_t)(range->end - range->start)));
     set(compiler, "deciding", deciding);
-    set(compiler, "excerpts", describe_excerpts(compiler->reproducer, &probe->deciding));
+    set(compiler, "excerpts", describe_excerpts(compiler->reproducer, ranges));
     set(compiler, "crash", document_crash(&compiler->crash, compiler->program));
     set(compiler, "diagnosis",
-        diagnosis_describe(&compiler->cause, &compiler->crash, compiler->program));
+        diagnosis_describe(&compiler->cause, &compiler->crash, compiler->program, ranges));
     set(compiler, "fields", diagnosis_fields(&compiler->cause));
     set(compiler, "trail", describe_trail(compiler));
-    struct suspect_evidence evidence = {cause_fault(&compiler->cause, &compiler->crash),
-                                        &compiler->cause,
-                                        &compiler->blocks,
-                                        {&probe->passing, probe->passing_count},
-                                        compiler->request->corpus};
-    set(compiler, "suspects", suspects_rank(&evidence, compiler->program));
+    set(compiler, "suspects",
+        suspects_rank(&compiler->cause, cause_fault(&compiler->cause, &compiler->crash),
+                      compiler->program));
 }
 
 static struct error *compile(struct compiler *compiler)
@@ -222,12 +219,12 @@ static struct error *compile(struct compiler *compiler)
         TRY(trace(compiler));
     else if (request->probing.mode == RUN_LEAKS)
         TRY(cause_find(compiler->runner, compiler->reproducer, &compiler->crash, &compiler->cause));
-    AUTO(probe_free) struct probe probe = {0};
+    AUTO_VEC ranges_t deciding = {0};
     struct reduce_options probing = request->probing;
     probing.cause = &compiler->cause;
     if (probing.effort)
-        TRY(probe_input(compiler->runner, compiler->reproducer, &probing, &probe));
-    describe(compiler, &probe);
+        TRY(probe_input(compiler->runner, compiler->reproducer, &probing, &deciding));
+    describe(compiler, &deciding);
     return NULL;
 }
 

@@ -1,16 +1,15 @@
 /* All that runs of one reproducer can tell about its bug. */
 #pragma once
 
-#include "explain/suspects.h"
 #include "reduce/reduce.h"
+
+#include <jansson.h>
 
 struct explanation_request {
     const bytes_t *original, *reduced;
     const struct crash *crash; /* the original's */
     double rate;
-
     struct reduce_options probing;
-    struct contrast corpus;
 };
 
 /* The members of *ret, which the caller releases: "is_reduced" (false if only the original holds

@@ -1,66 +1,64 @@
-#include "explain/limits_text.h"
-
 #include "base/text.h"
-#include "explain/documents.h"
+#include "explain/writer.h"
 
 #include <inttypes.h>
 
-static void put_origin(bytes_t *text, const char *subject, const struct cause *cause,
-                       enum side side)
+static void put_origin(struct writer *writer, const char *subject, enum side side)
 {
-    each_link (link, cause)
-        if (link->side == side && link->kind == LINK_READ)
-            return text_append(text, " %s depends on byte %u of the input.", subject, link->offset);
+    each_link (link, writer->cause)
+        if (link->side == side && link->kind == LINK_READ) {
+            writer->has_bytes = true;
+            return put(writer, " %s depends on byte %u of the input.", subject, link->offset);
+        }
 }
 
-static void tell_loop(const struct cause *cause, const struct crash *crash, struct program *program,
-                      bytes_t *text)
+static void tell_loop(struct writer *writer)
 {
+    const struct cause *cause = writer->cause;
+    const struct crash *crash = writer->crash;
     if (!crash->is_in_loop) {
-        document_put_place(text, "When its time is up, the run is in a call at ", program,
-                           crash->frames[0]);
-        return text_append(text, cause->rounds_left == ROUNDS_ENDLESS
-                                     ? ", which waits with no time limit."
-                                     : ". No loop was seen to go round there.");
+        put_quote(writer, "When its time is up, the run is in a call at ",
+                  (struct spot){crash->frames[0]});
+        return put(writer, cause->rounds_left == ROUNDS_ENDLESS
+                               ? ", which waits with no time limit."
+                               : ". No loop was seen to go round there.");
     }
-    document_put_place(text, "The loop at ", program, crash->frames[0]);
-    text_append(text, " does not end in time.");
+    put_quote(writer, "The loop at ", (struct spot){crash->frames[0]});
+    put(writer, " does not end in time.");
     if (!cause->rounds_left)
-        return text_append(text, " Whether it is slow or endless was not seen.");
+        return put(writer, " Whether it is slow or endless was not seen.");
     if (cause->rounds_left == ROUNDS_ENDLESS) {
-        text_append(text, " It looks endless: while it was watched, no counter came nearer to a "
-                          "limit that it is tested against.");
-        return put_origin(text, "Its test", cause, SIDE_NUMBER);
+        put(writer, " It looks endless: while it was watched, no counter came nearer to a "
+                    "limit that it is tested against.");
+        return put_origin(writer, "Its test", SIDE_NUMBER);
     }
-    document_put_place(text,
-                       " It looks slow, not endless: a counter nears its limit in the test at ",
-                       program, cause->arrival);
-    text_append(text, ", and at that pace needs about %.2g more rounds.",
-                (double)cause->rounds_left);
-    put_origin(text, "The counter", cause, SIDE_NUMBER);
-    put_origin(text, "The limit", cause, SIDE_LIMIT);
+    put_quote(writer, " It looks slow, not endless: a counter nears its limit in the test at ",
+              (struct spot){cause->arrival});
+    put(writer, ", and at that pace needs about %.2g more rounds.", (double)cause->rounds_left);
+    put_origin(writer, "The counter", SIDE_NUMBER);
+    put_origin(writer, "The limit", SIDE_LIMIT);
 }
 
-static void tell_memory(const struct cause *cause, const struct crash *crash,
-                        struct program *program, bytes_t *text)
+static void tell_memory(struct writer *writer)
 {
+    const struct cause *cause = writer->cause;
+    const struct crash *crash = writer->crash;
     if (!cause->block_size) {
-        document_put_place(text, "Memory runs out while the loop at ", program, crash->frames[0]);
-        return text_append(text, " goes round. No one size was seen to be at fault.");
+        put_quote(writer, "Memory runs out while the loop at ", (struct spot){crash->frames[0]});
+        return put(writer, " goes round. No one size was seen to be at fault.");
     }
     if (cause->block_size == UINT64_MAX)
-        text_append(text, "A size that does not fit in 64 bits");
+        put(writer, "A size that does not fit in 64 bits");
     else
-        text_append(text, "A size of %" PRIu64 " bytes", cause->block_size);
-    document_put_place(text, " is asked for at ", program, cause->chooser);
+        put(writer, "A size of %" PRIu64 " bytes", cause->block_size);
+    put_quote(writer, " is asked for at ", (struct spot){cause->chooser});
     if (cause->chooser != cause->arrival)
-        document_put_place(text, ", and handed to the allocator at ", program, cause->arrival);
-    text_append(text, ".");
-    put_origin(text, "It", cause, SIDE_SIZE);
+        put_quote(writer, ", and handed to the allocator at ", (struct spot){cause->arrival});
+    put(writer, ".");
+    put_origin(writer, "It", SIDE_SIZE);
 }
 
-void limits_tell(const struct cause *cause, const struct crash *crash, struct program *program,
-                 bytes_t *text)
+void limits_tell(struct writer *writer)
 {
-    (cause->flaw == FLAW_LOOP ? tell_loop : tell_memory)(cause, crash, program, text);
+    (writer->cause->flaw == FLAW_LOOP ? tell_loop : tell_memory)(writer);
 }

@@ -53,14 +53,6 @@ char *sources_path(const char *file)
     return apply_map(map, file) ?: xstrdup(file);
 }
 
-struct source_file {
-    char *path;
-    bytes_t text;
-    sizes_t lines; /* where each starts, and where the text ends */
-};
-
-typedef VEC(struct source_file) source_files_t;
-
 static const struct source_file *open_source(source_files_t *files, const char *path)
 {
     vec_each (file, files)
@@ -75,21 +67,27 @@ static const struct source_file *open_source(source_files_t *files, const char *
     return vec_last(files);
 }
 
-static json_t *source_line(source_files_t *files, const char *path, size_t line)
+const char *sources_text(source_files_t *files, const char *file, size_t line, size_t *ret_size)
 {
-    const struct source_file *file = open_source(files, path);
-    if (line >= file->lines.count)
-        return json_null();
-    size_t start = file->lines.items[line - 1];
-    AUTO_FREE char *text =
-        xmemdup(file->text.items + start, MIN(file->lines.items[line] - start, MAX_LINE_SIZE));
+    AUTO_FREE char *path = sources_path(file);
+    const struct source_file *source = open_source(files, path);
+    *ret_size =
+        line && line < source->lines.count ? source->text.count - source->lines.items[line - 1] : 0;
+    return *ret_size ? (const char *)source->text.items + source->text.count - *ret_size : "";
+}
+
+char *sources_line(source_files_t *files, const char *file, size_t line)
+{
+    size_t size;
+    const char *rest = sources_text(files, file, line, &size);
+    AUTO_FREE char *text = xmemdup(rest, MIN(size, MAX_LINE_SIZE));
     text[strcspn(text, "\r\n")] = '\0';
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    return document_text(text + strspn(text, " "));
+    return size ? xstrdup(text + strspn(text, " ")) : NULL;
 }
 
-static void source_files_free(source_files_t *files)
+void source_files_free(source_files_t *files)
 {
     vec_each (file, files) {
         free(file->path);
@@ -118,17 +116,17 @@ static void visit_frames(struct walk *walk, json_t *value)
         walk->visit(walk, value);
 }
 
-static void quote(struct walk *walk, json_t *frame, const char *path)
+static void quote(struct walk *walk, json_t *frame, const char *file)
 {
-    json_int_t line = json_integer_value(json_object_get(frame, "line"));
-    if (line > 0)
-        json_object_set_new(frame, "source", source_line(&walk->files, path, line));
+    json_int_t number = json_integer_value(json_object_get(frame, "line"));
+    AUTO_FREE char *line = sources_line(&walk->files, file, number);
+    if (number > 0)
+        json_object_set_new(frame, "source", document_text(line));
 }
 
 static void quote_frame(struct walk *walk, json_t *frame)
 {
-    AUTO_FREE char *path = sources_path(document_string(frame, "file"));
-    quote(walk, frame, path);
+    quote(walk, frame, document_string(frame, "file"));
 }
 
 void sources_quote(json_t *document)
@@ -144,9 +142,10 @@ static void relocate_frame(struct walk *walk, json_t *frame)
     AUTO_FREE char *path = apply_map(map, file) ?: apply_map(walk->earlier, file);
     if (!path)
         return;
-    json_object_set_new(frame, "file", document_text(path));
+    AUTO_FREE char *mapped = apply_map(map, file);
     if (!json_is_string(json_object_get(frame, "source")))
-        quote(walk, frame, path);
+        quote(walk, frame, mapped ? file : path);
+    json_object_set_new(frame, "file", document_text(path));
 }
 
 void sources_relocate(json_t *document, const json_t *earlier)

@@ -4,7 +4,7 @@
 
 static uint64_t line_of(const struct source_frame *frame)
 {
-    return frame->line ? hash_text(frame->line, frame->function) : frame->id;
+    return source_line_key(frame, frame->id);
 }
 
 uint64_t guess_identity(const struct crash *crash, const struct cause *cause,

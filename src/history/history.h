@@ -106,7 +106,9 @@ void history_list_odd_tests(const struct history *history, u32s_t *ret);
  * the fault's operands were made. The latest comes first. */
 void history_list_range_tests(const struct history *history, const struct fault *fault,
                               u32s_t *ret);
-/* Of the former, the last that could have kept the program from stopping itself, or 0. */
+/* The last test of the function that made the pointer as a constant NULL, and returned it; or 0. */
+value_id history_find_refusal(const struct history *history, value_id pointer);
+/* Of history_list_tests(), the last that could have kept the program from stopping itself, or 0. */
 value_id history_failed_test(const struct history *history, const u32s_t *tests);
 /* Whether a function of this name ends the program. */
 bool history_is_exit(const char *name);

@@ -20,6 +20,21 @@ void path_of(const struct slice *slice, value_id id, path_t *ret)
     path_list(slice, value_place(slice, id), value_at(slice, id)->context, ret);
 }
 
+struct path_frame path_own(const struct slice *slice, value_id id, unsigned levels)
+{
+    place_t place = value_place(slice, id);
+    for (const struct context *call = &slice->contexts.items[value_at(slice, id)->context];;
+         call = &slice->contexts.items[call->parent]) {
+        const source_frames_t *frames = program_source(slice->program, place);
+        vec_each (frame, frames)
+            if (!frame->is_standard && !levels--)
+                return (struct path_frame){place, frame - frames->items, frame};
+        if (!call->depth)
+            return (struct path_frame){0};
+        place = slice->sites.items[call->call].place;
+    }
+}
+
 size_t path_shared(const path_t *a, const path_t *b)
 {
     size_t most = MIN(a->count, b->count), shared = MIN(most, 1);
@@ -34,13 +49,17 @@ struct path_frame path_meeting(const struct slice *slice, value_id id, value_id 
     AUTO_VEC path_t ours = {0};
     AUTO_VEC path_t theirs = {0};
     path_of(slice, id, &ours);
-    path_of(slice, other, &theirs);
+    if (other)
+        path_of(slice, other, &theirs);
+    else
+        path_list(slice, slice->sites.items[slice->last_site].place,
+                  vec_last(&slice->frames)->context, &theirs);
     size_t shared = path_shared(&ours, &theirs);
     /* One call has led to two functions, so the first has jumped to the second as its last act. */
     if (shared && shared < MIN(ours.count, theirs.count) &&
         ours.items[shared - 1].place == theirs.items[shared - 1].place &&
         !ours.items[shared - 1].inlined) {
-        struct path_frame first = (id < other ? ours : theirs).items[shared];
+        struct path_frame first = (!other || id < other ? ours : theirs).items[shared];
         if (!first.source->is_standard)
             return first;
     }

@@ -49,6 +49,7 @@ static inline value_id add_value(struct history *history, enum value_kind kind, 
                                                    is_derived ? inherited & IS_VARIABLE
                                                    : is_fixed ? 0
                                                               : IS_VARIABLE};
+    values[history->values.count].pass = history->sites.items[history->thread->last_site].count;
     if (kind == VALUE_GLOBAL || values[a].object || values[b].object || values[a].stray ||
         values[b].stray)
         strays_inherit(history, &values[history->values.count]);

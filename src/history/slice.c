@@ -16,6 +16,7 @@ void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context)
 {
     visit(context, &slice->fault.value, 1);
     visit(context, &slice->fault.length, 1);
+    visit(context, &slice->fault.refusal, 1);
     visit(context, &slice->fault.unterminated, 1);
     visit(context, slice->range_tests.items, slice->range_tests.count);
     visit(context, slice->odd_tests.items, slice->odd_tests.count);

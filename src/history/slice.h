@@ -20,6 +20,7 @@ struct fault {
     uint64_t address; /* the first byte that was out of bounds */
     struct operand_place value_place, length_place;
     struct range object;   /* that the pointer was made from; empty if that is not known */
+    value_id refusal;      /* the last test of the call that returned the pointer, as NULL; or 0 */
     value_id unterminated; /* what wrote the last byte of a string that was read past its end */
 };
 

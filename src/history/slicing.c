@@ -118,7 +118,8 @@ static void add_field(struct slicer *slicer, value_id id, struct value *copy)
     copy->a = slicer->slice->values.count;
     vec_push(&slicer->slice->values,
              {low_bytes(copy->bits, size), .site = copy->site, .context = copy->context,
-              .extra = offset, .kind = VALUE_FIELD, .size = size, .flags = HAS_BITS | IS_VARIABLE});
+              .extra = offset, .kind = VALUE_FIELD, .size = size, .flags = HAS_BITS | IS_VARIABLE,
+              .pass = copy->pass});
     slicer->moved[id]++;
 }
 
@@ -211,6 +212,7 @@ static void list_earlier_blocks(const struct history *history, struct slice *sli
 static void find_fault_facts(struct history *history, struct slice *slice)
 {
     slice->fault = fault_find(history, &slice->crash);
+    slice->fault.refusal = history_find_refusal(history, slice->fault.value);
     texts_find_facts(history, slice);
     list_earlier_blocks(history, slice);
 }

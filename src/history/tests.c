@@ -1,6 +1,7 @@
 /* The branches that a run went by on its way to the crash. */
 #include "history/history.h"
 #include "history/numbers.h"
+#include "history/trail.h"
 
 static int compare_latest_first(const void *a, const void *b)
 {
@@ -54,6 +55,22 @@ void history_list_range_tests(const struct history *history, const struct fault 
             vec_push(ret, site->last_test);
     }
     vec_sort(ret, compare_latest_first);
+}
+
+value_id history_find_refusal(const struct history *history, value_id pointer)
+{
+    AUTO_VEC trail_t trail = {0};
+    trail_follow(history_whole(history), pointer, TRAIL_POINTER, &trail);
+    if (trail.count < 2)
+        return 0;
+    value_id null = *vec_last(&trail), result = vec_last(&trail)[-1], last = 0;
+    if (!value_is(history, null, KIND(CONSTANT)) || !value_is(history, result, KIND(RETURN)) ||
+        value_at(history, result)->bits)
+        return 0;
+    vec_each (site, &history->sites)
+        if (value_at(history, site->last_test)->context == value_at(history, null)->context)
+            last = MAX(last, site->last_test);
+    return last < result ? last : 0; /* else a later call has run the same code */
 }
 
 bool history_is_exit(const char *name)

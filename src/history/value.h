@@ -48,6 +48,7 @@ struct value {
     uint8_t kind, size, flags;
     uint16_t stray;  /* the first that it depends on */
     uint32_t object; /* that it points into */
+    uint32_t pass;   /* how often its instruction had run, this time included */
 };
 
 /* An instruction that has run. */

@@ -1,7 +1,9 @@
 #include "ledger/decide.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "explain/sources.h"
 #include "inputs/findings.h"
 #include "ledger/counts.h"
 #include "ledger/folder.h"
@@ -105,6 +107,23 @@ struct error *decide_merge(const char *folder, char *const *groups, size_t count
     return NULL;
 }
 
+/* All that the stored crash tells. */
+static json_t *describe_failure(json_t *bug)
+{
+    json_t *frame = json_array_get(json_object_get(bug, "stack"), 0);
+    bytes_t text = {0};
+    sources_quote(frame);
+    text_append(&text, "The run fails with %s", document_string(bug, "title"));
+    if (*document_string(frame, "file"))
+        text_append(&text, ", at %s:%lld", path_name(document_string(frame, "file")),
+                    json_integer_value(json_object_get(frame, "line")));
+    if (*document_string(frame, "source"))
+        text_append(&text, " (`%s`)", document_string(frame, "source"));
+    text_append(&text, ". You have split this group off; the next triage follows its values.");
+    AUTO_FREE char *whole = text_finish(&text);
+    return json_pack("{ss s[]}", "text", whole, "steps");
+}
+
 /* Without the target at hand, a new group's reproducer is one of its inputs as it is. */
 static struct error *describe_anew(struct decision *decision, const struct verdict *verdict,
                                    json_t *ret)
@@ -127,6 +146,7 @@ static struct error *describe_anew(struct decision *decision, const struct verdi
                                           "reproducer", reproducer, "lead",
                                           json_sprintf("%016" PRIx64, verdict->hash)));
     json_object_update_new(ret, document_bug(crash, verdict->outcome, 1));
+    json_object_set_new(ret, "diagnosis", describe_failure(ret));
     return NULL;
 }
 

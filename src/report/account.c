@@ -35,11 +35,15 @@ static json_t *describe_guard(const json_t *guard)
     bytes_t text = {0};
     text_append(&text, "In %s", frame_function(frame));
     if (line)
-        text_append(&text, " (%s:%zu)", path_name(document_string(frame, "file")), line);
+        text_append(&text, " (%s%s:%zu)", member_flag(guard, "after") ? "after " : "",
+                    path_name(document_string(frame, "file")), line);
     text_append(&text,
                 ", the condition below held before the fault in %s, and in none of %zu passing "
-                "input%s (%zu got that far). A check for it is a lead, not a reviewed fix.",
-                stopped, passing, text_plural(passing), member_count(guard, "passing_reached"));
+                "input%s (%zu got that far). %sA check for it is a lead, not a reviewed fix.",
+                stopped, passing, text_plural(passing), member_count(guard, "passing_reached"),
+                member_flag(guard, "learnt")
+                    ? "Its limit comes from those runs, and not from the program. "
+                    : "");
     AUTO_FREE char *whole = text_finish(&text);
     return json_pack("{ss ss}", "text", whole, "code", document_string(guard, "condition"));
 }
@@ -49,11 +53,17 @@ static json_t *list_tests(const json_t *group)
     const json_t *evidence = json_object_get(group, "evidence"),
                  *guard = json_object_get(group, "guard"),
                  *confirmed = json_object_get(json_object_get(group, "reproducer"), "confirmed");
+    const char *advice = document_string(json_object_get(group, "diagnosis"), "advice");
     json_t *tests = json_array(), *trial = sentence_of(document_string(evidence, "trial"));
     if (trial)
         json_array_append_new(tests, json_pack("{so}", "text", trial));
     if (json_is_object(json_object_get(guard, "frame")))
         json_array_append_new(tests, describe_guard(guard));
+    else if (*advice)
+        json_array_append_new(
+            tests,
+            json_pack("{so}", "text",
+                      json_sprintf("Not tested: %c%s", tolower((uint8_t)*advice), advice + 1)));
     if (json_is_boolean(confirmed))
         json_array_append_new(
             tests, json_pack("{ss}", "text",

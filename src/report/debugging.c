@@ -9,7 +9,7 @@
 
 #include <ctype.h>
 
-enum { MOST_PASSES = 20000 }; /* that gdb counts in a few seconds */
+enum { MOST_PASSES = 50000 }; /* that gdb counts in a few seconds */
 
 /* "cd DIR && cp REPRODUCER FIXED_PATH && NAME=VALUE... PROGRAM ARGUMENT... < INPUT" */
 struct launch {
@@ -101,9 +101,25 @@ static void suit_debugger(struct launch *launch, const json_t *bug)
     add_option(launch, "LSAN_OPTIONS=", "detect_leaks=0", true);
 }
 
+/* The step whose value the diagnosis gives first, if a debugger can count its way there. */
+static const json_t *find_subject(const json_t *bug)
+{
+    const json_t *diagnosis = json_object_get(bug, "diagnosis"),
+                 *number = json_object_get(diagnosis, "subject"),
+                 *step = json_array_get(json_object_get(diagnosis, "steps"),
+                                        json_integer_value(number));
+    const char *address = document_string(step, "address");
+    return number && text_starts(address, "main") &&
+                   !address[4 + strspn(address + 4, "+-0123456789")] &&
+                   member_count(step, "pass") - 1 < MOST_PASSES
+               ? step
+               : NULL;
+}
+
 const json_t *debugging_cause(const json_t *bug)
 {
     const json_t *frames[] = {
+        json_object_get(find_subject(bug), "frame"),
         json_object_get(json_object_get(bug, "guard"), "frame"),
         json_object_get(json_array_get(json_object_get(bug, "suspects"), 0), "frame"),
         json_array_get(json_object_get(bug, "stack"), 0)};
@@ -145,8 +161,8 @@ static void add_source_map(bytes_t *out, const json_t *map, const char *flag, co
     }
 }
 
-/* The cause's line may run many times, and the pass that matters is mostly the last. So a silent
- * first run counts the passes. */
+/* Without a step, only the cause's line is known. The pass that matters is mostly the last. So a
+ * silent first run counts the passes. */
 static void stop_at_last_pass(bytes_t *out, const json_t *cause, const char *arguments)
 {
     add_step(out, "-ex", "set breakpoint pending on");
@@ -161,15 +177,25 @@ static void stop_at_last_pass(bytes_t *out, const json_t *cause, const char *arg
     add_step(out, "-ex", "enable once 1");
 }
 
-/* An abort lies many frames above the fault. Only Python can attach a command in one line. */
-static void select_fault(bytes_t *out, const json_t *fault)
+/* Shows the frame's function at the last stop that was set: an abort lies many frames above the
+ * fault, and a shared reader above its caller. Only Python can attach a command in one line. */
+static void select_frame(bytes_t *out, const json_t *frame)
 {
-    const char *function = document_string(fault, "function");
+    const char *function = document_string(frame, "function");
     for (const char *at = function; *at; at++)
         if (!isalnum((uint8_t)*at) && !strchr("_:", *at))
             return;
-    add_step(out, "-ex", "catch signal SIGABRT");
     add_step(out, "-ex", "python gdb.breakpoints()[-1].commands = \"frame function %s\"", function);
+}
+
+/* igor counted the passes from main() on. */
+static void stop_at_step(bytes_t *out, const json_t *step)
+{
+    add_step(out, "-ex", "break *(char *)&%s", document_string(step, "address"));
+    add_step(out, "-ex", "ignore $bpnum %zu", member_count(step, "pass") - 1);
+    add_step(out, "-ex", "enable once $bpnum");
+    select_frame(out, json_object_get(step, "frame"));
+    add_step(out, "-ex", "continue");
 }
 
 static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_t *bug)
@@ -183,11 +209,16 @@ static void add_gdb_steps(bytes_t *out, const struct launch *launch, const json_
     AUTO_FREE char *script = xformat("export%s; exec \"$0\" \"$@\"", variables),
                    *wrapper = text_shell_word(script);
     add_step(out, "-ex", "set exec-wrapper /bin/bash -c %s", wrapper);
-    if (cause) {
+    const json_t *subject = find_subject(bug);
+    if (subject)
+        add_step(out, "-ex", "tbreak -q main");
+    else if (cause)
         stop_at_last_pass(out, cause, arguments);
-        select_fault(out, json_array_get(json_object_get(bug, "stack"), 0));
-    }
+    add_step(out, "-ex", "catch signal SIGABRT");
+    select_frame(out, json_array_get(json_object_get(bug, "stack"), 0));
     add_step(out, "-ex", "run%s", arguments);
+    if (subject)
+        stop_at_step(out, subject);
     text_append(out, " %s", launch->program);
 }
 

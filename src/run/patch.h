@@ -17,7 +17,6 @@ enum patch_action {
     PATCH_ADD,    /* `value` */
     PATCH_BLANK,  /* point it at memory that is all zeros */
     PATCH_REVIVE, /* let ASan accept the addresses from `low` to `high` again */
-    PATCH_COUNT,  /* only watch, and take the number of its own hits for the register */
     PATCH_FREED,  /* only watch, and see 1 if the first sum points into a freed block */
 };
 
@@ -26,10 +25,16 @@ struct patch {
     enum patch_action action;
     int64_t low, high; /* it acts where the register, as a signed number, lies between these */
     int64_t value;
-    /* A patch that only watches compares two sums: the register (if any), `value` and `plus` with
-     * the two of `against`. These are the last registers of other patches, by their number from 1;
-     * or 0. */
-    uint16_t plus, against[2];
+    /* A patch that only watches compares a sum with `against`. The sum is the register (if any),
+     * `value` and `plus`, less `minus`. These three are the last values of other patches, by their
+     * number from 1; or 0. */
+    uint16_t plus, minus, against;
+    /* It may also watch a variable, in the place of a register. Its `point.reg` is then the
+     * route's. Where others compare with it, it counts `factor` times, and times the patch `times`.
+     */
+    const struct route *route;
+    uint16_t times;
+    uint32_t factor;
 };
 
 /* A hit takes as long as this many blocks, and adds them to the length of its run. */
@@ -40,5 +45,5 @@ struct patch_result {
     uint64_t zeros, above;      /* the hits at which the sums were equal, or the first was larger */
     uint64_t repairs;           /* the hits at which it acted */
     uint64_t hits_since_repair; /* those after any patch first had */
-    int64_t low, high;          /* of the values that it found, less what they were compared with */
+    int64_t low, high, last;    /* of the values that it found, less what they were compared with */
 };

@@ -1,5 +1,7 @@
 #include "run/patching.h"
 
+#include "arch/x86_64/effect.h"
+
 static const struct loaded_module *module_of(const struct server *server, place_t place)
 {
     vec_each (loaded, &server->modules)
@@ -43,9 +45,37 @@ static void renumber(placed_t *all)
     vec_each (placed, all) {
         struct agent_patch *patch = &placed->patch;
         patch->plus = numbers[patch->plus];
-        for (size_t i = 0; i < COUNT_OF(patch->against); i++)
-            patch->against[i] = numbers[patch->against[i]];
+        patch->times = numbers[patch->times];
+        patch->minus = numbers[patch->minus];
+        patch->against = numbers[patch->against];
     }
+}
+
+static struct agent_patch translate(const struct server *server, const struct patch *patch,
+                                    uint64_t caller)
+{
+    _Static_assert((int)ROUTE_LOADS == AGENT_MAX_LOADS, "the agent's");
+    struct agent_patch ret = {.caller = caller,
+                              patch->low,
+                              patch->high,
+                              patch->value,
+                              patch->plus,
+                              patch->minus,
+                              patch->against,
+                              patch->action,
+                              patch->point.reg,
+                              MIN(MAX(patch->point.size, 1), 8),
+                              .times = patch->times,
+                              patch->factor};
+    const struct route *route = patch->route;
+    const struct loaded_module *loaded = module_of(server, patch->point.place);
+    if (!route || !loaded)
+        return ret;
+    ret.loads = route->loads;
+    ret.is_unsigned = !route->is_signed;
+    memcpy(ret.offsets, route->offsets, sizeof ret.offsets);
+    ret.offsets[0] += route->reg == NO_REGISTER ? (int64_t)loaded->bias : 0;
+    return ret;
 }
 
 void patching_write(struct server *server, const struct run_request *request, sizes_t *order)
@@ -60,19 +90,7 @@ void patching_write(struct server *server, const struct run_request *request, si
         for (int is_after = 0; caller > known && is_after < 2; is_after++)
             place(server, (struct point){point->caller, .is_after = is_after}, SIZE_MAX,
                   (struct agent_patch){.caller = caller, .action = AGENT_ENTER + is_after}, &all);
-        place(server, *point, i,
-              (struct agent_patch){0,
-                                   0,
-                                   caller,
-                                   patch->low,
-                                   patch->high,
-                                   patch->value,
-                                   patch->plus,
-                                   {patch->against[0], patch->against[1]},
-                                   patch->action,
-                                   point->reg,
-                                   MIN(MAX(point->size, 1), 8)},
-              &all);
+        place(server, *point, i, translate(server, patch, caller), &all);
     }
     vec_sort(&all, compare_u64); /* the agent wants those of one slot together */
     renumber(&all);
@@ -96,6 +114,6 @@ void patching_read(const struct server *server, const struct run_request *reques
         if (order->items[i] != SIZE_MAX)
             request->results[order->items[i]] = (struct patch_result){
                 seen->hits, seen->zeros, seen->above, seen->repairs, seen->hits_since_repair,
-                seen->low,  seen->high};
+                seen->low,  seen->high,  seen->last};
     }
 }

@@ -3,7 +3,6 @@
 #include "experiment/norms.h"
 #include "experiment/repair.h"
 #include "reduce/trial.h"
-#include "violation/encoding.h"
 
 #include <jansson.h>
 
@@ -40,38 +39,6 @@ static void code_reaction(struct codec *codec, void *value)
     CODE_AT_MOST(codec, *(enum reaction *)value, REACTION_CRASH);
 }
 
-static void code_guard(struct codec *codec, struct guard *guard)
-{
-    CODE_AT_MOST(codec, guard->form, GUARD_STALE);
-    CODE_AT_MOST(codec, guard->test, GUARD_OUTSIDE);
-    code_link(codec, &guard->subject);
-    code_link(codec, &guard->other);
-    code_link(codec, &guard->length);
-    code_link(codec, &guard->size);
-    code_point(codec, &guard->later);
-    CODE(codec, guard->limit);
-    CODE(codec, guard->width);
-    CODE(codec, guard->is_learnt);
-    CODE(codec, guard->is_late);
-    CODE(codec, guard->is_unsigned);
-    CODE(codec, guard->is_named);
-    CODE(codec, guard->inputs);
-    CODE_AT_MOST(codec, guard->stopped, guard->inputs);
-    CODE(codec, guard->variants_missed);
-    CODE(codec, guard->passing);
-    CODE_AT_MOST(codec, guard->reached, guard->passing);
-    CODE(codec, guard->stops_passing);
-    CODE(codec, guard->passing_most);
-    CODE(codec, guard->crashing_least);
-}
-
-static void code_guards(struct codec *codec, void *value)
-{
-    struct chosen_guards *chosen = value;
-    code_guard(codec, &chosen->guard);
-    code_guard(codec, &chosen->norm);
-}
-
 static void code_reduction(struct codec *codec, void *value)
 {
     struct specimen *specimen = value;
@@ -89,21 +56,21 @@ static void release_reduction(void *value)
     specimen_free(value);
 }
 
-static void code_explanation(struct codec *codec, void *value)
+static void code_document(struct codec *codec, void *value)
 {
-    json_t **explanation = value;
+    json_t **document = value;
     AUTO_VEC bytes_t text = {0};
     if (codec->output) {
-        text.items = (uint8_t *)json_dumps(*explanation, JSON_COMPACT);
+        text.items = (uint8_t *)json_dumps(*document, JSON_COMPACT);
         text.count = strlen((char *)text.items);
     }
     codec_bytes(codec, &text);
     if (!codec->output)
-        *explanation = json_loadb((const char *)text.items, text.count, 0, NULL);
-    codec_require(codec, json_is_object(*explanation));
+        *document = json_loadb((const char *)text.items, text.count, 0, NULL);
+    codec_require(codec, json_is_object(*document));
 }
 
-static void release_explanation(void *value)
+static void release_document(void *value)
 {
     json_decref(*(json_t **)value);
 }
@@ -112,8 +79,9 @@ const struct encoding NORMS_ENCODING = {"norms", 2, sizeof(struct norms), code_n
                                         release_norms};
 const struct encoding REPAIR_ENCODING = {"repair", 3, sizeof(enum repair_result), code_repair};
 const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction), code_reaction};
-const struct encoding GUARDS_ENCODING = {"guards", 1, sizeof(struct chosen_guards), code_guards};
+const struct encoding GUARDS_ENCODING = {"guards", 2, sizeof(json_t *), code_document,
+                                         release_document};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};
-const struct encoding EXPLANATION_ENCODING = {"explanation", 2, sizeof(json_t *), code_explanation,
-                                              release_explanation};
+const struct encoding EXPLANATION_ENCODING = {"explanation", 3, sizeof(json_t *), code_document,
+                                              release_document};

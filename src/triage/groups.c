@@ -111,6 +111,7 @@ void groups_free(groups_t *groups)
         vec_free(&group->members);
         vec_free(&group->reduced);
         json_decref(group->explanation);
+        json_decref(group->guarding);
     }
     vec_free(groups);
 }

@@ -10,9 +10,9 @@ struct group {
     struct input *lead; /* the member that stands for it */
     struct bug_id id;
     enum bug_state state;
-    bool is_decided; /* the user or an earlier triage said who belongs here */
-    struct guard guard;
-    struct guard norm;   /* one on a single value, which tells how passing runs differ */
+    bool is_decided;     /* the user or an earlier triage said who belongs here */
+    struct guard guard;  /* if this triage has tried any */
+    json_t *guarding;    /* "guard", and "norm": a sentence on how passing runs differ; or NULL */
     bytes_t reduced;     /* the lead's */
     json_t *explanation; /* NULL until it is explained */
 };

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "explain/guard_text.h"
+#include "explain/own_bounds.h"
 #include "reduce/mutate.h"
 #include "run/bounded.h"
 #include "triage/encodings.h"
@@ -42,6 +43,8 @@ static const struct input *input_at(const struct group *group, size_t index)
 static uint64_t key_of(const struct search *search, const struct group *group)
 {
     uint64_t key = hash_number(hash_text(search->engine->seed, "guard"), search->engine->effort);
+    AUTO_FREE char *source_map = json_dumps(sources_map(), 0); /* the source gives the names */
+    key = hash_text(key, source_map ?: "");
     key = hash_number(hash_bytes(key, group->reduced.items, group->reduced.count), search->mutants);
     for (size_t i = 0; i < count_inputs(group); i++)
         key = hash_number(key, input_at(group, i)->hash);
@@ -57,6 +60,25 @@ static void list_viable(const struct trial *trial, guard_list_t *ret)
             vec_push(ret, guard);
 }
 
+/* Only what can be written in C is tried. */
+static struct error *propose(struct engine *engine, struct trial *trial, struct runner *runner)
+{
+    const struct input *lead = trial->group->lead;
+    AUTO(namer_free) struct namer namer = {engine_program(engine)};
+    AUTO_VEC guards_t all = {0};
+    AUTO_VEC bytes_t bytes = {0};
+    guards_propose(input_cause(lead), &lead->known->crash, namer.program, &all);
+    vec_each (guard, &all) {
+        guard_write_code(guard, &namer);
+        if (*guard->code)
+            vec_append(&trial->guards, guard, 1);
+    }
+    TRY(files_read(engine->store, lead->hash, &bytes));
+    runner_set_input(runner, &bytes, lead->suffix);
+    return own_bounds_propose(runner, &bytes, input_cause(lead), &lead->known->crash, &namer,
+                              &trial->guards);
+}
+
 static struct error *try_inputs(void *context, size_t index, struct runner *runner)
 {
     struct search *search = context;
@@ -64,6 +86,8 @@ static struct error *try_inputs(void *context, size_t index, struct runner *runn
     size_t cuts = bounded_cuts();
     AUTO_VEC bytes_t bytes = {0};
     AUTO_VEC probe_results_t seen = {0};
+    if (!work_is_late(search->engine))
+        TRY(propose(search->engine, trial, runner));
     for (size_t i = 0; i < count_inputs(trial->group) && !work_is_late(search->engine); i++) {
         const struct input *input = input_at(trial->group, i);
         AUTO_VEC guard_list_t guards = {0};
@@ -165,7 +189,7 @@ static struct guard choose_norm(const guards_t *guards)
 {
     AUTO_VEC guards_t plain = {0};
     vec_each (guard, guards)
-        if (guard->form == GUARD_VALUE && guard->is_named && guard->subject.is_main)
+        if (guard->form == GUARD_VALUE && !guard->is_late && guard->subject.is_main)
             vec_append(&plain, guard, 1);
     return guards_choose(&plain);
 }
@@ -175,40 +199,35 @@ static struct error *conclude(void *context, size_t index, struct runner *runner
     struct search *search = context;
     const struct trial *trial = &search->trials.items[index];
     struct group *group = trial->group;
-    vec_each (guard, &trial->guards)
-        guard->is_named = guard_is_viable(guard, count_inputs(group)) &&
-                          guard_has_names(guard, engine_program(search->engine));
     struct guard best = guards_choose(&trial->guards);
-    if (best.reached < FEW_RUNS || best.inputs < FEW_RUNS || best.is_late)
+    if (best.reached < FEW_RUNS || best.inputs < FEW_RUNS)
         TRY(try_mutants(search, trial, runner));
     group->guard.is_cut = trial->is_cut || work_is_late(search->engine);
     if (group->guard.is_cut)
         return NULL;
     group->guard = guards_choose(&trial->guards);
-    group->norm = choose_norm(&trial->guards);
+    struct guard norm = choose_norm(&trial->guards);
+    AUTO(namer_free) struct namer namer = {engine_program(search->engine)};
+    guard_write_code(&group->guard, &namer);
+    group->guarding = json_pack("{so so}", "guard", guard_describe(&group->guard, namer.program),
+                                "norm", guard_tell_norm(&norm, &namer, &group->lead->known->crash));
     if (!group->explanation ||
         json_object_get(group->explanation, "is_cut")) /* it guided the mutants */
         return NULL;
-    return work_remember(search->engine, key_of(search, group), &GUARDS_ENCODING,
-                         &(struct chosen_guards){group->guard, group->norm});
+    return work_remember(search->engine, key_of(search, group), &GUARDS_ENCODING, &group->guarding);
 }
 
 static struct error *plan(struct search *search, struct group *group)
 {
-    AUTO_FREE void *value = NULL;
-    TRY(work_recall(search->engine, key_of(search, group), &GUARDS_ENCODING, &value));
-    const struct chosen_guards *stored = value;
-    if (stored) {
-        group->guard = stored->guard;
-        group->norm = stored->norm;
-        return NULL;
-    }
-    guards_t guards = {0};
-    if (group->lead->replay.mode == RUN_TRACED)
-        guards_propose(input_cause(group->lead), &group->lead->known->crash,
-                       engine_program(search->engine), &guards);
-    if (guards.count)
-        vec_push(&search->trials, {group, guards});
+    void *stored = NULL;
+    TRY(work_recall(search->engine, key_of(search, group), &GUARDS_ENCODING, &stored));
+    const struct replay *replay = &group->lead->replay;
+    if (stored)
+        group->guarding = json_incref(*(json_t **)stored);
+    else if (replay->mode == RUN_TRACED && !outcome_is_limit(replay->outcome) &&
+             input_cause(group->lead)->flaw)
+        vec_push(&search->trials, {group});
+    codec_destroy(&GUARDS_ENCODING, stored);
     return NULL;
 }
 

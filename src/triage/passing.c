@@ -92,7 +92,7 @@ struct error *passing_vet(const struct builds *builds, bool *has_failures)
     AUTO(vetting_free) struct vetting vetting = {0};
     size_t wanted = 0;
     vec_each (build, &builds->all)
-        wanted = MAX(wanted, MAX((*build)->engine.plan.probed, (*build)->engine.plan.contrasted));
+        wanted = MAX(wanted, MAX((*build)->engine.plan.probed, (*build)->engine.plan.guarded));
     TRY(files_list_candidates(store, &vetting.candidates));
     vetting.candidates.count = MIN(vetting.candidates.count, wanted);
     while (vetting.showings.count < vetting.candidates.count)

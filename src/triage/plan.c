@@ -37,8 +37,7 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
     }
     bool is_heavy = is_large || (shortest != UINT32_MAX && shortest >= LONG_RUN);
     uint64_t cost = MAX(cost_of(quickest), is_heavy ? DEAR : 1);
-    struct plan quick = {1, 1, 2, 1, 32, 16, 32},
-                full = {2, 8, 8, 4, SIZE_MAX, SIZE_MAX, SIZE_MAX, effort};
+    struct plan quick = {1, 1, 2, 1, 32, 32}, full = {2, 8, 8, 4, SIZE_MAX, SIZE_MAX, effort};
     if (!effort)
         return quick;
     full.spare_runs = effort * MAX(crashing / INPUTS_PER_EFFORT, FEWEST_EFFORTS);
@@ -52,7 +51,6 @@ struct plan plan_make(uint64_t effort, const input_list_t *inputs, bool is_large
                          full.samples,
                          is_heavy ? 2 : full.repairs,
                          is_heavy ? passing : full.probed,
-                         passing,
                          passing,
                          effort,
                          spare,

@@ -5,15 +5,15 @@
 #include "triage/input.h"
 
 struct plan {
-    unsigned doubted, retries;  /* crashes run again at each site, and how often */
-    unsigned samples;           /* whose cause is followed at first, in each stack */
-    unsigned repairs;           /* tries of one repair, in one guess */
-    size_t probed;              /* passing inputs, at most: for the norms */
-    size_t contrasted, guarded; /* the same for the suspect lines, and for the guards */
-    uint64_t effort;            /* to reduce one group's reproducer */
-    uint64_t spare_runs;        /* for all reproducers together */
-    bool is_dear;               /* runs cost so much that the plan is cut down */
-    bool tries_all;             /* a cure is tried on the inputs that were not sampled too */
+    unsigned doubted, retries; /* crashes run again at each site, and how often */
+    unsigned samples;          /* whose cause is followed at first, in each stack */
+    unsigned repairs;          /* tries of one repair, in one guess */
+    size_t probed;             /* passing inputs, at most: for the norms */
+    size_t guarded;            /* the same for the guards */
+    uint64_t effort;           /* to reduce one group's reproducer */
+    uint64_t spare_runs;       /* for all reproducers together */
+    bool is_dear;              /* runs cost so much that the plan is cut down */
+    bool tries_all;            /* a cure is tried on the inputs that were not sampled too */
 };
 
 /* `inputs` are those that have been replayed so far. */

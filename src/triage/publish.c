@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "explain/documents.h"
-#include "explain/guard_text.h"
 #include "explain/severity.h"
 #include "explain/sources.h"
 #include "ledger/counts.h"
@@ -73,6 +72,16 @@ static void describe_failure(const struct input *lead, const json_t *crash, json
                         json_pack("{ss ss}", "level", severity.level, "reason", severity.reason));
 }
 
+static void add_guard(const struct group *group, json_t *bug)
+{
+    json_t *diagnosis = json_object_get(bug, "diagnosis");
+    const char *norm = document_string(group->guarding, "norm");
+    copy_members(bug, group->guarding, (const char *const[]){"guard", NULL});
+    if (*norm && json_is_object(diagnosis))
+        json_object_set_new(diagnosis, "text",
+                            json_sprintf("%s %s", document_string(diagnosis, "text"), norm));
+}
+
 static struct error *add_bug(const struct publication *publication, const struct group *group,
                              json_t *bugs)
 {
@@ -96,12 +105,7 @@ static struct error *add_bug(const struct publication *publication, const struct
                                        "graph", NULL});
     struct grouping grouping = grouping_of(publication);
     titles_add_cause(bug, input_cause(lead), input_program(lead));
-    json_object_set_new(
-        bug, "guard",
-        guard_describe(&group->guard, input_cause(lead), &lead->known->crash, input_program(lead))
-            ?: json_null());
-    guard_tell_norm(&group->norm, &lead->known->crash, input_program(lead),
-                    json_object_get(bug, "diagnosis"));
+    add_guard(group, bug);
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
     return add_reproducer(engine, publication->options, group, bug);
 }

@@ -20,31 +20,50 @@ static bool names(const char *title, const char *function)
     return false;
 }
 
-static bool add_function(json_t *bug, const char *verb, place_t place, struct program *program)
+static bool add_function(json_t *bug, const char *verb, struct spot spot, struct program *program)
 {
-    const struct source_frame *frame = program_own_frame(program, place);
+    const struct source_frame *frame = program_frame(program, spot);
+    AUTO_FREE char *function = frame ? document_short_name(frame->function) : NULL;
     const char *title = document_string(bug, "title");
-    if (!frame || names(title, frame->function))
+    if (!frame || names(title, function))
         return false;
-    set_title(bug, xformat("%s, %s in %s", title, verb, frame->function));
+    set_title(bug, xformat("%s, %s in %s", title, verb, function));
     return true;
+}
+
+/* How many of the stack's top frames only pass on what they were given: an allocator's wrappers, or
+ * a reader of bytes. */
+static size_t count_shared(const json_t *bug, const struct cause *cause, struct program *program)
+{
+    const json_t *stack = json_object_get(bug, "stack");
+    const struct source_frame *chooser = program_own_frame(program, cause->chooser);
+    for (size_t i = 0; cause->chooser && chooser && i < json_array_size(stack); i++)
+        if (!strcmp(chooser->function, document_string(json_array_get(stack, i), "function")))
+            return i;
+    if (cause->stray.frame_count)
+        return 0;
+    return strstr(document_string(bug, "kind"), "-free") &&
+                   !strstr(document_string(bug, "kind"), "after") && cause->link_count
+               ? cause->links->depth - 1U
+               : cause->helpers;
 }
 
 void titles_add_cause(json_t *bug, const struct cause *cause, struct program *program)
 {
-    const struct candidate *first = cause->candidates;
-    /* The top of a leak's stack is mostly an allocator's wrapper. */
+    const struct violation *violation = &cause->violation;
     const struct source_frame *loss =
-        cause->flaw == FLAW_LEAK ? program_own_frame(program, cause->violation.place) : NULL;
-    if (loss)
-        return set_title(bug, xformat(KIND_LEAK " in %s", loss->function));
-    bool is_kept = cause->candidate_count && first->action == ACTION_KEEP;
-    if ((cause->violation.kind || is_kept) &&
-        add_function(bug, "caused", cause->violation.place ?: first->place, program))
+        cause->flaw == FLAW_LEAK ? program_own_frame(program, violation->place) : NULL;
+    if (loss) {
+        AUTO_FREE char *function = document_short_name(loss->function);
+        return set_title(bug, xformat(KIND_LEAK " in %s", function));
+    }
+    json_object_set_new(bug, "title", document_title(bug, count_shared(bug, cause, program)));
+    if (violation->kind &&
+        add_function(bug, "caused", (struct spot){violation->place, violation->level}, program))
         return;
-    for (const struct link *link = cause->links; link < cause->links + cause->link_count; link++)
+    each_link (link, cause)
         if (link->kind == LINK_FREED)
-            add_function(bug, "freed", link->point.place, program);
+            add_function(bug, "freed", link->told, program);
 }
 
 void titles_make_distinct(json_t *bugs)

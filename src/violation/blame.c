@@ -140,7 +140,7 @@ static const struct source_frame *shared_frame(const struct slice *slice, place_
 static uint64_t shared_line(const struct slice *slice, place_t place, place_t other)
 {
     const struct source_frame *frame = shared_frame(slice, place, other);
-    return frame && frame->line ? hash_text(frame->line, frame->function) : place;
+    return source_line_key(frame, place);
 }
 
 uint64_t blame_anchor_position(const struct slice *slice, value_id id)

@@ -3,6 +3,7 @@
  * code that drives the walk. Either way the object may also just be too small. */
 #include "base/hash.h"
 #include "history/numbers.h"
+#include "history/path.h"
 #include "violation/finder.h"
 
 enum {
@@ -377,6 +378,18 @@ static void set_apart(struct cause *cause, uint64_t difference)
             cause->candidates[i].key = hash_number(cause->candidates[i].key, difference);
 }
 
+/* A constant far beyond the object only picks one of the format's cases. */
+static bool could_bound(const struct overrun *overrun, value_id test, value_id operand,
+                        int64_t value)
+{
+    enum { SLACK = 4 };
+    const struct slice *slice = overrun->slice;
+    const struct value *tested = value_at(slice, test);
+    int64_t bound = number_compared_with(slice, test, operand);
+    return value_has(slice, operand == tested->a ? tested->b : tested->a, IS_VARIABLE) ||
+           (value <= bound && (uint64_t)bound / SLACK <= room_of(overrun));
+}
+
 /* A test of the number itself, and not of a part or a term that was changed afterwards. */
 static void find_passed_test(const struct overrun *overrun)
 {
@@ -405,13 +418,18 @@ static void find_passed_test(const struct overrun *overrun)
                 continue;
             uint64_t bits = known->bits;
             bool is_signed = site_of(slice, *id)->effect.order == ORDER_SIGNED;
-            overrun->finder->cause->passed = (struct link){
-                {value_place(slice, *id), .reg = NO_REGISTER},
-                is_signed ? as_signed(bits, test->size) : (int64_t)low_bytes(bits, test->size),
-                .kind = LINK_TESTED,
-                .side = SIDE_NUMBER,
-                .size = test->size,
-                .user = NO_LINK};
+            int64_t value =
+                is_signed ? as_signed(bits, test->size) : (int64_t)low_bytes(bits, test->size);
+            if (!could_bound(overrun, *id, operand, value))
+                continue;
+            overrun->finder->cause->passed =
+                (struct link){{value_place(slice, *id), .reg = NO_REGISTER},
+                              value,
+                              path_spot(path_own(slice, *id, 0)),
+                              .kind = LINK_TESTED,
+                              .side = SIDE_NUMBER,
+                              .size = test->size,
+                              .user = NO_LINK};
             return;
         }
 }

@@ -112,6 +112,28 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
     return NULL;
 }
 
+const struct link *cause_link_at(const struct cause *cause, place_t place)
+{
+    each_link (link, cause)
+        if (link->side == SIDE_POINTER && link->point.place == place)
+            return link;
+    return NULL;
+}
+
+/* GCC gives a sanitizer's report the line of whatever code lies before it, so the check that led
+ * there counts. */
+struct spot cause_site(const struct cause *cause, const struct crash *fault,
+                       struct program *program)
+{
+    place_t place = fault->frames[0], next = program_after(program, cause->arrival);
+    const struct instruction *report = program_instruction_at(program, place),
+                             *check = program_instruction_at(program, next);
+    if (!report || !(report->flags & CALLS_REPORT) || !check || !(check->flags & IS_CHECK))
+        return (struct spot){place};
+    const struct source_frame *own = program_own_frame(program, next);
+    return (struct spot){own && own->line ? next : place};
+}
+
 uint64_t cause_signature(const struct cause *cause)
 {
     uint64_t hash = hash_number((uint64_t)cause->flaw << 32 | cause->depth, cause->test);

@@ -57,7 +57,11 @@ enum { NO_LINK = 0xff };
 struct link {
     struct point point; /* its register is NO_REGISTER if no patch can reach it */
     int64_t value;
+    /* The line to tell it at. A routine that only hands a value on, such as a reader of bytes or an
+     * allocator's wrapper, serves many callers, so this is then its call. */
+    struct spot told;
     uint32_t count;  /* how often its instruction ran */
+    uint32_t pass;   /* which of those times made the value, from 1 */
     uint32_t time;   /* a later value has a larger one */
     uint32_t offset; /* of LINK_READ in the input */
     uint8_t kind, side;
@@ -84,15 +88,25 @@ enum violation_kind {
     VIOLATION_KIND_COUNT,
 };
 
+/* The arithmetic that lost bits. */
+struct wrap {
+    uint64_t operands[2], result;
+    char sign;    /* '*', '+' or '<' for a shift; 0 if it only cut the first operand short */
+    uint8_t size; /* of the result; 0 if nothing is known */
+};
+
 struct violation {
     enum violation_kind kind;
     /* Made of source positions alone. Crashes with one key are one bug, wherever they fail. With
      * VIOLATION_AT_FAULT it is mostly 0, and the crash goes by the lines of its stack. */
     uint64_t key;
     place_t place, other; /* where it happened; and a second place that it involves, or 0 */
+    uint8_t level;        /* of the source frame at `place` */
     uint32_t time;        /* as in a link */
     char names[2][64];    /* for VIOLATION_TYPE: what the object is, and what it was held as */
     bool is_test;         /* for VIOLATION_WRAP: the place is a test that the number misled */
+    bool is_release;      /* for VIOLATION_COUNT: one too many; else the place takes none */
+    struct wrap wrap;
 };
 
 enum action {
@@ -111,7 +125,13 @@ struct candidate {
     uint64_t line;      /* of the patch. A compiler may make several points of one line */
 };
 
-enum { CAUSE_LINKS = 64, CAUSE_CANDIDATES = 8 };
+/* A change to a count of references. */
+struct count_change {
+    struct spot spot;
+    bool is_release;
+};
+
+enum { CAUSE_LINKS = 64, CAUSE_CANDIDATES = 8, CAUSE_CHANGES = 6 };
 #define ROUNDS_ENDLESS UINT64_MAX
 
 /* Plain data, which encoding.c stores. */
@@ -141,8 +161,9 @@ struct cause {
     /* What a check just before the access could test: its address or divisor, the length of a call
      * like memcpy(), and where its object starts. Their size is 0 if they are not known. */
     struct link access, length, object;
-    struct link
-        passed; /* the last test of the bad number's range; its size is 0 if none was seen */
+    struct link passed; /* the last test of the bad number's range, or one whose size is 0 */
+    place_t refusal;    /* for FLAW_NULL: the test after which a call returned it, or 0 */
+    struct count_change changes[CAUSE_CHANGES]; /* the last of a freed object; the rest are zeros */
     /* For FLAW_LOOP: how many more rounds it would take; 0 if that is not known, and ROUNDS_ENDLESS
      * if it was seen to come no nearer to its end. */
     uint64_t rounds_left;
@@ -176,6 +197,11 @@ struct error *cause_find(struct runner *runner, const bytes_t *input, const stru
                          struct cause *ret);
 /* Works out the cause of a fault, a division by zero or a failed test from its slice alone. */
 void cause_examine(const struct slice *slice, struct cause *ret);
+/* The link on the way of the fault's pointer that was made at a place, or NULL. */
+const struct link *cause_link_at(const struct cause *cause, place_t place);
+/* Where the fault is in the source. */
+struct spot cause_site(const struct cause *cause, const struct crash *fault,
+                       struct program *program);
 /* Which bug it is by the two places of a sanitizer's report alone, or 0. */
 uint64_t cause_reported_identity(const struct crash *crash, struct program *program);
 /* Equal for causes that nothing tells apart, whatever their stacks. */

@@ -2,6 +2,7 @@
  * cause. */
 #include "base/hash.h"
 #include "history/numbers.h"
+#include "history/path.h"
 #include "violation/finder.h"
 
 enum { SIDE_LINKS = 24, MAX_CALLERS = 3 };
@@ -59,6 +60,69 @@ struct point chain_point(const struct slice *slice, value_id id)
     return point;
 }
 
+/* A store through a parameter such as `int *result` is made for the caller. */
+static struct path_frame tell_store(const struct slice *slice, value_id store)
+{
+    const struct site *site = site_of(slice, store);
+    struct path_frame own = path_own(slice, store, 0), caller = path_own(slice, store, 1);
+    bool is_handed = find_owner(slice, store) ||
+                     (caller.place == site->place && !trail_fills_table(slice, store));
+    if (!is_handed || !caller.source || site->callee ||
+        !program_takes_result(slice->program, site->place, site->effect.size))
+        return own;
+    AUTO(variable_free)
+    struct source_variable target =
+        program_find_variable(slice->program, site->place, VARIABLE_MEMORY, NO_REGISTER);
+    const char *rest = target.name ? strpbrk(target.name, "[.-") : "[0]";
+    return !rest || !strcmp(rest, "[0]") || !strcmp(rest, "[...]") ? caller : own;
+}
+
+/* A wrapper may add a header to the size, but it does not choose it. */
+static value_id find_size_choice(const struct slice *slice, value_id block)
+{
+    value_id size = value_at(slice, block)->a;
+    while (value_is(slice, size, KIND(CAST)) ||
+           (value_is(slice, size, KIND(SUM)) && !value_at(slice, size)->b))
+        size = value_at(slice, size)->a;
+    return size;
+}
+
+/* The first function, before the `keeper` of the block, that is more than a wrapper; if any. */
+static struct path_frame tell_block(const struct slice *slice, value_id block,
+                                    const struct source_frame *keeper)
+{
+    value_id size = find_size_choice(slice, block);
+    const struct source_frame *chooser = size ? path_meeting(slice, block, size).source : NULL;
+    for (unsigned level = 0;; level++) {
+        struct path_frame frame = path_own(slice, block, level);
+        if (!frame.source || frame.source == keeper)
+            return (struct path_frame){0};
+        if (frame.source == chooser || !frame.source->returns_pointer)
+            return frame;
+    }
+}
+
+/* `taker` is the next value that does more with it than hand it on, or 0 for the crash. */
+static struct spot tell_value(const struct slice *slice, value_id id, value_id taker)
+{
+    if (value_is(slice, id, KIND(STORE)))
+        return path_spot(tell_store(slice, id));
+    struct path_frame meeting = path_meeting(slice, id, taker);
+    struct path_frame allocator = value_is(slice, id, KIND(BLOCK)) && meeting.source
+                                      ? tell_block(slice, id, meeting.source)
+                                      : (struct path_frame){0};
+    if (allocator.source)
+        return path_spot(allocator);
+    if (!meeting.source)
+        return path_spot(path_own(slice, id, 0));
+    const struct source_frame *own =
+        value_is(slice, taker, KIND(STORE)) ? path_own(slice, taker, 0).source : NULL;
+    struct path_frame stored = own && !strcmp(own->function, meeting.source->function)
+                                   ? tell_store(slice, taker)
+                                   : meeting;
+    return path_spot(stored.source == own ? meeting : stored);
+}
+
 uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, enum side side,
                        uint8_t user)
 {
@@ -70,6 +134,8 @@ uint8_t chain_add_link(struct finder *finder, value_id id, enum link_kind kind, 
     link->point = chain_point(slice, id);
     link->value = value_number(value_at(slice, id));
     link->count = site_of(slice, id)->count;
+    link->pass = value_at(slice, id)->pass;
+    link->told = tell_value(slice, id, id);
     link->time = id;
     link->offset = kind == LINK_READ ? value_at(slice, id)->extra : 0;
     link->kind = kind;
@@ -125,7 +191,11 @@ static void add_line(struct finder *finder, struct branch start, enum side side,
     AUTO_VEC trail_t trail = {0};
     trail_follow(slice, start.id, type, &trail);
     uint8_t user = start.user;
+    value_id next_taker = user == NO_LINK ? 0 : finder->cause->links[user].time;
+    unsigned takers = KIND(STORE) | (type == TRAIL_NUMBER ? KIND(SUM) | KIND(COMPUTED) : 0);
     vec_each (id, &trail) {
+        value_id taker = next_taker;
+        next_taker = value_is(slice, *id, takers) ? *id : taker;
         const struct value *value = value_at(slice, *id);
         enum link_kind kind = kind_of(slice, *id, type);
         bool is_end = id == vec_last(&trail);
@@ -137,6 +207,7 @@ static void add_line(struct finder *finder, struct branch start, enum side side,
                                                              : 0)))
             continue;
         user = chain_add_link(finder, *id, kind, side, user);
+        finder->cause->links[user].told = tell_value(slice, *id, taker);
 
         value_id other = is_end || id[1] != value->a ? value->a : value->b;
         if (type == TRAIL_NUMBER && value->kind >= VALUE_SUM &&
@@ -175,16 +246,19 @@ void chain_add_candidate(struct finder *finder, enum action action, uint64_t key
     candidate->patch = *repair;
     place_t patched = repair->point.caller ?: repair->point.place;
     const struct source_frame *frame = program_own_frame(finder->slice->program, patched);
-    candidate->line = frame && frame->line ? hash_text(frame->line, frame->function) : key;
+    candidate->line = source_line_key(frame, key);
 }
 
-void finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, place_t place,
+bool finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, struct spot spot,
                  value_id id)
 {
     struct violation *earliest = &finder->cause->violation;
-    if (!earliest->kind || id < earliest->time)
-        *earliest = (struct violation){kind, hash_number(key, kind), place, .time = id,
-                                       .is_test = value_is(finder->slice, id, KIND(TEST))};
+    if (earliest->kind && id >= earliest->time)
+        return false;
+    *earliest = (struct violation){kind,       hash_number(key, kind),
+                                   spot.place, .level = spot.level,
+                                   .time = id, .is_test = value_is(finder->slice, id, KIND(TEST))};
+    return true;
 }
 
 struct patch chain_repair(const struct finder *finder, const trail_t *trail, value_id id,

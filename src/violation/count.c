@@ -119,7 +119,7 @@ static void note_uncounted(struct finder *finder, value_id store)
     struct path_frame keeper = lifetime_keeper(finder->slice, store);
     if (keeper.source)
         finder_note(finder, VIOLATION_COUNT, ~identify_keeper(finder->slice, store, &keeper),
-                    keeper.place, store);
+                    path_spot(keeper), store);
 }
 
 /* Only what was read from another holder is borrowed. A new object comes with its count. */
@@ -141,8 +141,9 @@ static void note_excess(struct finder *finder, const struct loan *excess)
         note_uncounted(finder, excess->heir);
     else if (!excess->heir && releaser.source &&
              (excess->has_taken || is_made_by(slice, excess->last_release, &releaser)))
-        finder_note(finder, VIOLATION_COUNT, lifetime_line(&releaser), releaser.place,
-                    excess->last_release);
+        finder->cause->violation.is_release |=
+            finder_note(finder, VIOLATION_COUNT, lifetime_line(&releaser), path_spot(releaser),
+                        excess->last_release);
 }
 
 /* A holder that is still in use has no reference to spare, and any other has one. An excess also
@@ -170,8 +171,24 @@ static struct loan find_release(const struct slice *slice, value_id victim)
     return found;
 }
 
+/* Each change is told where its pointer was fetched, and not in the routine that counts. */
+static void list_changes(const struct slice *slice, struct cause *cause)
+{
+    const struct life_facts *lives = &slice->lives;
+    size_t count = MIN(lives->change_count, CAUSE_CHANGES);
+    AUTO_VEC trail_t pointer = {0};
+    for (size_t i = 0; i < count; i++) {
+        value_id change = lives->changes[lives->change_count - count + i];
+        trail_follow(slice, value_at(slice, change)->b, TRAIL_POINTER, &pointer);
+        cause->changes[i] = (struct count_change){
+            path_spot(path_meeting(slice, change, trail_intake(slice, &pointer) ?: change)),
+            lives_change(slice, change) < 0};
+    }
+}
+
 bool count_examine(struct finder *finder, value_id store)
 {
+    list_changes(finder->slice, finder->cause);
     struct loan excess = find_release(finder->slice, store);
     if (excess.load)
         note_excess(finder, &excess);

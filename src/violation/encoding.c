@@ -12,11 +12,19 @@ void code_point(struct codec *codec, struct point *point)
     codec_require(codec, point->reg < FIRST_VECTOR + VECTOR_COUNT || point->reg == NO_REGISTER);
 }
 
+static void code_spot(struct codec *codec, struct spot *spot)
+{
+    CODE(codec, spot->place);
+    CODE(codec, spot->level);
+}
+
 void code_link(struct codec *codec, struct link *link)
 {
     code_point(codec, &link->point);
     CODE(codec, link->value);
+    code_spot(codec, &link->told);
     CODE(codec, link->count);
+    CODE(codec, link->pass);
     CODE(codec, link->time);
     CODE(codec, link->offset);
     CODE_BELOW(codec, link->kind, LINK_KIND_COUNT);
@@ -61,17 +69,29 @@ static void code_crash(struct codec *codec, struct crash *crash)
         CODE(codec, crash->frames[i]);
 }
 
+static void code_violation(struct codec *codec, struct violation *violation)
+{
+    CODE_BELOW(codec, violation->kind, VIOLATION_KIND_COUNT);
+    CODE(codec, violation->place);
+    CODE(codec, violation->other);
+    CODE(codec, violation->level);
+    CODE(codec, violation->time);
+    CODE(codec, violation->is_test);
+    CODE(codec, violation->is_release);
+    for (size_t i = 0; i < 2; i++) {
+        codec_text(codec, violation->names[i], sizeof violation->names[i]);
+        CODE(codec, violation->wrap.operands[i]);
+    }
+    CODE(codec, violation->wrap.result);
+    CODE(codec, violation->wrap.sign);
+    CODE(codec, violation->wrap.size);
+}
+
 static void code_cause(struct codec *codec, void *value)
 {
     struct cause *cause = value;
     CODE_BELOW(codec, cause->flaw, FLAW_COUNT);
-    CODE_BELOW(codec, cause->violation.kind, VIOLATION_KIND_COUNT);
-    CODE(codec, cause->violation.place);
-    CODE(codec, cause->violation.other);
-    CODE(codec, cause->violation.time);
-    CODE(codec, cause->violation.is_test);
-    for (size_t i = 0; i < COUNT_OF(cause->violation.names); i++)
-        codec_text(codec, cause->violation.names[i], sizeof cause->violation.names[i]);
+    code_violation(codec, &cause->violation);
     CODE(codec, cause->depth);
     CODE(codec, cause->helpers);
     CODE(codec, cause->has_gap);
@@ -81,7 +101,7 @@ static void code_cause(struct codec *codec, void *value)
                                  &cause->violation.key, &cause->writer,     &cause->producer,
                                  &cause->arrival,       &cause->arrivals,   &cause->blocks,
                                  &cause->block_start,   &cause->block_size, &cause->rounds_left,
-                                 &cause->chooser};
+                                 &cause->chooser,       &cause->refusal};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         CODE(codec, *numbers[i]);
     CODE(codec, cause->offset);
@@ -89,6 +109,10 @@ static void code_cause(struct codec *codec, void *value)
     code_link(codec, &cause->length);
     code_link(codec, &cause->object);
     code_link(codec, &cause->passed);
+    for (size_t i = 0; i < CAUSE_CHANGES; i++) {
+        code_spot(codec, &cause->changes[i].spot);
+        CODE(codec, cause->changes[i].is_release);
+    }
     CODE_AT_MOST(codec, cause->link_count, CAUSE_LINKS);
     for (size_t i = 0; i < cause->link_count; i++)
         code_link(codec, &cause->links[i]);
@@ -98,4 +122,4 @@ static void code_cause(struct codec *codec, void *value)
     code_crash(codec, &cause->stray);
 }
 
-const struct encoding CAUSE_ENCODING = {"cause", 3, sizeof(struct cause), code_cause};
+const struct encoding CAUSE_ENCODING = {"cause", 4, sizeof(struct cause), code_cause};

@@ -45,7 +45,8 @@ static struct link link_of(const struct slice *slice, struct operand_place opera
 {
     if (!operand.point.place)
         return (struct link){0};
-    return (struct link){operand.point, operand.value, .time = slice->values.count,
+    return (struct link){operand.point,         operand.value,
+                         {operand.point.place}, .time = slice->values.count,
                          .kind = LINK_COMPUTED, .size = operand.point.size};
 }
 

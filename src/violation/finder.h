@@ -14,8 +14,9 @@ struct finder {
     const struct run *run;
 };
 
-/* Makes this the cause's violation, unless that is an earlier one. `id` is the value at fault. */
-void finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, place_t place,
+/* Makes this the cause's violation unless that is an earlier one, and tells whether it did. `id` is
+ * the value at fault. */
+bool finder_note(struct finder *finder, enum violation_kind kind, uint64_t key, struct spot spot,
                  value_id id);
 
 /* chain.c: adds one link, and returns its number. */

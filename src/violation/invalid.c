@@ -34,7 +34,7 @@ static void find_stored_result(struct finder *finder, const trail_t *trail, enum
         struct path_frame keeper = path_meeting(slice, store, result),
                           caller = path_meeting(slice, result, store);
         uint64_t key = hash_number(lifetime_line(&keeper), lifetime_line(&caller));
-        finder_note(finder, VIOLATION_UNTESTED, key, keeper.place, store);
+        finder_note(finder, VIOLATION_UNTESTED, key, path_spot(keeper), store);
         chain_add_candidate(finder, ACTION_CONSTRAIN, key, keeper.place, &repair);
         return;
     }
@@ -49,7 +49,9 @@ static void blame_maker(struct finder *finder, value_id blank)
                             ? frames->items[unset->inlined].function
                             : "";
     finder_note(finder, VIOLATION_UNSET, hash_text(unset->member, maker),
-                unset->maker ?: value_place(finder->slice, blank), blank);
+                unset->maker ? (struct spot){unset->maker, unset->inlined}
+                             : (struct spot){value_place(finder->slice, blank)},
+                blank);
 }
 
 static bool is_global(const struct slice *slice, value_id load)
@@ -69,7 +71,8 @@ void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw
     struct patch repair = chain_repair(finder, trail, end, type, 1);
     if (flaw == FLAW_UNSET) {
         cause->producer = blame_position(slice, value_place(slice, end), 2);
-        finder_note(finder, VIOLATION_UNSET, cause->producer, value_place(slice, end), end);
+        finder_note(finder, VIOLATION_UNSET, cause->producer,
+                    (struct spot){value_place(slice, end)}, end);
         chain_add_candidate(finder, ACTION_CONSTRAIN, cause->producer, value_place(slice, end),
                             &repair);
         return;
@@ -79,6 +82,7 @@ void invalid_examine(struct finder *finder, const trail_t *trail, enum flaw flaw
     if (is_global(slice, end))
         chain_add_candidate(finder, ACTION_CONSTRAIN, value_at(slice, end)->extra,
                             value_place(slice, end), &repair);
+    cause->refusal = slice->fault.refusal ? value_place(slice, slice->fault.refusal) : 0;
     if (flaw == FLAW_NULL && !slice->lives.cast.place)
         find_stored_result(finder, trail, type);
     chain_blame_intake(finder, trail, type, 1);

@@ -285,6 +285,7 @@ static struct link *add_link(const struct heap *heap, struct cause *cause, enum 
     struct link *link = &cause->links[cause->link_count];
     link->point.place = site_at(heap, site)->place;
     link->point.reg = NO_REGISTER;
+    link->told.place = link->point.place;
     link->count = site_at(heap, site)->count;
     link->time = CAUSE_LINKS - cause->link_count;
     link->kind = kind;

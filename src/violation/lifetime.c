@@ -6,7 +6,7 @@
 uint64_t lifetime_line(const struct path_frame *frame)
 {
     const struct source_frame *source = frame->source;
-    return source && source->line ? hash_text(source->line, source->function) : frame->place;
+    return source_line_key(source, frame->place);
 }
 
 struct path_frame lifetime_keeper(const struct slice *slice, value_id store)
@@ -151,9 +151,9 @@ static void examine_dangling(struct finder *finder, const trail_t *pointer, valu
     uint64_t key =
         hash_number(decision_position(slice, free), slice->lives.holder ?: lifetime_line(&keeper));
     if (copy)
-        finder_note(finder, VIOLATION_STALE, lifetime_line(&keeper), keeper.place, copy);
+        finder_note(finder, VIOLATION_STALE, lifetime_line(&keeper), path_spot(keeper), copy);
     else if (slice->lives.is_swept || is_move(slice, free)) /* it must know of each holder */
-        finder_note(finder, VIOLATION_STALE, key, keeper.place, free);
+        finder_note(finder, VIOLATION_STALE, key, path_spot(keeper), free);
     else
         blame_freer(finder, pointer, store, free, key);
 }
@@ -170,8 +170,11 @@ void lifetime_examine(struct finder *finder, const trail_t *pointer, value_id fr
         chain_blame_intake(finder, pointer, TRAIL_POINTER, 0);
         return;
     }
-    chain_add(finder, value_at(slice, free)->a, SIDE_FREE,
-              chain_add_link(finder, free, LINK_FREED, SIDE_FREE, NO_LINK));
+    uint8_t freed = chain_add_link(finder, free, LINK_FREED, SIDE_FREE, NO_LINK);
+    if (freed != NO_LINK)
+        finder->cause->links[freed].told =
+            path_spot(path_meeting(slice, free, find_decision(slice, free)));
+    chain_add(finder, value_at(slice, free)->a, SIDE_FREE, freed);
     finder->cause->freeing_call = blame_anchor(slice, free);
     const value_id *before = pointer->items;
     while (before < vec_last(pointer) && *before > free)

@@ -18,9 +18,7 @@ uint64_t loop_identity(const struct crash *crash, struct program *program, enum 
 {
     const struct source_frame *frame =
         crash->frame_count ? program_own_frame(program, crash->frames[0]) : NULL;
-    return !frame ? 0
-                  : hash_number(frame->line ? hash_text(frame->line, frame->function) : frame->id,
-                                flaw);
+    return !frame ? 0 : hash_number(source_line_key(frame, frame->id), flaw);
 }
 
 static uint64_t gap_of(const struct history *history, value_id test)

@@ -5,7 +5,7 @@
 /* By line, since `count++` is caught as a read or as a write. */
 static uint64_t line_of(const struct source_frame *frame, place_t place)
 {
-    return frame && frame->line ? hash_text(frame->line, frame->function) : place;
+    return source_line_key(frame, place);
 }
 
 uint64_t cause_reported_identity(const struct crash *crash, struct program *program)

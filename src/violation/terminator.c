@@ -28,6 +28,6 @@ bool terminator_examine(struct finder *finder)
         return false;
     place_t place;
     uint64_t key = identify_maker(slice, writer, &place);
-    finder_note(finder, VIOLATION_UNTERMINATED, key, place, writer);
+    finder_note(finder, VIOLATION_UNTERMINATED, key, (struct spot){place}, writer);
     return true;
 }

@@ -14,13 +14,13 @@ void type_examine(struct finder *finder)
     /* A program that means one type to stand for several must test it wherever it needs more. */
     const struct source_frame *user = program_own_frame(slice->program, cast->use);
     if (cast->is_meant && user)
-        finder_note(finder, VIOLATION_TYPE, hash_text(user->line, user->function), cast->use,
-                    cast->pointer);
+        finder_note(finder, VIOLATION_TYPE, hash_text(user->line, user->function),
+                    (struct spot){cast->use}, cast->pointer);
     else
         finder_note(
             finder, VIOLATION_TYPE,
             hash_text(hash_text(cast->line, cast->held), frames->items[cast->inlined].function),
-            cast->place, cast->first);
+            (struct spot){cast->place, cast->inlined}, cast->first);
     if (violation->kind != VIOLATION_TYPE)
         return;
     /* A patch at one of its users would cure that user of any cast. */

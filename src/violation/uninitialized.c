@@ -294,6 +294,7 @@ static void add_link(struct finder *finder, value_id id, enum link_kind kind, pl
     struct link *link =
         &finder->cause->links[chain_add_link(finder, id, kind, SIDE_POINTER, NO_LINK)];
     link->point.place = place;
+    link->told = (struct spot){place};
     link->point.reg = NO_REGISTER;
     link->size = 0;
 }

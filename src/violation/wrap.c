@@ -4,6 +4,7 @@
  * way was wrong already. */
 #include "base/hash.h"
 #include "history/numbers.h"
+#include "history/path.h"
 #include "violation/finder.h"
 #include "violation/origin.h"
 
@@ -170,8 +171,7 @@ static struct size_wrap find_size_wrap(const struct slice *slice, value_id block
             !strcmp(function_of(slice, entry->key), function_of(slice, wrap)))
             last = entry->key;
     const struct source_frame *line = program_own_frame(slice->program, value_place(slice, last));
-    return (struct size_wrap){wrap, line && line->line ? hash_text(line->line, line->function)
-                                                       : position_of(slice, last)};
+    return (struct size_wrap){wrap, source_line_key(line, position_of(slice, last))};
 }
 
 static bool share_large_source(const struct slice *slice, value_id first, value_id second)
@@ -186,12 +186,47 @@ static bool share_large_source(const struct slice *slice, value_id first, value_
     return false;
 }
 
+static char sign_of(enum operation operation)
+{
+    return operation == OPERATION_MULTIPLY     ? '*'
+           : operation == OPERATION_ADD        ? '+'
+           : operation == OPERATION_SHIFT_LEFT ? '<'
+                                               : 0;
+}
+
+/* A cut is told with the arithmetic whose result it cuts. */
+static struct wrap describe_wrap(const struct slice *slice, value_id id)
+{
+    const struct value *result = value_at(slice, id);
+    bool is_cut = number_loss(slice, id) == LOSS_NARROWED;
+    value_id whole = is_cut ? number_source(slice, result->a) : id;
+    const struct value *sum = value_at(slice, whole), *first = number_with_bits(slice, sum->a),
+                       *second = number_with_bits(slice, sum->b);
+    const struct effect *effect = &site_of(slice, whole)->effect;
+    struct wrap wrap = {{sum->bits}, result->bits, 0, result->size};
+    bool scales = operation_of(slice, whole) == OPERATION_ADDRESS && !effect->displacement &&
+                  effect->base == NO_REGISTER;
+    char sign = scales ? '*' : sign_of(operation_of(slice, whole));
+    if (!sign || !first || (sum->b ? !second : !scales && !effect->constant))
+        return is_cut ? wrap : (struct wrap){0};
+    wrap.operands[0] = low_bytes(first->bits, sum->size);
+    wrap.operands[1] = low_bytes(second   ? second->bits
+                                 : scales ? effect->scale
+                                          : (uint64_t)effect->constant,
+                                 sum->size);
+    wrap.sign = sign;
+    return wrap;
+}
+
 static void note_size(struct finder *finder, struct size_wrap found, value_id block)
 {
     const struct slice *slice = finder->slice;
-    finder_note(finder, VIOLATION_WRAP, found.key, value_place(slice, found.wrap), found.wrap);
-    if (finder->cause->violation.time == found.wrap)
-        finder->cause->violation.other = value_place(slice, block);
+    struct violation *violation = &finder->cause->violation;
+    if (!finder_note(finder, VIOLATION_WRAP, found.key, path_spot(path_own(slice, found.wrap, 0)),
+                     found.wrap))
+        return;
+    violation->other = value_place(slice, block);
+    violation->wrap = describe_wrap(slice, found.wrap);
 }
 
 bool wrap_examine_size(struct finder *finder, value_id block)
@@ -217,8 +252,10 @@ static void note_number(struct finder *finder, value_id at, value_id number)
     AUTO_VEC trail_t trail = {0};
     trail_follow(slice, number, TRAIL_NUMBER, &trail);
     struct origin origin = origin_find(slice, &trail, at);
-    finder_note(finder, VIOLATION_WRAP, hash_number(position_of(slice, at), origin.key),
-                value_place(slice, at), at);
+    if (finder_note(finder, VIOLATION_WRAP, hash_number(position_of(slice, at), origin.key),
+                    path_spot(path_own(slice, at, 0)), at) &&
+        !value_is(slice, at, KIND(TEST)))
+        finder->cause->violation.wrap = describe_wrap(slice, at);
 }
 
 /* The test is what needs mending, unless it is a helper's that knows nothing of the object. */
@@ -227,7 +264,8 @@ static void note_test(struct finder *finder, value_id test, value_id operand)
     const struct slice *slice = finder->slice;
     if (slice_is_nested(slice, test) && !has_two_variables(slice, test))
         return note_number(finder, test, operand);
-    finder_note(finder, VIOLATION_WRAP, position_of(slice, test), value_place(slice, test), test);
+    finder_note(finder, VIOLATION_WRAP, position_of(slice, test),
+                path_spot(path_own(slice, test, 0)), test);
 }
 
 /* Whether the number is the value, moved, scaled or added to. A part of its bits is another. */

@@ -23,6 +23,15 @@ enum {
 
 static const uint8_t ARGUMENT_REGISTERS[ARGUMENT_COUNT] = {7, 6, 2, 1, 8, 9};
 
+/* Which argument, from 0, a call has in the register; ARGUMENT_COUNT for none. */
+static inline unsigned effect_argument_in(uint8_t reg)
+{
+    unsigned number = 0;
+    while (number < ARGUMENT_COUNT && ARGUMENT_REGISTERS[number] != reg)
+        number++;
+    return number;
+}
+
 enum operand_kind { OPERAND_NONE, OPERAND_REGISTER, OPERAND_MEMORY, OPERAND_CONSTANT };
 
 struct operand {

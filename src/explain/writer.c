@@ -1,0 +1,72 @@
+#include "explain/writer.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum { QUOTED_SIZE = 80 };
+
+void writer_free(struct writer *writer)
+{
+    namer_free(&writer->namer);
+    vec_free(&writer->text);
+    map_free(&writer->quoted);
+}
+
+void put(struct writer *writer, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    AUTO_FREE char *text = xvformat(format, list);
+    va_end(list);
+    text_append(&writer->text, "%s", text);
+}
+
+void put_spot(struct writer *writer, const char *before, struct spot spot)
+{
+    const struct source_frame *frame = program_frame(writer->namer.program, spot);
+    if (frame && frame->file && frame->line)
+        put(writer, "%s%s:%d", before, path_name(frame->file), frame->line);
+    else
+        put(writer, "%s0x%" PRIx64 "%s%s", before, place_address(spot.place), frame ? " in " : "",
+            frame ? frame->function : "");
+}
+
+void put_quote(struct writer *writer, const char *before, struct spot spot)
+{
+    const struct source_frame *frame = program_frame(writer->namer.program, spot);
+    put_spot(writer, before, spot);
+    AUTO_FREE char *line = frame && frame->file && frame->line
+                               ? sources_line(&writer->namer.files, frame->file, frame->line)
+                               : NULL;
+    if (line && *line && strlen(line) <= QUOTED_SIZE &&
+        map_add(&writer->quoted, source_line_key(frame, 0)))
+        put(writer, " (`%s`)", line);
+}
+
+struct spot writer_stack(const struct writer *writer, unsigned depth)
+{
+    return crash_spot(writer->crash, writer->namer.program, depth);
+}
+
+void put_fault(struct writer *writer, const char *before)
+{
+    const struct cause *cause = writer->cause;
+    struct spot owner = writer_stack(writer, cause->depth);
+    put_quote(writer, before, cause_site(cause, writer->crash, writer->namer.program));
+    if (cause->depth > 1 && owner.place && cause->flaw != FLAW_FREED)
+        put_quote(writer, " during the call at ", owner);
+}
+
+struct spot writer_at_fault(const struct writer *writer, place_t place)
+{
+    struct program *program = writer->namer.program;
+    AUTO_VEC own_frames_t at_fault = crash_own_frames(writer->crash, program, writer->cause->depth);
+    const source_frames_t *frames = program_source(program, place);
+    vec_each (frame, frames)
+        vec_each (live, &at_fault)
+            if (!strcmp((*live)->function, frame->function))
+                return (struct spot){place, frame - frames->items};
+    return (struct spot){place};
+}
