@@ -43,7 +43,7 @@ class Triage:
         return scores.score(labels, self.groups)
 
     def report(self) -> Any:
-        return json.loads(run(IGOR, "report", self.folder, "--format", "json").out)
+        return report(self.folder)
 
 
 def new_folder() -> Path:
@@ -60,6 +60,10 @@ def run(*words: object) -> Run:
     runs = re.search(r"(\d+) runs of the target", done.stderr)
     return Run(done.stdout, seconds, int(done.stderr.split()[-1]) / 1000,
                int(runs[1]) if runs else 0)
+
+
+def report(folder: Path) -> Any:
+    return json.loads(run(IGOR, "report", folder, "--format", "json").out)
 
 
 def column(tsv: str, index: int) -> dict[str, str]:
