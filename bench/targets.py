@@ -19,6 +19,7 @@ ASAN = "-O1 -g -fno-omit-frame-pointer -fsanitize=address"
 KINDS = {
     "asan": ("clang", "clang++", ASAN, False),
     "gcc-asan": ("gcc", "g++", ASAN, False),
+    "gcc-O0": ("gcc", "g++", ASAN.replace("-O1", "-O0"), False),
     "afl": ("afl-clang-fast", "afl-clang-fast++", ASAN, False),
     "libfuzzer": ("clang", "clang++", ASAN.replace("=address", "=fuzzer,address"), True),
     "plain": ("gcc", "g++", "-O2 -g", False),
@@ -100,10 +101,10 @@ def compile_with(program: dict[str, Any], edits: list[tuple[str, int, int, str, 
         "AFL_QUIET": "1", "AFL_DONT_OPTIMIZE": "1"})
 
 
-def build_natural(folder: Path) -> list[str]:
-    out = CACHE / folder.name / "asan" / "target"
+def build_natural(folder: Path, kind: str = "asan") -> list[str]:
+    out = CACHE / folder.name / kind / "target"
     if not out.exists():
-        cc, cxx, flags, _ = KINDS["asan"]
+        cc, cxx, flags, _ = KINDS[kind]
         run(shlex.join([str(folder / "build"), str(out.parent)]),
             env=os.environ | {"CC": cc, "CXX": cxx, "CFLAGS": flags, "FIXES": "0"})
     return [str(out), "@@"]

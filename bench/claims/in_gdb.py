@@ -79,9 +79,9 @@ def visit(run: Any, steps: list[Any]) -> Any:
 
 
 def is_assigned(step: Any) -> bool:
-    """Whether the step's line gives the name a call's result, or hands a call its address."""
+    """Whether the step's line assigns to the name, or hands a call its address."""
     name = re.escape(step["name"])
-    return bool(re.search(rf"{name}\s*=[^=].*\(|[(,]\s*&\s*{name}\s*[,)]",
+    return bool(re.search(rf"{name}\s*([-+*/%&|^]|<<|>>)?=[^=]|[(,]\s*&\s*{name}\s*[,)]",
                           step["frame"].get("source") or ""))
 
 

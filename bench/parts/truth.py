@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import product
+import sets
 import tables
 import targets
 from claims import guards, values
@@ -15,13 +16,15 @@ from parts import natural
 from spellings.case import KINDS, Case, kind_of
 
 BUILDS = (("gcc", 0), ("clang", 1), ("clang", 0), ("gcc", 1))
+UNOPTIMIZED = ("dcraw", "devil")  # the sets that are also built by gcc -O0
+ROUNDS = 4
 COMPILED, REJECTED, HELD, BELIED = "guards compiled", "rejected", "held", "belied"
 COLUMNS = (EQUAL, DIFFERENT, UNCHECKED, COMPILED, REJECTED, HELD, BELIED)
 FALSE = (DIFFERENT, REJECTED, BELIED)
 # What a set's build script gives the compiler, from the folder of its target.
 FLAGS = {
     "cimg": "-std=gnu++98 -I.",
-    "dcraw": "-std=gnu99 -I.",
+    "dcraw": "-std=gnu99 -DNODEPS",
     "devil": "-std=gnu99 -fgnu89-inline -Idevil-1.7.8/include -Idevil-1.7.8/src-IL/include",
     "hummus": "-std=gnu++11 -DPDFHUMMUS_NO_DCT -IPDFWriter -IZLib",
     "jimtcl": "-Ijimtcl-0.81",
@@ -94,6 +97,16 @@ def check_set(folder: Path, report: Any) -> Iterator[Finding]:
         yield from check_syntax(folder, groups)
 
 
+def check_rounds(folder: Path, kind: str) -> Iterator[Finding]:
+    """A diagnosis is of one input. So each round triages another input of each bug."""
+    command = targets.build_natural(folder, kind)
+    for done in range(ROUNDS):
+        names = (sets.first_of_each_bug(folder, done + 1).keys() -
+                 sets.first_of_each_bug(folder, done).keys())
+        inputs = product.subset(folder, names)
+        yield from values.check(product.triage(inputs, command, "-j1", "--effort", 0).report())
+
+
 def count(title: str, findings: Iterable[Finding]) -> Counter[str]:
     """Prints those that are false."""
     counts: Counter[str] = Counter()
@@ -116,6 +129,9 @@ def truth(folders: list[Path]) -> None:
         if folder.name in FLAGS:
             report = natural.triage(folder).report()
             rows[folder.name] = count(folder.name, check_set(folder, report))
+            rows[folder.name] += count(folder.name, check_rounds(folder, "asan"))
+        if folder.name in UNOPTIMIZED:
+            rows[f"{folder.name}, gcc -O0"] = count(folder.name, check_rounds(folder, "gcc-O0"))
     rows["all"] = sum(rows.values(), Counter[str]())
     tables.header("programs", *COLUMNS)
     for title, counts in rows.items():

@@ -327,7 +327,8 @@ static struct term find_assigned(struct reader *reader, const struct instruction
             const struct instruction *next = code_next(reader->code, at);
             if (!term.kind && next)
                 term = term_load(read_address(reader, next, &effect), effect.size);
-            reader->found.held_at += at->length;
+            if (next && !(next->flags & STARTS_BLOCK))
+                reader->found.held_at = next->address;
             if (term.kind)
                 return term;
         }

@@ -15,7 +15,9 @@ enum variable_role {
 struct source_variable {
     char *name;       /* such as "row", "image->width" or "rows[i]"; NULL if that is not certain */
     const char *type; /* as it is declared, such as "uint16_t"; or NULL. It lasts with the image */
-    uint64_t held_at; /* the name has the value just before the instruction at this address */
+    /* The name has the value just before the instruction at this address, which runs as often as
+     * the one asked about. If that is a store and other paths join after it, just after. */
+    uint64_t held_at;
     int64_t size;
     bool is_signed, is_pointer;
     /* If the instruction's value is widened on its way there: from how many bytes, and how. */

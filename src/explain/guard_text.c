@@ -83,7 +83,7 @@ static char *write_code(struct guard *guard, struct namer *namer)
     if (guard->is_late)
         return write_operand(guard, namer);
     AUTO(name_free) struct name name = names_find(namer, &guard->subject);
-    if (!name.text || (!name.is_assigned && !names_hold_before(namer, name.spot, name.text)))
+    if (!names_can_test(namer, &name))
         return NULL;
     guard->spot = name.spot;
     guard->is_after = name.is_assigned;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { LOOP_LINES = 30, FARTHEST = 400 };
+enum { LOOP_LINES = 30, RETURN_LINES = 20, EXIT_LINES = 6, FARTHEST = 400 };
 
 void namer_free(struct namer *namer)
 {
@@ -71,18 +71,28 @@ static struct name find_own(struct namer *namer, const struct link *link)
         namer, link->point.place, is_memory ? VARIABLE_MEMORY : VARIABLE_RESULT, link->point.reg);
     name.is_assigned =
         link->kind == LINK_STORED || name.variable.held_at != place_address(link->point.place);
-    if (link->kind == LINK_STORED)
-        name.variable.held_at = place_address(program_after(namer->program, link->point.place));
+    /* Where other paths join, the passes are no longer those of the store. */
+    place_t after = program_after(namer->program, link->point.place);
+    const struct instruction *next = program_instruction_at(namer->program, after);
+    if (link->kind == LINK_STORED && next && !(next->flags & STARTS_BLOCK))
+        name.variable.held_at = place_address(after);
     return name;
 }
 
-/* An optimizer that only moves a variable to another register has not assigned it. */
+/* An optimizer that only moves a variable to another register has not assigned it. And after
+ * `*to++ = c`, the name `*to` is that of the next place. */
 static void check_assigned(struct namer *namer, struct name *name)
 {
     AUTO(spelling_free) struct spelling line;
     names_read_line(namer, name->spot, 0, &line);
-    if (name->text && name->is_assigned && *line.text && !strpbrk(name->text, "*[") &&
-        !spelling_change(&line, name->text))
+    if (!name->text || !name->is_assigned || !*line.text)
+        return;
+    AUTO(strings_free) strings_t roots = {0};
+    spelling_list_roots(name->text, &roots);
+    bool is_sure = strpbrk(name->text, "*[") || spelling_change(&line, name->text);
+    vec_each (root, &roots)
+        is_sure &= !strcmp(*root, name->text) || !spelling_change(&line, *root);
+    if (!is_sure)
         free(TAKE(name->text));
 }
 
@@ -101,6 +111,49 @@ static bool is_output(struct namer *namer, const struct link *link)
            link->told.place == link->point.place && link->told.level == 1;
 }
 
+/* Whether the spot's line returns its value, or a later one returns the variable that holds it. */
+static bool is_returned(struct namer *namer, struct spot spot, const char *variable)
+{
+    for (int i = 0; i <= (variable ? RETURN_LINES : 0); i++) {
+        AUTO(spelling_free) struct spelling line;
+        names_read_line(namer, spot, i, &line);
+        if (i ? spelling_returns(&line, variable)
+              : spelling_is_returned(&line, names_column(namer, spot)))
+            return true;
+        if (*line.text == '}')
+            break;
+    }
+    return false;
+}
+
+/* A value that is told at a call may be any that the call worked with, such as a block's size. */
+static bool is_result(struct namer *namer, const struct link *link, const char *variable,
+                      bool is_pointer)
+{
+    if (link->kind == LINK_ALLOCATED)
+        return true;
+    place_t place = link->point.place;
+    const source_frames_t *frames = program_source(namer->program, place);
+    size_t count = link->told.place == place ? link->told.level : frames->count;
+    for (size_t level = 0; level < count; level++) {
+        const struct source_frame *frame = &frames->items[level];
+        struct spot spot = {place, level};
+        AUTO(spelling_free) struct spelling line;
+        names_read_line(namer, spot, 0, &line);
+        AUTO_FREE char *assignee =
+            spelling_text(&line, spelling_assignee(&line, names_column(namer, spot)));
+        if (!frame->is_standard &&
+            (frame->returns_pointer != is_pointer ||
+             !is_returned(namer, spot, level || !variable ? assignee : variable)))
+            return false;
+    }
+    AUTO(spelling_free) struct spelling call;
+    names_read_line(namer, link->told, 0, &call);
+    return link->told.place == place ||
+           (count && spelling_calls(&call, names_column(namer, link->told),
+                                    frames->items[count - 1].function));
+}
+
 struct name names_find(struct namer *namer, const struct link *link)
 {
     struct name name = find_own(namer, link);
@@ -109,7 +162,7 @@ struct name names_find(struct namer *namer, const struct link *link)
     check_assigned(namer, &name);
     if (name.text && !serves_caller)
         return name;
-    free(TAKE(name.text));
+    AUTO_FREE char *own = TAKE(name.text);
     name.spot = link->told;
     name.is_assigned = true;
     AUTO(spelling_free) struct spelling line;
@@ -124,10 +177,11 @@ struct name names_find(struct namer *namer, const struct link *link)
     } else if (is_plain && link->kind != LINK_STORED && link->point.is_after) {
         name.variable = (struct source_variable){0};
         name.is_assigned = serves_caller || link->kind != LINK_LOADED;
-        bool is_call = serves_caller || link->kind == LINK_RETURNED || link->kind == LINK_ALLOCATED;
-        span = is_call                                   ? spelling_assignee(&line, column)
-               : is_pointer && link->kind == LINK_LOADED ? spelling_access(&line, column)
-                                                         : span;
+        if (serves_caller ? is_result(namer, link, own, is_pointer)
+                          : link->kind == LINK_RETURNED || link->kind == LINK_ALLOCATED)
+            span = spelling_assignee(&line, column);
+        else if (!serves_caller && is_pointer && link->kind == LINK_LOADED)
+            span = spelling_access(&line, column);
     }
     name.variable.is_pointer |= is_pointer;
     name.text = spelling_text(&line, span);
@@ -169,6 +223,32 @@ static enum change change_at(struct namer *namer, struct spot spot, int lines_af
     return most;
 }
 
+/* How many lines below the spot's are indented further, or hold only its body's braces. */
+static int count_body_lines(struct namer *namer, struct spot spot)
+{
+    size_t own = 0;
+    for (int i = 0; i <= LOOP_LINES; i++) {
+        AUTO(spelling_free) struct spelling line;
+        names_read_line(namer, spot, i, &line);
+        size_t indent = 0;
+        const char *at = line.text;
+        for (; *at == ' ' || *at == '\t'; at++)
+            indent = *at == ' ' ? indent + 1 : (indent / 8 + 1) * 8;
+        if (!i)
+            own = indent;
+        else if (line.tokens.count && indent <= own && !strchr("{#", *at))
+            return i - 1;
+    }
+    return LOOP_LINES;
+}
+
+static enum header find_header(struct namer *namer, struct spot spot)
+{
+    AUTO(spelling_free) struct spelling line;
+    names_read_line(namer, spot, 0, &line);
+    return spelling_header(&line, names_column(namer, spot));
+}
+
 bool names_hold_before(struct namer *namer, struct spot spot, const char *expression)
 {
     const struct source_frame *frame = program_frame(namer->program, spot);
@@ -177,7 +257,32 @@ bool names_hold_before(struct namer *namer, struct spot spot, const char *expres
     vec_each (root, &roots)
         if (!frame || program_declared_at(namer->program, spot, *root) >= frame->line)
             return false;
+    /* A test before a loop sees its first round only. */
+    int last = find_header(namer, spot) == HEADER_LOOP ? count_body_lines(namer, spot) : -1;
+    for (int i = 0; i <= last; i++)
+        if (change_at(namer, spot, i, expression))
+            return false;
     return change_at(namer, spot, 0, expression) != CHANGE_ANY;
+}
+
+/* A test after a loop or a branch comes too late for its body, unless that only gives up. */
+static bool is_followed(struct namer *namer, struct spot spot)
+{
+    enum header header = find_header(namer, spot);
+    int count = header == HEADER_BRANCH ? count_body_lines(namer, spot) : EXIT_LINES;
+    for (int i = 0; count < EXIT_LINES && i <= count; i++) {
+        AUTO(spelling_free) struct spelling line;
+        names_read_line(namer, spot, i, &line);
+        if (spelling_leaves(&line))
+            return true;
+    }
+    return !header && !is_returned(namer, spot, NULL);
+}
+
+bool names_can_test(struct namer *namer, const struct name *name)
+{
+    return name->text && (name->is_assigned ? is_followed(namer, name->spot)
+                                            : names_hold_before(namer, name->spot, name->text));
 }
 
 bool names_carry_over(struct namer *namer, struct spot from, struct spot to, const char *expression)

@@ -37,6 +37,8 @@ int64_t name_value(const struct name *name, const struct link *link);
 bool names_share_function(struct namer *namer, struct spot a, struct spot b);
 /* Whether the expression can be worked out just before the spot's line, as that line would. */
 bool names_hold_before(struct namer *namer, struct spot spot, const char *expression);
+/* Whether a test of the name's value can stand next to its line, and sees that value there. */
+bool names_can_test(struct namer *namer, const struct name *name);
 /* Whether what it means at `from` is what it means at `to`, as far as their function shows. */
 bool names_carry_over(struct namer *namer, struct spot from, struct spot to,
                       const char *expression);

@@ -63,6 +63,21 @@ static void add_known(struct search *search, struct station *station, struct kno
         vec_push(&station->known, known);
 }
 
+/* A loop's counter passes every small number, so it is a bound by chance. */
+static bool is_counter(struct namer *namer, struct spot spot, const struct expression *expression)
+{
+    for (int i = 0; i <= LINES_ABOVE && !expression->element_size; i++) {
+        AUTO(spelling_free) struct spelling line;
+        names_read_line(namer, spot, -i, &line);
+        if (*line.text == '}')
+            break;
+        if (line.tokens.count && spelling_change(&line, expression->text) &&
+            spelling_header(&line, (int)line.tokens.items->start + 1) == HEADER_LOOP)
+            return true;
+    }
+    return false;
+}
+
 static void add_variables(struct search *search, struct station *station)
 {
     struct spot spot = station->name.spot;
@@ -86,7 +101,8 @@ static void add_variables(struct search *search, struct station *station)
         AUTO(strings_free) strings_t roots = {0};
         spelling_list_roots(expression->text, &roots);
         if (roots.count &&
-            program_declared_at(search->namer->program, spot, *roots.items) < own_line)
+            program_declared_at(search->namer->program, spot, *roots.items) < own_line &&
+            !is_counter(search->namer, spot, expression))
             add_known(search, station, (struct known){{{spot.place}, *expression}});
     }
 }
@@ -148,8 +164,7 @@ static void list_stations(struct search *search)
             link->point.reg == NO_REGISTER || search->stations.count == MOST_STATIONS)
             continue;
         struct name name = names_find(search->namer, link);
-        if (name.text &&
-            (name.is_assigned || names_hold_before(search->namer, name.spot, name.text)))
+        if (names_can_test(search->namer, &name))
             add_station(search, link, name);
         else
             name_free(&name);

@@ -142,11 +142,12 @@ static struct span operand_from(const struct spelling *line, size_t first)
         return (struct span){0};
     at += is_word(line, at);
     while (is(line, at, " ( [ . -> :: ++ -- ")) {
-        if (is(line, at, " ( [ ") && partner(line, at) == SIZE_MAX)
+        if (is(line, at, " ( [ ") ? partner(line, at) == SIZE_MAX
+                                  : !is(line, at, " ++ -- ") && !is_word(line, at + 1))
             return (struct span){0};
         at = is(line, at, " ( [ ") ? partner(line, at) + 1 : at + 2 - is(line, at, " ++ -- ");
     }
-    return (struct span){first, MIN(at, line->tokens.count)};
+    return (struct span){first, at};
 }
 
 static bool has_effect(const struct spelling *line, size_t index, size_t first)
@@ -187,7 +188,7 @@ static struct span match(const struct spelling *line, size_t first, const struct
     size_t at = first;
     for (size_t i = from; i < name->tokens.count; i++, at++) {
         if (is_loose && is(name, i, " [ ") && is(line, at, " [ ") &&
-            partner(line, at) != SIZE_MAX) {
+            partner(line, at) != SIZE_MAX && partner(name, i) != SIZE_MAX) {
             i = partner(name, i);
             at = partner(line, at);
         } else if (i + 3 == name->tokens.count && is(name, i, " [ ") &&
@@ -339,6 +340,67 @@ struct span spelling_output(const struct spelling *line, int column)
         found = (struct span){argument.first + 1, argument.end};
     }
     return found;
+}
+
+/* The token before one in its statement, past whole brackets; or SIZE_MAX. */
+static size_t step_out(const struct spelling *line, size_t index)
+{
+    while (is(line, index - 1, " ) ] "))
+        index = partner(line, index - 1);
+    return index - 1 >= line->tokens.count || is(line, index - 1, " { } ") ? SIZE_MAX : index - 1;
+}
+
+bool spelling_is_returned(const struct spelling *line, int column)
+{
+    for (size_t at = token_at(line, column); at < line->tokens.count; at = step_out(line, at)) {
+        if (is(line, at, " return "))
+            return true;
+        if (is(line, at, " ; ") || (at != token_at(line, column) && is(line, at, " ( [ ") &&
+                                    (is_name(line, at - 1) || is(line, at, " [ "))))
+            break;
+    }
+    return false;
+}
+
+bool spelling_returns(const struct spelling *line, const char *name)
+{
+    struct span span = spelling_find(line, name);
+    while (span.end && is(line, span.first - 1, " ( ") && is(line, span.end, " ) "))
+        span = (struct span){span.first - 1, span.end + 1};
+    size_t first = is(line, span.first - 1, " ) ") ? partner(line, span.first - 1) : span.first;
+    return span.end && is(line, first - 1, " return ") && is(line, span.end, " ; ");
+}
+
+bool spelling_calls(const struct spelling *line, int column, const char *function)
+{
+    AUTO(spelling_free) struct spelling callee;
+    spelling_read(function, strcspn(function, "("), &callee);
+    size_t open = find_call(line, column);
+    for (size_t i = 0; open != SIZE_MAX && i < callee.tokens.count; i++)
+        if (are_same(line, open - 1, &callee, i))
+            return true;
+    return false;
+}
+
+bool spelling_leaves(const struct spelling *line)
+{
+    for (size_t i = 0; i < line->tokens.count; i++)
+        if (is(line, i, " return goto break continue throw exit abort "))
+            return true;
+    return false;
+}
+
+enum header spelling_header(const struct spelling *line, int column)
+{
+    for (size_t at = token_at(line, column); at < line->tokens.count; at = step_out(line, at)) {
+        /* GCC gives a test the column of its keyword or bracket. */
+        size_t keyword = at == token_at(line, column) && !is(line, at, " ( ") ? at
+                         : is(line, at, " ( ")                                ? at - 1
+                                                                              : SIZE_MAX;
+        if (is(line, keyword, " if switch for while "))
+            return is(line, keyword, " if switch ") ? HEADER_BRANCH : HEADER_LOOP;
+    }
+    return HEADER_NONE;
 }
 
 struct access_parts spelling_split(const struct spelling *line, struct span access)

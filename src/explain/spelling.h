@@ -45,6 +45,24 @@ struct span spelling_receiver(const struct spelling *line, int column);
 struct span spelling_assignee(const struct spelling *line, int column);
 struct span spelling_output(const struct spelling *line, int column);
 
+/* Whether the column is in what a `return` gives back, outside any call's arguments or index. */
+bool spelling_is_returned(const struct spelling *line, int column);
+/* Whether the line has `return NAME;`. */
+bool spelling_returns(const struct spelling *line, const char *name);
+/* Whether the call at the column is of a function with this name, which may have scopes. */
+bool spelling_calls(const struct spelling *line, int column, const char *function);
+/* Whether the line has a statement that leaves its block. */
+bool spelling_leaves(const struct spelling *line);
+
+enum header {
+    HEADER_NONE,
+    HEADER_BRANCH, /* of `if` or `switch` */
+    HEADER_LOOP,
+};
+
+/* The statement in whose brackets the column is. */
+enum header spelling_header(const struct spelling *line, int column);
+
 /* An access in parts: `a[i].x` has the pointer `a` and the index `i`; `p->x` and `*p` have `p`. */
 struct access_parts {
     struct span pointer, index;

@@ -82,10 +82,11 @@ int main(int argc, char **argv)
 
 def test_gdb_stops_at_the_cause_and_at_the_fault(table_bug):
     done = subprocess.run([IGOR, "debug", table_bug], text=True, capture_output=True, timeout=100,
-                          input="print (char)byte\ncontinue\nprint row\n")
+                          input="print row\ncontinue\nprint row\n")
     assert "stops at the cause, table.c:" in done.stderr
-    stop = done.stdout[done.stdout.rindex("Breakpoint 1, main"):]
-    assert "'9'" in stop and "SIGABRT" in stop and "$2 = 9" in stop
+    cause, fault = done.stdout.split("$1 = 9")
+    assert "SIGABRT" not in cause.split("Starting program")[-1]
+    assert "SIGABRT" in fault and "$2 = 9" in fault
 
 
 def test_the_debuggers_command_is_printed(table_bug):
