@@ -179,6 +179,18 @@ struct spot crash_spot(const struct crash *crash, struct program *program, size_
     return (struct spot){0};
 }
 
+struct spot crash_spot_at(const struct crash *crash, struct program *program, place_t place,
+                          size_t depth)
+{
+    AUTO_VEC own_frames_t stack = crash_own_frames(crash, program, depth);
+    const source_frames_t *frames = program_source(program, place);
+    vec_each (frame, frames)
+        vec_each (live, &stack)
+            if (!strcmp((*live)->function, frame->function))
+                return (struct spot){place, frame - frames->items};
+    return (struct spot){place};
+}
+
 uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth)
 {
     uint64_t hash = crash->frame_count ? 0 : crash_hash(crash);

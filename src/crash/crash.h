@@ -118,6 +118,9 @@ typedef VEC(const struct source_frame *) own_frames_t;
 own_frames_t crash_own_frames(const struct crash *crash, struct program *program, size_t depth);
 /* The one of those at a depth from 1. Its place is 0 if there is none. */
 struct spot crash_spot(const struct crash *crash, struct program *program, size_t depth);
+/* The frame at a place whose function is among the top `depth`; or else its innermost. */
+struct spot crash_spot_at(const struct crash *crash, struct program *program, place_t place,
+                          size_t depth);
 /* A hash of the source positions of the top `depth` of those. */
 uint64_t crash_stack_hash(const struct crash *crash, struct program *program, size_t depth);
 /* Whether a plain run's crash is the one that the copy showed. Layout differs between the two, so

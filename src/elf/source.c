@@ -177,14 +177,20 @@ static void add_frame(struct source_frame frame, const char *name, source_frames
     vec_push(ret, frame);
 }
 
-static bool returns_pointer(Dwarf_Die *function)
+static bool type_of(Dwarf_Die *die, Dwarf_Die *ret)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Die type;
-    if (!dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_type, &attribute), &type) ||
-        dwarf_peel_type(&type, &type))
-        return false;
-    return dwarf_tag(&type) != DW_TAG_base_type && dwarf_tag(&type) != DW_TAG_enumeration_type;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), ret) &&
+           !dwarf_peel_type(ret, ret);
+}
+
+static void note_result(Dwarf_Die *function, struct source_frame *frame)
+{
+    Dwarf_Die type, target;
+    int tag = type_of(function, &type) ? dwarf_tag(&type) : 0;
+    frame->returns_pointer = tag && tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type;
+    frame->returns_memory =
+        tag == DW_TAG_pointer_type && (!type_of(&type, &target) || dwarf_bytesize(&target) == 1);
 }
 
 void source_lookup(struct source_index *index, uint64_t address, const char *unnamed,
@@ -211,7 +217,7 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
         Dwarf_Die *scope = &scopes.items[i];
         const char *name =
             text_attribute(scope, DW_AT_linkage_name) ?: text_attribute(scope, DW_AT_name);
-        frame.returns_pointer = returns_pointer(scope);
+        note_result(scope, &frame);
         add_frame(frame, name ?: symbol_name, ret);
         if (i)
             frame = inlined_call_site(&unit, scope);

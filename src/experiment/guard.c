@@ -198,11 +198,11 @@ bool guard_is_viable(const struct guard *guard, size_t inputs)
     return !guard->stops_passing && guard->inputs - guard->stopped <= inputs / MISSES_ALLOWED;
 }
 
-/* A limit that no passing run came near says nothing. */
+/* A limit that no passing run came near says nothing, unless it is the object's own. */
 static bool has_passed(const struct guard *guard)
 {
     return guard->stopped && guard->passing && guard_is_viable(guard, guard->inputs) &&
-           (!guard->is_learnt || guard->reached);
+           (guard->reached || guard->is_late || (guard->form == GUARD_VALUE && !guard->is_learnt));
 }
 
 /* A limit that was learnt from a few runs is likely to be chance. */

@@ -63,7 +63,7 @@ static void put_object(struct writer *writer, const char *before, const struct o
             object->name.variable.is_pointer ? "points into a block of" : "has");
     put(writer, " %" PRIu64 " byte%s", object->size, text_plural(object->size));
     if (object->block)
-        put_spot(writer, ", allocated at ", object->block->told);
+        put_quote(writer, ", allocated at ", object->block->told);
 }
 
 /* The chain holds the latest loop with a limit, which may have ended long ago. It has not led to an

@@ -95,6 +95,20 @@ static void tell_use(struct writer *writer, const char *use, const char *alone, 
     put_sources(writer, &operands, test ? "What it tests" : "Its operand");
 }
 
+static void tell_division(struct writer *writer)
+{
+    struct spot site = cause_site(writer->cause, writer->crash, writer->namer.program);
+    const struct link *root = subjects_first(writer->cause, SIDE_NUMBER, ~0U);
+    AUTO(spelling_free) struct spelling line;
+    names_read_line(&writer->namer, site, 0, &line);
+    AUTO_FREE char *divisor =
+        spelling_text(&line, spelling_divisor(&line, names_column(&writer->namer, site)));
+    AUTO_FREE char *alone = divisor && root && root->size && !root->value
+                                ? xformat("The divisor `%s` is 0 at ", divisor)
+                                : xstrdup("A division faults at ");
+    tell_use(writer, "the divisor at ", alone, 0, "");
+}
+
 static void tell_oracle(struct writer *writer)
 {
     put_quote(writer, "The program stops itself after the test at ",
@@ -166,7 +180,7 @@ static void tell(struct writer *writer)
     case FLAW_THROWN:
         return tell_thrown(writer);
     case FLAW_DIVISOR:
-        return tell_use(writer, "the divisor at ", "A division faults at ", 0, "");
+        return tell_division(writer);
     case FLAW_UNDEFINED:
         return tell_use(writer, "the undefined operation at ", "The operation is undefined at ", 0,
                         "");

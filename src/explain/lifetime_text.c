@@ -9,7 +9,8 @@ static void put_taking(struct writer *writer, const char *stale)
     bool is_named =
         name.text && !(link->kind == LINK_ALLOCATED && (!stale || strcmp(name.text, stale) != 0));
     if (is_named)
-        put(writer, "`%s` points into a block", name.text);
+        put(writer, name.is_assigned ? "`%s` points into a block" : "A pointer is taken from `%s`",
+            name.text);
     put_quote(writer, is_named ? " at " : "A pointer to a block is taken at ",
               link ? link->told : (struct spot){writer->cause->taken});
 }
@@ -20,7 +21,7 @@ static void put_freeing(struct writer *writer, const struct link *free)
     struct spot call = {cause->freeing_call};
     call.level = writer_at_fault(writer, call.place).level;
     put_quote(writer,
-              cause->taken ? ". The block is then freed or moved at "
+              cause->taken ? ". Its block is then freed or moved at "
                            : "A block is freed or moved at ",
               free->told);
     if (call.place && source_line_key(program_frame(writer->namer.program, call), 0) !=

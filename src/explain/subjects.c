@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { NAMED_LINKS = 10 };
+enum { NAMED_LINKS = 10, MOST_CHANGES = 3 };
 enum { CHANGING_LINKS = LINKS(COMPUTED) | LINKS(WRAPPED) | LINKS(ADDED) };
 
 void subject_free(struct subject *subject)
@@ -47,12 +47,13 @@ struct subject subjects_choose(struct writer *writer, const struct link *root, b
 {
     const struct cause *cause = writer->cause;
     struct subject best = {root};
-    int tried = 0;
+    unsigned tried = 0, changes = 0;
     each_link (link, cause) {
         if (!root || !link->size || link->is_main != root->is_main || link->kind == LINK_SET ||
             !link_feeds(cause, link, root) || (keeps_value && link->value != root->value))
             continue;
-        if (tried++ == NAMED_LINKS)
+        changes += CHANGING_LINKS >> link->kind & 1;
+        if (tried++ == NAMED_LINKS || changes > MOST_CHANGES)
             break;
         struct subject subject = {link, names_find(&writer->namer, link)};
         bool is_owners = link->depth >= cause->depth;
@@ -81,17 +82,17 @@ void put_subject(struct writer *writer, const struct subject *subject)
     writer->subject = writer->subject ?: subject->link;
 }
 
-/* Code that copies the input into a buffer reads no field yet. */
+/* Code that copies the input into a buffer, byte by byte, reads no field yet. */
 static struct spot find_reader(const struct cause *cause, const struct link *number)
 {
-    const struct link *store = link_user(cause, number);
-    while (store && store->kind != LINK_STORED && is_unchanged(cause, number, store))
-        store = link_user(cause, store);
-    const struct link *load = store ? link_user(cause, store) : NULL;
-    bool is_buffered = load && store->kind == LINK_STORED && store->size == 1 && store->count > 1 &&
-                       store->point.caller && load->kind == LINK_LOADED && number->size == 1 &&
-                       number->told.place != store->told.place;
-    return is_buffered ? load->told : number->told;
+    struct spot reader = number->told;
+    for (const struct link *link = link_user(cause, number);
+         link && number->size == 1 && is_unchanged(cause, number, link);
+         link = link_user(cause, link))
+        if (link->kind == LINK_STORED && link->count > 1 && link->point.caller &&
+            link_user(cause, link) && link->told.place == link->point.place && !link->told.level)
+            reader = link_user(cause, link)->told;
+    return reader;
 }
 
 /* " comes from bytes 12 to 13 of the reproducer, read at header.c:40". False if none feeds it. */

@@ -61,12 +61,5 @@ void put_fault(struct writer *writer, const char *before)
 
 struct spot writer_at_fault(const struct writer *writer, place_t place)
 {
-    struct program *program = writer->namer.program;
-    AUTO_VEC own_frames_t at_fault = crash_own_frames(writer->crash, program, writer->cause->depth);
-    const source_frames_t *frames = program_source(program, place);
-    vec_each (frame, frames)
-        vec_each (live, &at_fault)
-            if (!strcmp((*live)->function, frame->function))
-                return (struct spot){place, frame - frames->items};
-    return (struct spot){place};
+    return crash_spot_at(writer->crash, writer->namer.program, place, writer->cause->depth);
 }

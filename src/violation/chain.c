@@ -77,27 +77,16 @@ static struct path_frame tell_store(const struct slice *slice, value_id store)
     return !rest || !strcmp(rest, "[0]") || !strcmp(rest, "[...]") ? caller : own;
 }
 
-/* A wrapper may add a header to the size, but it does not choose it. */
-static value_id find_size_choice(const struct slice *slice, value_id block)
-{
-    value_id size = value_at(slice, block)->a;
-    while (value_is(slice, size, KIND(CAST)) ||
-           (value_is(slice, size, KIND(SUM)) && !value_at(slice, size)->b))
-        size = value_at(slice, size)->a;
-    return size;
-}
-
-/* The first function, before the `keeper` of the block, that is more than a wrapper; if any. */
+/* The first function that is more than an allocator's wrapper, or else the `keeper` of the block.
+ */
 static struct path_frame tell_block(const struct slice *slice, value_id block,
-                                    const struct source_frame *keeper)
+                                    struct path_frame keeper)
 {
-    value_id size = find_size_choice(slice, block);
-    const struct source_frame *chooser = size ? path_meeting(slice, block, size).source : NULL;
     for (unsigned level = 0;; level++) {
         struct path_frame frame = path_own(slice, block, level);
-        if (!frame.source || frame.source == keeper)
-            return (struct path_frame){0};
-        if (frame.source == chooser || !frame.source->returns_pointer)
+        if (!frame.source || frame.source == keeper.source)
+            return keeper;
+        if (!frame.source->returns_memory)
             return frame;
     }
 }
@@ -108,11 +97,8 @@ static struct spot tell_value(const struct slice *slice, value_id id, value_id t
     if (value_is(slice, id, KIND(STORE)))
         return path_spot(tell_store(slice, id));
     struct path_frame meeting = path_meeting(slice, id, taker);
-    struct path_frame allocator = value_is(slice, id, KIND(BLOCK)) && meeting.source
-                                      ? tell_block(slice, id, meeting.source)
-                                      : (struct path_frame){0};
-    if (allocator.source)
-        return path_spot(allocator);
+    if (value_is(slice, id, KIND(BLOCK) | KIND(BLANK)) && meeting.source)
+        return path_spot(tell_block(slice, id, meeting));
     if (!meeting.source)
         return path_spot(path_own(slice, id, 0));
     const struct source_frame *own =
