@@ -77,8 +77,7 @@ static void add_faults(struct ranking *ranking)
         cause->flaw == FLAW_LEAK ? "the last reference is lost here"
                                  : "the run first goes wrong here");
     add(ranking, cause->passed.told, AT_FAULT, "its test lets the bad value through");
-    add(ranking, on_stack(ranking, cause->freeing_call), AT_FAULT,
-        "the block is freed or moved here");
+    add(ranking, (struct spot){cause->freeing_call}, AT_FAULT, "the block is freed or moved here");
     each_candidate (candidate, cause)
         if (candidate->action != ACTION_GROW)
             add(ranking, on_stack(ranking, candidate->place), AT_FAULT,

@@ -29,12 +29,12 @@ def test_a_lifetime_tells_the_free_and_the_later_use(example):
     freed, used = group["free_stack"][0]["line"], group["stack"][0]["line"]
     assert re.search(rf"freed or moved at sprite.c:{freed}\b.* afterwards at sprite.c:{used}\b",
                      group["diagnosis"]["text"])
-    assert group["title"].endswith("caused in parse_drop")
+    assert group["title"].endswith("freed in parse_drop")
 
 
 @pytest.mark.parametrize("bug, line, condition", [
     ("missing-frame", "const struct frame *frame = sheet->frames[id];", "frame == NULL"),
-    ("zero-rate", "&rate", "== 0")])
+    ("zero-rate", "/ rate", "rate == 0")])
 def test_a_guard_stands_in_the_function_at_fault(example, bug, line, condition):
     group = group_of(example, bug)
     guard = group["guard"]
@@ -76,7 +76,7 @@ def told(request, build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("told")
     (folder / "in").mkdir()
     for name, data in {"signed": b"s\xfe", "one off": b"o\7\7", "cut": b"w\x80\3",
-                       "moved": b"m\1"}.items():
+                       "moved": b"m\1", "assert": b"a\x09\4", "failed": b"f\x21"}.items():
         (folder / "in" / name).write_bytes(data)
     target = build(f"{request.param} -g -w -fsanitize=address cases/told.c")
     igor("triage", "--effort", 0, "-o", folder / "out", folder / "in", "--", target)
@@ -92,6 +92,7 @@ def test_a_negative_number_is_told_as_one(told):
 def test_the_test_that_was_too_weak_is_named(told):
     text = told["one off"]["diagnosis"]["text"]
     assert re.search(rf"The test at told.c:{told_line('one off')}\b.* lets 7 through", text)
+    assert "but the last index is 6" in text
 
 
 def test_a_diagnosis_opens_with_what_went_wrong_first(told):
@@ -101,6 +102,17 @@ def test_a_diagnosis_opens_with_what_went_wrong_first(told):
     line = int(found[1])
     assert line - told_line("cut") in (0, 1)  # an optimizer cuts it only at the call
     assert group["suspects"][0]["frame"]["line"] == line
+    assert re.search(r"32771 (\* 2|<< 1|\+ 32771) becomes 6 in (the )?16 bits", group["diagnosis"]["text"])
+
+
+def test_both_operands_of_a_failed_assertion_are_given(told):
+    values = re.findall(r"`[^`]+` is (\d+) at", told["assert"]["diagnosis"]["text"])
+    assert sorted(values) == ["4", "9"]
+
+
+def test_a_failed_call_is_told_with_the_test_that_failed_it(told):
+    text = told["failed"]["diagnosis"]["text"]
+    assert f"gives it after the test at told.c:{told_line('refused')}" in text
 
 
 def test_a_pointer_that_was_brought_up_to_date_is_not_called_stale(told):

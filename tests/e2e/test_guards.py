@@ -20,29 +20,25 @@ def guards(request, build, tmp_path_factory):
     target = build(f"{request.param} {ASAN} grouping/guards.c")
     result = triage("--effort", 5, folder / "in", "--", target, folder=folder / "out")
     groups = {group["id"]: group for group in result["groups"]}
-    return {name[3]: groups[group]["guard"] for name, group in by_name(result, "group").items()}
-
-
-def source_of(guard):
-    assert guard["stopped"] == guard["inputs"] and guard["passing_reached"] > 0
-    return SOURCE[guard["frame"]["line"] - 1]
+    return {name[3]: groups[group] for name, group in by_name(result, "group").items()}
 
 
 def test_an_index_is_compared_with_the_program_s_own_count(guards):
     """Each index that crashes is also one that passes, so no constant would do."""
-    assert "cells[row]" in source_of(guards["i"])
-    assert re.fullmatch(r".*\b(b|row)\b.* >= .*\b(a|count)\b.*", guards["i"]["condition"])
+    guard = guards["i"]["guard"]
+    assert guard["stopped"] == guard["inputs"] and guard["passing_reached"] > 0
+    assert "cells[row]" in SOURCE[guard["frame"]["line"] - 1]
+    assert guard["condition"] == "row >= table->count" and not guard["learnt"]
 
 
-def test_a_kept_pointer_is_guarded_at_the_call_that_moves_its_block(guards):
-    assert "grow(table, count)" in source_of(guards["s"])
-    assert re.fullmatch("after this call, .* points into a freed block", guards["s"]["condition"])
-
-
-def test_a_recursion_gets_a_depth_that_leaves_room_for_passing_runs(guards):
-    assert "descend(levels - step" in source_of(guards["r"])
-    assert guards["r"]["condition"].endswith("nested) > 255")
+@pytest.mark.parametrize("bug, words, line", [
+    ("s", "fetch the pointer again", "grow(table, count);"),
+    ("r", "Limit the depth", "descend(levels - step")])
+def test_what_c_cannot_say_is_advice_and_no_guard(guards, bug, words, line):
+    advice = guards[bug]["diagnosis"]["advice"]
+    assert guards[bug]["guard"] is None and words in advice
+    assert line in SOURCE[int(re.search(r"guards.c:(\d+)", advice)[1]) - 1]
 
 
 def test_no_guard_is_offered_where_passing_runs_have_the_same_values(guards):
-    assert guards["n"] is None
+    assert guards["n"]["guard"] is None

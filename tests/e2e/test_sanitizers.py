@@ -53,7 +53,7 @@ def test_undefined_operations_go_by_their_field(build, compiler):
 def test_unwritten_memory_goes_by_allocation_and_writer(build, compiler):
     groups = groups_of(build(f"{compiler} -g -fsanitize=memory kinds/unwritten.c"), UNWRITTEN)
     assert "offset 8 of a block of 16 bytes" in groups["pencil"]["diagnosis"]["text"]
-    assert "in fill_flat writes other parts" in groups["flat"]["diagnosis"]["text"]
+    assert "unwritten.c:49 writes other parts" in groups["flat"]["diagnosis"]["text"]
 
 
 @pytest.mark.parametrize("compiler", ["clang", "gcc"])

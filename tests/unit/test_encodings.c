@@ -12,7 +12,7 @@ enum { ROUNDS = 3000, CHECKSUM_SIZE = 8 };
 
 static const struct cause CAUSE = {
     FLAW_BOUNDS,
-    {VIOLATION_WRAP, 5, 0x99, 0x77, 3, {"Word", "Table"}},
+    {VIOLATION_WRAP, 5, 0x99, 0x77, 1, 3, {"Word", "Table"}, .wrap = {{7, 9}, 63, '*', 1}},
     2,
     .offset = -8,
     .rounds_left = ROUNDS_ENDLESS,
@@ -21,8 +21,6 @@ static const struct cause CAUSE = {
     .links = {{{0x1234, 0, 3, 4, true}, INT64_MIN, .user = NO_LINK}, {.kind = LINK_READ}},
     .candidates = {{7, 0x1234, ACTION_CONSTRAIN, {{0x1234}, PATCH_SET, -1, 9, 1}}},
     .stray = {"heap-buffer-overflow", .signal = 11, .frame_count = 2, .frames = {5, 6}}};
-static const struct chosen_guards GUARDS = {
-    {GUARD_PAIR, GUARD_ABOVE, .limit = -3, .inputs = 4, .stopped = 4, .passing_most = INT64_MIN}};
 
 /* Calls `check` with a value of each type, and its bytes. */
 static void each_example(void (*check)(const struct encoding *, const bytes_t *))
@@ -33,7 +31,6 @@ static void each_example(void (*check)(const struct encoding *, const bytes_t *)
         const void *value;
     } examples[] = {
         {&CAUSE_ENCODING, &CAUSE},
-        {&GUARDS_ENCODING, &GUARDS},
         {&NORMS_ENCODING, &(struct norms){.norms = {(struct norm[]){{3, -1, 7, true, 1}, {0}}, 2}}},
         {&REPAIR_ENCODING, &(enum repair_result){REPAIR_CURED}},
         {&REDUCTION_ENCODING,

@@ -1,4 +1,5 @@
 /* A bug for each first byte, whose diagnosis has something particular to say. */
+#include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +57,28 @@ APART void append(const unsigned char *data)
     free(line);
 }
 
+APART void order(const volatile unsigned char *data)
+{
+    unsigned low = data[0], high = data[1];
+    assert(low < high);
+    sink = low + high;
+}
+
+APART long *find(unsigned key)
+{
+    if (key > 32) /* refused */
+        return NULL;
+    sink = key;
+    return calloc(1, sizeof(long));
+}
+
+APART void stamp(const unsigned char *data)
+{
+    long *found = find(data[0]);
+    sink = *found;
+    free(found);
+}
+
 int main(void)
 {
     unsigned char data[4] = {0};
@@ -70,6 +93,10 @@ int main(void)
         fill(data + 1);
     if (data[0] == 'm')
         append(data + 1);
+    if (data[0] == 'a')
+        order(data + 1);
+    if (data[0] == 'f')
+        stamp(data + 1);
     free(shelf.boxes);
     return 0;
 }
