@@ -117,7 +117,8 @@ static bool put_bytes(struct writer *writer, const char *name, const struct link
     put(writer, " of the reproducer%s, read", has_others && !is_same ? ", among others" : "");
     if (!is_same && field.link->size)
         put(writer, " as %" PRIu64, low_bytes(field.link->value, field.length));
-    put_spot(writer, " at ", find_reader(cause, field.link));
+    struct spot reader = find_reader(cause, field.link);
+    put_spot(writer, " at ", reader.level ? reader : writer_at_fault(writer, reader.place));
     put(writer, ".");
     return writer->has_bytes = true;
 }

@@ -65,8 +65,7 @@ static void put_wrap(struct writer *writer, const struct wrap *wrap)
     bool is_typed = result.link && variable->size == wrap->size;
     put(writer, ": %" PRIu64, wrap->operands[0]);
     if (wrap->sign)
-        put(writer, " %s %" PRIu64, wrap->sign == '<' ? "<<" : (char[]){wrap->sign, 0},
-            wrap->operands[1]);
+        put(writer, " %c %" PRIu64, wrap->sign, wrap->operands[1]);
     put(writer, is_typed && variable->is_signed ? " becomes %" PRId64 : " becomes %" PRIu64,
         is_typed ? (uint64_t)name_value(&result.name, result.link) : wrap->result);
     put(writer, is_typed && variable->type ? " in the %d bits of `%s`" : " in %d bits",

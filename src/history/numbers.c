@@ -82,6 +82,11 @@ static bool work_out(const struct slice *slice, value_id id, bool is_signed, __i
     return low_bytes((uint64_t)*ret, value->size) == value->bits;
 }
 
+unsigned number_kept_size(const struct slice *slice, value_id id)
+{
+    return kept_size(slice, id, number_with_bits(slice, value_at(slice, id)->a));
+}
+
 enum bit_loss number_loss(const struct slice *slice, value_id id)
 {
     const struct value *value = value_at(slice, id);

@@ -17,6 +17,8 @@ enum bit_loss {
 const struct value *number_with_bits(const struct slice *slice, value_id id);
 /* What the making of the value lost. */
 enum bit_loss number_loss(const struct slice *slice, value_id id);
+/* How many bytes of its first operand a value of LOSS_NARROWED has kept. */
+unsigned number_kept_size(const struct slice *slice, value_id id);
 /* The value before it was moved about or widened. */
 value_id number_source(const struct slice *slice, value_id id);
 /* If the number is negative at `size` bytes: the latest of its forms that was wider, and positive.

@@ -91,7 +91,7 @@ enum violation_kind {
 /* The arithmetic that lost bits. */
 struct wrap {
     uint64_t operands[2], result;
-    char sign;    /* '*', '+' or '<' for a shift; 0 if it only cut the first operand short */
+    char sign;    /* '*' or '+'; 0 if it only cut the first operand short */
     uint8_t size; /* of the result; 0 if nothing is known */
 };
 

@@ -186,35 +186,45 @@ static bool share_large_source(const struct slice *slice, value_id first, value_
     return false;
 }
 
-static char sign_of(enum operation operation)
+/* Sets the sign and the operands, if the value is a plain sum or product. */
+static void describe_arithmetic(const struct slice *slice, value_id id, struct wrap *wrap)
 {
-    return operation == OPERATION_MULTIPLY     ? '*'
-           : operation == OPERATION_ADD        ? '+'
-           : operation == OPERATION_SHIFT_LEFT ? '<'
-                                               : 0;
+    const struct value *value = value_at(slice, id), *first = number_with_bits(slice, value->a),
+                       *second = number_with_bits(slice, value->b);
+    const struct effect *effect = &site_of(slice, id)->effect;
+    enum operation operation = operation_of(slice, id);
+    if (!first || (value->b && !second) || !operation_is_growing(operation))
+        return;
+    uint64_t x = low_bytes(first->bits, value->size);
+    const uint64_t others[] = {
+        second ? low_bytes(second->bits, value->size) : (uint64_t)effect->constant,
+        operation == OPERATION_SHIFT_LEFT ? 1UL << (effect->constant & 63) : 2, effect->scale,
+        effect->scale + 1U};
+    char sign = operation == OPERATION_MULTIPLY || operation == OPERATION_SHIFT_LEFT ||
+                        value->kind != VALUE_SUM
+                    ? '*'
+                    : '+';
+    /* Compilers spell a product in many ways, so the factor is the one that gives the result. */
+    for (size_t i = 0; i < (value->b ? 1 : COUNT_OF(others)) && !wrap->sign; i++)
+        if (others[i] &&
+            low_bytes(sign == '*' ? x * others[i] : x + others[i], value->size) == value->bits &&
+            (i || operation != OPERATION_SHIFT_LEFT))
+            *wrap = (struct wrap){{x, others[i]}, wrap->result, sign, wrap->size};
 }
 
 /* A cut is told with the arithmetic whose result it cuts. */
 static struct wrap describe_wrap(const struct slice *slice, value_id id)
 {
-    const struct value *result = value_at(slice, id);
-    bool is_cut = number_loss(slice, id) == LOSS_NARROWED;
-    value_id whole = is_cut ? number_source(slice, result->a) : id;
-    const struct value *sum = value_at(slice, whole), *first = number_with_bits(slice, sum->a),
-                       *second = number_with_bits(slice, sum->b);
-    const struct effect *effect = &site_of(slice, whole)->effect;
-    struct wrap wrap = {{sum->bits}, result->bits, 0, result->size};
-    bool scales = operation_of(slice, whole) == OPERATION_ADDRESS && !effect->displacement &&
-                  effect->base == NO_REGISTER;
-    char sign = scales ? '*' : sign_of(operation_of(slice, whole));
-    if (!sign || !first || (sum->b ? !second : !scales && !effect->constant))
-        return is_cut ? wrap : (struct wrap){0};
-    wrap.operands[0] = low_bytes(first->bits, sum->size);
-    wrap.operands[1] = low_bytes(second   ? second->bits
-                                 : scales ? effect->scale
-                                          : (uint64_t)effect->constant,
-                                 sum->size);
-    wrap.sign = sign;
+    const struct value *value = value_at(slice, id);
+    struct wrap wrap = {.result = value->bits, .size = value->size};
+    if (number_loss(slice, id) != LOSS_NARROWED) {
+        describe_arithmetic(slice, id, &wrap);
+        return wrap.sign ? wrap : (struct wrap){0};
+    }
+    wrap.operands[0] = number_with_bits(slice, value->a)->bits;
+    wrap.size = number_kept_size(slice, id);
+    wrap.result = low_bytes(wrap.operands[0], wrap.size);
+    describe_arithmetic(slice, number_source(slice, value->a), &wrap);
     return wrap;
 }
 

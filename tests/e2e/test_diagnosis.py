@@ -102,7 +102,7 @@ def test_a_diagnosis_opens_with_what_went_wrong_first(told):
     line = int(found[1])
     assert line - told_line("cut") in (0, 1)  # an optimizer cuts it only at the call
     assert group["suspects"][0]["frame"]["line"] == line
-    assert re.search(r"32771 (\* 2|<< 1|\+ 32771) becomes 6 in (the )?16 bits", group["diagnosis"]["text"])
+    assert re.search(r"32771 \* 2 becomes 6 in (the )?16 bits", group["diagnosis"]["text"])
 
 
 def test_both_operands_of_a_failed_assertion_are_given(told):

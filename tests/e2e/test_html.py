@@ -350,6 +350,15 @@ def test_address_chooses_the_group(browser, result, groups):
     assert browser.texts(".fate")[0].startswith("No bug in this report has the id 012345.")
 
 
+def test_a_group_that_was_split_off_says_how_it_fails(browser, build):
+    write_cases("in", "a1", "a2")
+    triage("in", "--", build("gcc -g life/life.c"), "@@")
+    [group] = report()["groups"]
+    split = igor("group", "split", group["id"], "in/a2").stdout.split()[1]
+    browser.open(f"{Path('igor-out/report.html').resolve().as_uri()}#{split}")
+    assert f"at life.c:{group['stack'][0]['line']}" in browser.texts("#bug .diagnosis")[0]
+
+
 def test_fixed_bugs_and_retired_ids_keep_a_page(browser, build):
     write_cases("in", "a1", "a2", "a3", "a4", "b1", "b2", "c1", "d1")
     ids = by_name(triage("in", "--", build("gcc -g life/life.c"), "@@"), "group")
