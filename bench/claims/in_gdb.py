@@ -21,11 +21,11 @@ def find_frame(step: Any) -> Any:
         if not frame or (frames and frame.type() != gdb.INLINE_FRAME):
             break
         frame = frame.older()
-    return min(frames, key=lambda each: abs(each.find_sal().line - step["frame"]["line"]),
-               default=None)
+    line: int = step["frame"]["line"]
+    return min(frames, key=lambda each: abs(int(each.find_sal().line) - line), default=None)
 
 
-def look(step: Any) -> dict[str, Any]:
+def look(step: Any, expression: str) -> dict[str, Any]:
     # At the first instruction of an inlined call, gdb shows the caller until it is told to step.
     for _ in range(4):
         frame, before = find_frame(step), gdb.newest_frame().pc()
@@ -36,7 +36,7 @@ def look(step: Any) -> dict[str, Any]:
         return {"unseen": "no such frame"}
     frame.select()
     try:
-        value = gdb.parse_and_eval(step["name"])
+        value = gdb.parse_and_eval(expression)
         if value.type.code == gdb.TYPE_CODE_REF:
             value = value.referenced_value()
         return {"value": int(value), "line": frame.find_sal().line}
@@ -87,14 +87,16 @@ def is_assigned(step: Any) -> bool:
 
 def look_after_line(step: Any) -> dict[str, Any]:
     """What a line assigns may be in its variable only once the line has run."""
-    frame = find_frame(step)
+    frame, name = find_frame(step), step["name"]
+    if "[" in name and "value" in look(step, f"(long)($element = &{name})"):
+        name = "*$element"  # its index may have moved on by then
     for _ in range(MOST_STEPS):
         if not frame or not frame.is_valid() or frame.find_sal().line != step["frame"]["line"]:
             break
         gdb.execute("next", to_string=True)
     else:
         return {"unseen": "the line does not end soon"}
-    return look(step) if frame and frame.is_valid() else {"unseen": "the function has returned"}
+    return look(step, name) if frame and frame.is_valid() else {"unseen": "the function returned"}
 
 
 def main() -> None:
@@ -102,7 +104,7 @@ def main() -> None:
     runs = json.loads(path.read_text())
     for run in runs:
         for step in visit(run, run["steps"]):
-            step["gdb"] = look(step)
+            step["gdb"] = look(step, step["name"])
         for step in run["steps"]:
             if "gdb" in step and step["gdb"].get("value") != step["value"] and is_assigned(step):
                 for _ in visit(run, [step]):

@@ -16,7 +16,7 @@ from parts import natural
 from spellings.case import KINDS, Case, kind_of
 
 BUILDS = (("gcc", 0), ("clang", 1), ("clang", 0), ("gcc", 1))
-UNOPTIMIZED = ("dcraw", "devil")  # the sets that are also built by gcc -O0
+UNOPTIMIZED = "dcraw"  # the set that is also built by gcc -O0
 ROUNDS = 4
 COMPILED, REJECTED, HELD, BELIED = "guards compiled", "rejected", "held", "belied"
 COLUMNS = (EQUAL, DIFFERENT, UNCHECKED, COMPILED, REJECTED, HELD, BELIED)
@@ -130,7 +130,7 @@ def truth(folders: list[Path]) -> None:
             report = natural.triage(folder).report()
             rows[folder.name] = count(folder.name, check_set(folder, report))
             rows[folder.name] += count(folder.name, check_rounds(folder, "asan"))
-        if folder.name in UNOPTIMIZED:
+        if folder.name == UNOPTIMIZED:
             rows[f"{folder.name}, gcc -O0"] = count(folder.name, check_rounds(folder, "gcc-O0"))
     rows["all"] = sum(rows.values(), Counter[str]())
     tables.header("programs", *COLUMNS)

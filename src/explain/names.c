@@ -61,6 +61,18 @@ struct name names_find_at(struct namer *namer, place_t place, enum variable_role
     return name;
 }
 
+/* Where a debugger sees what a store wrote: just after it, unless other paths join there and add
+ * their passes, or the head of a loop has moved the name's index on. */
+static place_t find_stop(struct namer *namer, place_t store, const char *name)
+{
+    place_t after = program_after(namer->program, store);
+    const struct instruction *next = program_instruction_at(namer->program, after);
+    const struct source_frame *own = program_own_frame(namer->program, store),
+                              *following = program_own_frame(namer->program, after);
+    bool has_moved = name && strchr(name, '[') && own && following && following->line < own->line;
+    return !next || next->flags & STARTS_BLOCK || has_moved ? store : after;
+}
+
 static struct name find_own(struct namer *namer, const struct link *link)
 {
     bool has_register = link->point.reg != NO_REGISTER,
@@ -71,11 +83,8 @@ static struct name find_own(struct namer *namer, const struct link *link)
         namer, link->point.place, is_memory ? VARIABLE_MEMORY : VARIABLE_RESULT, link->point.reg);
     name.is_assigned =
         link->kind == LINK_STORED || name.variable.held_at != place_address(link->point.place);
-    /* Where other paths join, the passes are no longer those of the store. */
-    place_t after = program_after(namer->program, link->point.place);
-    const struct instruction *next = program_instruction_at(namer->program, after);
-    if (link->kind == LINK_STORED && next && !(next->flags & STARTS_BLOCK))
-        name.variable.held_at = place_address(after);
+    if (link->kind == LINK_STORED)
+        name.variable.held_at = place_address(find_stop(namer, link->point.place, name.text));
     return name;
 }
 
