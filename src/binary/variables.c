@@ -7,7 +7,7 @@
 
 #include <dwarf.h>
 
-enum { LOOK_AHEAD = 6, LOOK_BACK = 160, MAX_STEPS = 256 };
+enum { LOOK_AHEAD = 6, LOOK_BACK = 160, MAX_STEPS = 256, LONGEST_CHECK = 12 };
 enum { FRAME_POINTER = 5, FRAME_BASE = 3 /* where Clang has realigned the stack */ };
 
 static const uint64_t SEVERAL = UINT64_MAX;
@@ -28,6 +28,19 @@ static void reader_free(struct reader *reader)
     map_free(&reader->jumpers);
 }
 
+/* An optimizer may give the checks of several lines one access, far from all but one of them. */
+static bool joins_far_access(const struct reader *reader, const struct instruction *check,
+                             const struct instruction *target)
+{
+    if (target > check && target - check <= LONGEST_CHECK)
+        return false;
+    while (check > reader->first && check->flags & IS_CHECK)
+        if (!code_falls_through(reader->code, --check) || check->flags & CALLS_REPORT ||
+            check->kind == INSTRUCTION_PADDING)
+            return false; /* a slow path, which lies apart */
+    return true;
+}
+
 /* A sanitizer's check that comes back to the program's path is no second way there. */
 static void list_jumpers(struct reader *reader, const struct instruction *inside)
 {
@@ -42,7 +55,8 @@ static void list_jumpers(struct reader *reader, const struct instruction *inside
         const struct instruction *target = instruction_is_branch(at) || at->kind == INSTRUCTION_JUMP
                                                ? code_find(code, at->target)
                                                : NULL;
-        if (target && (!(at->flags & IS_CHECK) || target->flags & IS_CHECK)) {
+        if (target && (!(at->flags & IS_CHECK) || target->flags & IS_CHECK ||
+                       joins_far_access(reader, at, target))) {
             uint64_t *jumper = map_at(&reader->jumpers, at->target);
             *jumper = *jumper ? SEVERAL : at->address;
         }
