@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -78,13 +77,6 @@ def visit(run: Any, steps: list[Any]) -> Any:
         stop.delete()
 
 
-def is_assigned(step: Any) -> bool:
-    """Whether the step's line assigns to the name, or hands a call its address."""
-    name = re.escape(step["name"])
-    return bool(re.search(rf"{name}\s*([-+*/%&|^]|<<|>>)?=[^=]|[(,]\s*&\s*{name}\s*[,)]",
-                          step["frame"].get("source") or ""))
-
-
 def look_after_line(step: Any) -> dict[str, Any]:
     """What a line assigns may be in its variable only once the line has run."""
     frame, name = find_frame(step), step["name"]
@@ -106,7 +98,7 @@ def main() -> None:
         for step in visit(run, run["steps"]):
             step["gdb"] = look(step, step["name"])
         for step in run["steps"]:
-            if "gdb" in step and step["gdb"].get("value") != step["value"] and is_assigned(step):
+            if "gdb" in step and step["gdb"].get("value") != step["value"] and step["assigns"]:
                 for _ in visit(run, [step]):
                     step["gdb"] = look_after_line(step)
     path.write_text(json.dumps(runs))

@@ -26,12 +26,19 @@ def named_steps(group: Any) -> list[Any]:
                  if step["name"] and step["value"] is not None}.values())
 
 
+def is_assigned(step: Any) -> bool:
+    """Whether the step's line assigns to the name, steps it, or hands a call its address."""
+    name = re.escape(step["name"])
+    return bool(re.search(rf"{name}\s*(([-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(\+\+|--){name}|"
+                          rf"[(,]\s*&\s*{name}\s*[,)]", step["frame"].get("source") or ""))
+
+
 def ask_gdb(report: Any) -> list[Any]:
     """For each group, its named steps, with gdb's answer in those that it reached."""
     program, *words = shlex.split(report["command"])
     runs = [{"arguments": shlex.join(word.replace("@@", group["reproducer"]["path"])
                                      for word in words),
-             "steps": [step for step in named_steps(group)
+             "steps": [step | {"assigns": is_assigned(step)} for step in named_steps(group)
                        if step.get("address") and 0 < step["pass"] <= MOST_PASSES]}
             for group in report["groups"]]
     with tempfile.NamedTemporaryFile("w+") as file:
@@ -53,7 +60,9 @@ def judge(step: Any) -> Finding:
              f"({step['what']}, {step['address']}, pass {step['pass']}, {frame.get('source')})")
     if "unseen" in seen:
         return UNCHECKED, f"{claim}: {seen['unseen']}"
-    return (EQUAL if seen["value"] == step["value"] else DIFFERENT,
+    # Within optimized code, gdb may show the line of the last statement that began.
+    is_there = step["assigns"] or seen["line"] == frame["line"]
+    return (DIFFERENT if seen["value"] != step["value"] else EQUAL if is_there else UNCHECKED,
             f"{claim}: gdb prints {seen['value']} at line {seen['line']}")
 
 
