@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "explain/documents.h"
 #include "explain/spelling.h"
-#include "testing.h"
+#include "support/testing.h"
 
 typedef struct span (*finder_t)(const struct spelling *line, int column);
 
