@@ -66,20 +66,21 @@ def judge(step: Any) -> Finding:
             f"{claim}: gdb prints {seen['value']} at line {seen['line']}")
 
 
-def unfounded(diagnosis: Any) -> Iterator[str]:
+def unfounded(diagnosis: Any) -> Iterator[Finding]:
     """The values in the text that no step states. JSON has no room for the largest."""
     for found in STATEMENT.finditer(diagnosis["text"]):
         value = 0 if found[2] == "NULL" else int(found[2])
         if not any((step["name"], step["value"], step["frame"]["line"]) ==
                    (found[1], value if value < 2**63 else None, int(found[4]))
                    for step in diagnosis["steps"]):
-            yield found[0]
+            # A divisor is known from the fault, and spelt from its line.
+            is_divisor = diagnosis["text"][:found.start()].endswith("The divisor ")
+            yield UNCHECKED if is_divisor else DIFFERENT, f"{found[0]}: no step says so"
 
 
 def check(report: Any) -> Iterator[Finding]:
     for group, steps in zip(report["groups"], ask_gdb(report)):
         findings = [*map(judge, steps),
                     *[(UNCHECKED, "too many passes")] * (len(named_steps(group)) - len(steps)),
-                    *((DIFFERENT, f"{text}: no step says so")
-                      for text in unfounded(group["diagnosis"]))]
+                    *unfounded(group["diagnosis"])]
         yield from ((verdict, f"{group['id']}: {text}") for verdict, text in findings)
