@@ -382,10 +382,6 @@ static struct term find_term(struct reader *reader, const struct instruction *at
                           : UNKNOWN_TERM;
     case VARIABLE_OBJECT:
         return at + 1 < reader->end ? read_register(reader, at + 1, reg) : UNKNOWN_TERM;
-    case VARIABLE_DIVISOR:
-        return effect.operation == OPERATION_DIVIDE
-                   ? read_operand(reader, at, &effect, effect.sources[0])
-                   : UNKNOWN_TERM;
     default:
         return at->flags & CALLS_REPORT ? read_register(reader, at, ARGUMENT_REGISTERS[0])
                : has_memory             ? read_address(reader, at, &effect)

@@ -7,7 +7,6 @@
 enum variable_role {
     VARIABLE_RESULT, /* what the instruction loads, or leaves in a register */
     VARIABLE_MEMORY, /* its memory operand */
-    VARIABLE_DIVISOR,
     VARIABLE_OBJECT, /* the variable whose address it leaves in a register */
     VARIABLE_ARRAY,  /* the variable that an access, or a sanitizer's report of it, starts from */
 };

@@ -237,8 +237,10 @@ static json_t *describe_step(struct writer *writer, const struct link *link)
     /* An address means nothing in another run, and JSON has no room for the largest numbers. */
     bool is_number =
              link->side >= SIDE_NUMBER && link->side <= SIDE_SIZE && link->kind != LINK_ADDED,
-         has_value = link->size && (is_number || (uint64_t)link->value < INT32_MAX) &&
-                     (value >= 0 || !name.text || name.variable.is_signed);
+         has_value =
+             link->size &&
+             ((is_number && !name.variable.is_pointer) || (uint64_t)link->value < INT32_MAX) &&
+             (value >= 0 || !name.text || name.variable.is_signed);
     uint64_t address = name.text && name.variable.held_at ? name.variable.held_at
                                                           : place_address(link->point.place);
     return frame ? json_pack("{ss ss so so so so* sI}", "side", sides[link->side % COUNT_OF(sides)],

@@ -78,9 +78,9 @@ static bool is_counter(struct namer *namer, struct spot spot, const struct expre
     return false;
 }
 
-static void add_variables(struct search *search, struct station *station)
+/* Reads them at `spot`, which is in the station's function. */
+static void add_variables(struct search *search, struct station *station, struct spot spot)
 {
-    struct spot spot = station->name.spot;
     bytes_t lines = {0}, above = {0};
     append_line(search->namer, spot, 0, &lines);
     for (unsigned depth = 1; depth <= search->cause->depth; depth++) {
@@ -144,12 +144,25 @@ static void add_links(struct search *search, struct station *station)
     }
 }
 
+/* By the time of the access, the structure that holds the pointer may be out of the registers. */
+static void add_neighbours(struct search *search, struct station *station)
+{
+    struct program *program = search->namer->program;
+    each_link (link, search->cause)
+        if (link->side == SIDE_POINTER && link->kind == LINK_LOADED && !link->is_nested &&
+            (!station->name.text || link->time < station->link->time) &&
+            source_line_key(program_own_frame(program, link->point.place), 0) ==
+                source_line_key(program_frame(program, station->name.spot), 1))
+            return add_variables(search, station, (struct spot){link->point.place});
+}
+
 static void add_station(struct search *search, const struct link *link, struct name name)
 {
     struct station station = {link, name};
     const struct source_frame *frame = program_frame(search->namer->program, name.spot);
     if (frame && frame->line) {
-        add_variables(search, &station);
+        add_variables(search, &station, name.spot);
+        add_neighbours(search, &station);
         add_links(search, &station);
     }
     vec_push(&search->stations, station);
@@ -379,7 +392,10 @@ static void propose_ends(struct search *search, const struct station *station)
     struct spelled_access access = spell_access(search, station->name.spot);
     vec_each (start, &station->known) {
         uint64_t address = start->value;
-        if (!access.pointer || !start->has_value || !start->quantity.expression.element_size)
+        bool is_cursor = access.pointer && !access.index && !access.length &&
+                         !strcmp(access.pointer, text_of(&start->quantity));
+        if (!access.pointer || is_cursor || !start->has_value ||
+            !start->quantity.expression.element_size)
             continue;
         AUTO_VEC bounds_t bounds = {0};
         bool is_direct = text_starts(access.pointer, text_of(&start->quantity));

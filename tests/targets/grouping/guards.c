@@ -15,7 +15,9 @@ __attribute__((noinline)) static void fill(struct table *table, int count)
     table->cells = calloc(count, sizeof *table->cells);
 }
 
-__attribute__((noinline)) static void look_up(const struct table *table, int row)
+/* Not static, lest it be handed the cells alone. */
+void look_up(const struct table *table, int row);
+__attribute__((noinline)) void look_up(const struct table *table, int row)
 {
     sink = table->cells[row];
 }
