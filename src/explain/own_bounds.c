@@ -144,16 +144,22 @@ static void add_links(struct search *search, struct station *station)
     }
 }
 
-/* By the time of the access, the structure that holds the pointer may be out of the registers. */
-static void add_neighbours(struct search *search, struct station *station)
+/* By the time of an access, the structure that holds its pointer may be out of the registers. So
+ * the variables are also read where the code of its line begins. */
+static struct spot start_of_line(struct program *program, struct spot spot)
 {
-    struct program *program = search->namer->program;
-    each_link (link, search->cause)
-        if (link->side == SIDE_POINTER && link->kind == LINK_LOADED && !link->is_nested &&
-            (!station->name.text || link->time < station->link->time) &&
-            source_line_key(program_own_frame(program, link->point.place), 0) ==
-                source_line_key(program_frame(program, station->name.spot), 1))
-            return add_variables(search, station, (struct spot){link->point.place});
+    enum { FARTHEST = 40 };
+    const struct instruction *at = program_instruction_at(program, spot.place);
+    place_t module = spot.place - place_address(spot.place);
+    uint64_t line = source_line_key(program_frame(program, spot), 0);
+    for (int i = 0; at && i < FARTHEST && !(at->flags & STARTS_FUNCTION); i++) {
+        struct spot earlier = {module | (--at)->address, spot.level};
+        uint64_t own = source_line_key(program_frame(program, earlier), 0);
+        if (instruction_is_call(at) || instruction_ends_path(at) || (own && own != line))
+            break;
+        spot = own ? earlier : spot;
+    }
+    return spot;
 }
 
 static void add_station(struct search *search, const struct link *link, struct name name)
@@ -162,7 +168,7 @@ static void add_station(struct search *search, const struct link *link, struct n
     const struct source_frame *frame = program_frame(search->namer->program, name.spot);
     if (frame && frame->line) {
         add_variables(search, &station, name.spot);
-        add_neighbours(search, &station);
+        add_variables(search, &station, start_of_line(search->namer->program, name.spot));
         add_links(search, &station);
     }
     vec_push(&search->stations, station);
