@@ -293,6 +293,7 @@ json_t *diagnosis_describe(const struct cause *cause, const struct crash *crash,
     if (has_place)
         advice_tell(&writer);
     json_object_set_new(diagnosis, "advice", take_text(&writer));
+    json_object_set_new(diagnosis, "changes", has_place ? changes_list(&writer) : json_array());
     add_steps(&writer, diagnosis);
     return diagnosis;
 }

@@ -57,3 +57,5 @@ void sanitizer_tell_uninitialized(struct writer *writer);
 void sanitizer_tell_race(struct writer *writer);
 /* advice.c: what must change, in words. Writes nothing if the cause does not show that. */
 void advice_tell(struct writer *writer);
+/* changes.c: the "changes" of a diagnosis. The caller releases them. */
+json_t *changes_list(struct writer *writer);
