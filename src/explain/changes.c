@@ -72,7 +72,10 @@ static void add_tests(struct writer *writer, json_t *changes, const char *kind)
         json_t *change = add(writer, changes, kind, spot, block ? block->told : (struct spot){0});
         set_flag(change, "at_site", cause->depth == 1);
         set_flag(change, "below", cause->flaw != FLAW_NULL && may_be_negative(cause));
+        set_flag(change, "on_heap", block);
         json_object_set_new(change, "name", name_pointer(writer, spot));
+        if (depth == 1 && !cause->length.size && writer->crash->size)
+            json_object_set_new(change, "width", json_integer((json_int_t)writer->crash->size));
     }
 }
 
@@ -97,7 +100,8 @@ static void add_for_lifetime(struct writer *writer, json_t *changes)
     const struct cause *cause = writer->cause;
     const struct link *free = subjects_first(cause, SIDE_FREE, LINKS(FREED)),
                       *taken = cause_link_at(cause, cause->taken);
-    if (!free)
+    if (!free ||
+        cause->changes->spot.place) /* a count of references needs the project's own calls */
         return;
     struct spot call = writer_at_fault(writer, cause->freeing_call),
                 site = cause_site(cause, writer->crash, writer->namer.program);
@@ -129,6 +133,10 @@ json_t *changes_list(struct writer *writer)
         break;
     case FLAW_FREED:
         add_for_lifetime(writer, changes);
+        break;
+    case FLAW_CONDITION:
+        add(writer, changes, "test-asserted", writer_at_fault(writer, writer->cause->test),
+            (struct spot){0});
         break;
     default:
         break;

@@ -77,6 +77,18 @@ static void add_check(checks_t *checks, struct check check, const struct node *u
     }
 }
 
+/* A parameter that the function has already gone through cannot be NULL. */
+static bool was_used(const struct function *function, const struct node *pointer, const char *text)
+{
+    const struct node *statement = node_statement(pointer);
+    if (node_last_assignment(function, text, function->root->end).target)
+        return false;
+    each_node(node, function,
+              function->root) if (node->end <= statement->start && node->kind == NODE_MEMBER &&
+                                  node_reads(function, node_child(node, 0), text)) return true;
+    return false;
+}
+
 static void list_null_checks(const struct change *change, const struct position *site,
                              checks_t *ret)
 {
@@ -88,6 +100,7 @@ static void list_null_checks(const struct change *change, const struct position 
             bare = node_bare(node_child(bare, 0));
         AUTO_FREE char *text = node_operand(site->function, bare);
         if (text && strcmp(text, "this") != 0 &&
+            !(bare->declared_at && was_used(site->function, bare, text)) &&
             node_is_visible(site->function, bare, node_statement(bare)))
             add_check(ret, check_null(site->function, text), *pointer, !strcmp(text, change->name));
     }
@@ -130,6 +143,20 @@ static void list_zero_checks(const struct change *change, const struct position 
 void propose_divisor_check(struct drafter *drafter, const struct change *change)
 {
     drafts_add_at_sites(drafter, change, list_zero_checks);
+}
+
+/* What an input can make false is no matter for an assertion. */
+void propose_refusal(struct drafter *drafter, const struct change *change)
+{
+    const struct function *function = change->at.function;
+    const struct node *statement = nodes_statement_at(&change->at);
+    AUTO_FREE char *source = statement ? node_source(function, statement) : NULL;
+    const char *open = source ? strchr(source, '(') : NULL,
+               *word = source ? strcasestr(source, "assert") : NULL;
+    if (!open || !word || word > open || source[strlen(source) - 1] != ')')
+        return;
+    AUTO_FREE char *bad = xformat("!%s", open);
+    drafts_add_checks(drafter, &(struct check){function, statement, bad}, 1);
 }
 
 static bool is_call(const struct node *node)

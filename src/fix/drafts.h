@@ -44,7 +44,8 @@ void drafts_add_at_sites(struct drafter *drafter, const struct change *change, c
 typedef void proposer(struct drafter *drafter, const struct change *change);
 
 /* checks.c */
-proposer propose_guard, propose_null_check, propose_divisor_check, propose_depth_limit;
+proposer propose_guard, propose_null_check, propose_divisor_check, propose_refusal,
+    propose_depth_limit;
 /* bounds.c */
 proposer propose_bounds_check;
 /* numbers.c */

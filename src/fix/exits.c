@@ -17,15 +17,24 @@ void exits_free(exits_t *exits)
     vec_free(exits);
 }
 
+static bool has_word(const char *text, const char *const *words)
+{
+    while (*words && !strcasestr(text, *words))
+        words++;
+    return *words;
+}
+
+static bool sounds_like_failure(const char *text)
+{
+    return has_word(text, (const char *const[]){"false", "err", "fail", "invalid", "-", NULL});
+}
+
 /* libclang does not tell which functions never return. */
 static bool ends_run(const struct node *call)
 {
-    static const char *const words[] = {"abort", "exit",  "raise",  "fatal",
-                                        "panic", "throw", "longjmp"};
-    for (size_t i = 0; call->kind == NODE_CALL && i < COUNT_OF(words); i++)
-        if (strcasestr(call->name, words[i]))
-            return true;
-    return false;
+    return call->kind == NODE_CALL &&
+           has_word(call->name, (const char *const[]){"abort", "exit", "raise", "fatal", "panic",
+                                                      "throw", "longjmp", NULL});
 }
 
 bool exits_leaves(const struct node *statement)
@@ -59,13 +68,11 @@ static bool reports_success(const struct function *function, const struct node *
             statement[-1]->kind == NODE_RETURN)
             last = statement[-1];
     AUTO_FREE char *own = node_source(function, exit), *usual = node_source(function, last);
-    bool is_plain_failure = function->root->type.kind == TYPE_POINTER || strstr(own, "-") ||
-                            strcasestr(own, "false") || strcasestr(own, "err") ||
-                            strcasestr(own, "fail");
     if (!is_constant(function, exit))
-        return !strcasestr(own, "err") && !strcasestr(own, "fail");
-    return strcasestr(own, "true") || strcasestr(own, "success") || strstr(own, "_OK") ||
-           (!strcmp(own, usual) && !is_plain_failure);
+        return !has_word(own, (const char *const[]){"err", "fail", NULL});
+    return has_word(own, (const char *const[]){"true", "success", "_ok", NULL}) ||
+           (!strcmp(own, usual) && function->root->type.kind != TYPE_POINTER &&
+            !sounds_like_failure(own));
 }
 
 static const struct node *breakable_of(const struct node *node)
@@ -76,16 +83,22 @@ static const struct node *breakable_of(const struct node *node)
     return node;
 }
 
-/* A `break` fails only if it leaves a status behind, as in `do { ... } while (0)`. */
+/* A `break` fails only if it leaves a status behind, as in `do { ... } while (0)`, and a `goto`
+ * only if it leads to the function's end. */
 static bool is_failure(const struct place *place, const struct node *branch)
 {
+    static const char *const labels[] = {"err",  "fail",  "out",     "clean", "done", "end", "bail",
+                                         "exit", "raise", "corrupt", "bad",   "not",  NULL};
     const struct node *last = branch->kind == NODE_BLOCK ? node_child(branch, -1) : branch;
     if (!last || !last->is_spelled)
         return false;
+    AUTO_FREE char *source = node_source(place->function, last->kind == NODE_BREAK ? branch : last);
     if (last->kind == NODE_BREAK)
         return branch->kind == NODE_BLOCK && node_assignment(node_child(branch, -2)).target &&
+               has_word(source, (const char *const[]){"false", "err", "fail", NULL}) &&
                breakable_of(last) == breakable_of(place->statement);
-    return exits_leaves(last) && !reports_success(place->function, last);
+    return last->kind == NODE_GOTO ? has_word(source + strlen("goto"), labels)
+                                   : exits_leaves(last) && !reports_success(place->function, last);
 }
 
 /* The model's message would be about something else. */
@@ -94,7 +107,7 @@ static char *copy_statement(const struct function *function, const struct node *
     const struct node *message = find_inside(function, statement, NODE_STRING);
     AUTO_FREE char *source = node_source(function, statement);
     if (!message)
-        return xformat("%s;", source);
+        return xformat(*source && source[strlen(source) - 1] == ';' ? "%s" : "%s;", source);
     if (!exits_leaves(statement) || function->text[message->start] != '"')
         return NULL;
     const char *quote = strchr(source, '"');
@@ -139,7 +152,9 @@ static bool copy_branch(const struct place *place, const struct node *branch, st
     for (size_t i = 0; i < count; i++) {
         const struct node *statement =
             branch->kind == NODE_BLOCK ? branch->children.items[i] : branch;
-        bool is_simple = statement->kind < NODE_BLOCK || i + 1 == count;
+        const struct node *value = node_assignment(statement).value;
+        bool is_simple =
+            i + 1 == count || statement->kind == NODE_CALL || node_is_release(statement) || value;
         line = is_simple && can_run(place, statement) ? copy_statement(place->function, statement)
                                                       : NULL;
         if (line)
@@ -157,8 +172,19 @@ static bool is_acquired(const struct place *place, const struct node *release)
     return value && (value->kind == NODE_CALL || value->kind == NODE_NEW);
 }
 
+/* Whether one of the lines ends with the release's object, however it lets go of that. */
+static bool releases(const struct place *place, const strings_t *lines, const struct node *release)
+{
+    AUTO_FREE char *object = node_source(place->function, node_child(release, -1));
+    vec_each (line, lines)
+        for (const char *at = *line; (at = strstr(at, object)); at++)
+            if (at > *line && strchr("( ", at[-1]) && strchr(");", at[strlen(object)]))
+                return true;
+    return false;
+}
+
 /* What the blocks around the place go on to release, of all that the function has acquired. */
-static void list_clean_up(const struct place *place, strings_t *ret)
+static void list_clean_up(const struct place *place, const strings_t *model, strings_t *ret)
 {
     for (const struct node *block = place->statement->parent; block; block = block->parent)
         vec_each (at, &block->children) {
@@ -170,7 +196,7 @@ static void list_clean_up(const struct place *place, strings_t *ret)
                 !is_acquired(place, statement))
                 continue;
             AUTO_FREE char *line = copy_statement(place->function, statement);
-            if (line && !strings_contain(ret, line))
+            if (line && !releases(place, ret, statement) && !releases(place, model, statement))
                 vec_push(ret, TAKE(line));
         }
 }
@@ -191,39 +217,57 @@ static void add_exit(exits_t *exits, strings_t lines)
 /* A `goto` and a `break` lead to a clean-up of their own. Takes `lines`. */
 static void add_with_clean_up(const struct place *place, strings_t lines, exits_t *ret)
 {
-    AUTO(strings_free) strings_t releases = {0};
     strings_t whole = {0};
     if (!text_starts_any(*vec_last(&lines), (const char *const[]){"goto", "break", NULL}))
-        list_clean_up(place, &releases);
-    vec_each (release, &releases)
-        if (!strings_contain(&lines, *release))
-            vec_push(&whole, xstrdup(*release));
+        list_clean_up(place, &lines, &whole);
     vec_each (line, &lines)
         vec_push(&whole, xstrdup(*line));
     add_exit(ret, whole);
     add_exit(ret, lines);
 }
 
+/* A constant of the function's result type that is named as a failure, or NULL. */
+static const struct node *find_failure_code(const struct function *function)
+{
+    each_node(node, function, function->root) if (node->kind == NODE_NAME && node->is_spelled &&
+                                                  !node->declared_at && node_is_integer(node) &&
+                                                  node->type.size == function->root->type.size &&
+                                                  !node_is(node->parent, NODE_CALL, NULL) &&
+                                                  sounds_like_failure(node->name)) return node;
+    return NULL;
+}
+
 static char *plain_return(const struct function *function)
 {
-    const struct node *last = node_child(node_child(function->root, -1), -1);
-    AUTO_FREE char *usual = node_is(last, NODE_RETURN, NULL) ? node_source(function, last) : NULL;
+    const struct node *last = node_child(node_child(function->root, -1), -1),
+                      *code = node_is_integer(function->root) ? find_failure_code(function) : NULL;
+    AUTO_FREE char *usual =
+                       node_is(last, NODE_RETURN, NULL) ? node_source(function, last) : xstrdup(""),
+                   *name =
+                       code ? node_source(function, code) : syntax_type_name(function->root->type);
+    const char *truth = strcasestr(usual, "true");
     switch (function->root->type.kind) {
     case TYPE_VOID:
         return xstrdup("return;");
     case TYPE_POINTER:
         return xstrdup("return NULL;");
-    case TYPE_BOOL:
-        return xstrdup(usual && strstr(usual, "true") ? "return false;" : "return 0;");
-    case TYPE_SIGNED:
-        return xstrdup(usual && (!strcmp(usual, "return 1") || strcasestr(usual, "true"))
-                           ? "return 0;"
-                           : "return -1;");
+    case TYPE_RECORD:
+        return xformat("return (%s){0};", name);
+    case TYPE_OTHER:
+        return strstr(usual, "*this") ? xformat("%s;", usual) : xstrdup("return 0;");
     default:
-        return xstrdup(usual && is_constant(function, last) && !strcmp(usual, "return 0")
-                           ? "return 1;"
-                           : "return 0;");
+        break;
     }
+    if (truth)
+        return xformat("%.*s%s%s;", (int)(truth - usual), usual, *truth == 'T' ? "FALSE" : "false",
+                       truth + 4);
+    if (code)
+        return xformat("return %s;", name);
+    bool succeeds_with_zero = !strcmp(usual, "return 0") || strstr(usual, "_OK");
+    return xstrdup(function->root->type.kind == TYPE_SIGNED && strcmp(usual, "return 1") != 0
+                       ? "return -1;"
+                   : succeeds_with_zero ? "return 1;"
+                                        : "return 0;");
 }
 
 /* The last model before the place has most of its clean-up, and the first after it all. */

@@ -40,11 +40,12 @@ static void propose_in_two_steps(struct drafter *drafter, const struct function 
 {
     const struct node *value = node_child(statement, 1);
     AUTO_FREE char *type = syntax_type_name(value->type), *text = node_source(function, value),
-                   *target = node_source(function, node_child(statement, 0)),
+                   *call = xformat("%s%sfresh = %s;", type, strchr(type, '*') ? "" : " ", text),
                    *place = edits_name_place(function, statement->start);
     struct proposal proposal = {0};
-    edits_replace(&proposal, function, statement->start, edits_end_of(function, statement),
-                  xformat("{ %s fresh = %s; %s %s = fresh; }", type, text, renewal, target));
+    edits_surround(&proposal, function, statement,
+                   &(strings_t){(char *[]){call, (char *)renewal}, 2}, NULL);
+    edits_replace(&proposal, function, value->start, value->end, xstrdup("fresh"));
     drafts_add(drafter, proposal, xformat("add `%s` after the call at %s", renewal, place), true);
 }
 
@@ -70,7 +71,7 @@ static void renew(struct drafter *drafter, const struct function *function,
     value = node_is(value, NODE_BINARY, "=") ? node_child(value, 0) : value;
     bool is_fetch = node_bare(value)->kind == NODE_CALL && !sizes_is_allocation(node_bare(value));
     AUTO_FREE char *source = is_fetch ? node_source(function, value) : node_value(function, value);
-    if (!source || mentions(function, value, name))
+    if (!source || node_bare(value)->kind == NODE_NUMBER || mentions(function, value, name))
         return;
     AUTO_FREE char *renewal = xformat("%s = %s;", name, source);
     bool is_walking = false;
@@ -116,6 +117,7 @@ static void list_holders(const struct position *position, nodes_t *ret)
             node =
                 node_bare(node_last_assignment(position->function, node->name, node->start).value);
         if (node && node->type.kind == TYPE_POINTER && !node->declared_at &&
+            !node_is(node->parent, NODE_CALL, node->name) &&
             (node->kind == NODE_MEMBER || node->kind == NODE_NAME))
             vec_push(ret, node);
     }
@@ -127,8 +129,10 @@ static char *name_holder(const struct function *own, const struct node *holder,
                          const struct function *function, const struct node *statement)
 {
     const struct node *base = node_bare(node_child(holder, 0));
-    if (!base || !base->declared_at)
+    if (!base || (own == function && node_is_visible(own, holder, statement)))
         return node_value(own, holder);
+    if (!base->declared_at)
+        return NULL;
     AUTO_FREE char *wanted = syntax_type_name(base->type);
     each_node(node, function, function->root)
     {
@@ -170,6 +174,8 @@ void propose_clearing(struct drafter *drafter, const struct change *change)
     if (change->other.function)
         list_holders(&change->other, &holders);
     for (size_t i = 0; i < MIN(holders.count, 2); i++) {
+        if (holders.items[i]->type.element_size != pointer->type.element_size)
+            continue;
         AUTO_FREE char *holder =
             name_holder(change->other.function, holders.items[i], function, statement);
         if (holder && strcmp(holder, freed) != 0)

@@ -28,6 +28,9 @@ static void propose_strictness(struct drafter *drafter, const struct function *f
 {
     const struct node *left = node_child(test, 0);
     const char *text = function->text, *sign = strchr(text + left->end, *test->name);
+    const struct node *statement = node_statement(test);
+    if (!test->name[1] && (statement->kind == NODE_LOOP || statement->kind == NODE_DO))
+        return; /* that would add a round */
     propose_text(drafter, function, test,
                  xformat("%.*s%s%.*s", (int)(sign + 1 - text - test->start), text + test->start,
                          test->name[1] ? "" : "=",
@@ -41,7 +44,8 @@ static void propose_sign(struct drafter *drafter, const struct function *functio
 {
     const struct node *number = node_child(test, side), *parent = test->parent;
     AUTO_FREE char *name = node_operand(function, number), *old = node_source(function, test);
-    if (!name || number->type.kind != TYPE_SIGNED || node_bare(number)->kind == NODE_NUMBER)
+    if (!name || number->type.kind != TYPE_SIGNED || number != node_bare(number) ||
+        number->kind == NODE_NUMBER)
         return;
     bool passes = (*test->name == '<') == !side;
     bool is_mixed = parent->kind == NODE_BINARY && strcmp(parent->name, passes ? "&&" : "||") != 0;
@@ -71,6 +75,25 @@ static void propose_sum(struct drafter *drafter, const struct function *function
                              a, limit, b, test->name, limit, a));
 }
 
+/* A count of what is left misleads its test once more has been taken from it than it had. */
+static void propose_borrow_checks(struct drafter *drafter, const struct function *function,
+                                  const struct node *count)
+{
+    AUTO_FREE char *name = node_operand(function, count);
+    AUTO(checks_free) checks_t checks = {0};
+    each_node(node, function, function->root)
+    {
+        if (count->type.kind != TYPE_UNSIGNED || !node_is(node, NODE_BINARY, "-=") ||
+            !node_reads(function, node_child(node, 0), name) || !node_statement(node))
+            continue;
+        AUTO_FREE char *taken = node_operand(function, node_child(node, 1));
+        if (taken)
+            vec_push(&checks, {function, node_statement(node), xformat("%s < %s", name, taken)});
+    }
+    if (checks.count)
+        drafts_add_checks(drafter, checks.items, checks.count);
+}
+
 void propose_comparison(struct drafter *drafter, const struct change *change)
 {
     const struct function *function = change->at.function;
@@ -83,8 +106,10 @@ void propose_comparison(struct drafter *drafter, const struct change *change)
             continue;
         }
         propose_sum(drafter, function, tests.items[i]);
-        for (int side = 0; side < 2; side++)
+        for (int side = 0; side < 2; side++) {
             propose_sign(drafter, function, tests.items[i], side);
+            propose_borrow_checks(drafter, function, node_child(tests.items[i], side));
+        }
     }
 }
 

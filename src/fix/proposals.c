@@ -185,6 +185,7 @@ static struct error *propose(struct drafter *drafter, const char *kind, const js
                  {"test-null", propose_null_check},
                  {"test-zero", propose_divisor_check},
                  {"test-bounds", propose_bounds_check},
+                 {"test-asserted", propose_refusal},
                  {"limit-depth", propose_depth_limit},
                  {"mend-test", propose_comparison},
                  {"widen", propose_wider_type},

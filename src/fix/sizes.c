@@ -137,10 +137,10 @@ static bool shares_stem(const char *pointer, const char *name)
     return strcasestr(name, stem);
 }
 
-/* Those that are named after the pointer, then those that are named as sizes, then the rest. */
+/* Those that are named after the pointer, then those that are named as sizes, or else the rest. */
 static void add_siblings(struct search *search)
 {
-    for (int wanted = 2; wanted >= 0; wanted--)
+    for (int wanted = 2; wanted >= 0 && !(!wanted && search->sizes->count); wanted--)
         vec_each (field, &search->siblings) {
             bool is_end = field->type.kind == TYPE_POINTER && sounds_like_end(field->name),
                  is_number = field->type.kind == TYPE_SIGNED || field->type.kind == TYPE_UNSIGNED,
@@ -153,7 +153,7 @@ static void add_siblings(struct search *search)
 }
 
 /* A length mostly follows its buffer among the parameters. */
-static void add_variables(struct search *search)
+static void add_variables(struct search *search, bool is_loose)
 {
     const struct function *function = search->function;
     each_node(node, function, function->root)
@@ -162,8 +162,9 @@ static void add_variables(struct search *search)
         if (node->kind != NODE_VARIABLE ||
             node_find_variable(function, node->name, search->statement) != node)
             continue;
-        if (node_is_integer(node) && node->parent == function->root &&
-            node_is(before, NODE_VARIABLE, search->pointer->name))
+        bool follows = node_is(before, NODE_VARIABLE, search->pointer->name);
+        if (node_is_integer(node) && node->parent == function->root && (follows || is_loose) &&
+            sounds_like_size(node->name))
             add(search, xstrdup(node->name), UNIT_UNKNOWN);
         else if (node->type.kind == TYPE_POINTER && sounds_like_end(node->name))
             add(search, xstrdup(node->name), UNIT_END);
@@ -186,6 +187,15 @@ static bool is_stepped(const struct function *function, const char *name)
     return false;
 }
 
+static bool is_kept_in(const struct node *call, const struct node *pointer)
+{
+    const struct node *parent = call->parent;
+    while (parent->kind == NODE_WRAPPER)
+        parent = parent->parent;
+    const struct node *target = node_assignment(parent).target;
+    return target && *target->name && !strcmp(target->name, pointer->name);
+}
+
 /* For a pointer that walks, each size of the object where it started gives an end. */
 static void add_ends(struct search *search, const struct node *start,
                      const struct position *allocation)
@@ -196,12 +206,13 @@ static void add_ends(struct search *search, const struct node *start,
         return;
     sizes_list(search->function, start, allocation, &sizes);
     vec_each (size, &sizes)
-        add(search,
-            size->unit == UNIT_END ? xstrdup(size->text)
-            : size->unit == UNIT_BYTES && start->type.element_size > 1
-                ? xformat("%s + %s / sizeof(*%s)", base, size->text, base)
-                : xformat("%s + %s", base, size->text),
-            UNIT_END);
+        if (start->type.element_size == search->pointer->type.element_size)
+            add(search,
+                size->unit == UNIT_END ? xstrdup(size->text)
+                : size->unit == UNIT_BYTES && start->type.element_size > 1
+                    ? xformat("%s + %s / sizeof(*%s)", base, size->text, base)
+                    : xformat("%s + %s", base, size->text),
+                UNIT_END);
 }
 
 void sizes_list(const struct function *function, const struct node *pointer,
@@ -227,10 +238,11 @@ void sizes_list(const struct function *function, const struct node *pointer,
         add_ends(&search, value, allocation);
     if (allocation->function && !walks)
         nodes_on_line(allocation, sizes_is_allocation, &calls);
-    if (calls.count)
+    if (calls.count && (pointer->type.kind == TYPE_ARRAY || is_kept_in(calls.items[0], pointer)))
         add_allocated(&search, allocation->function, calls.items[0]);
     add_siblings(&search);
-    add_variables(&search);
+    add_variables(&search, false);
+    add_variables(&search, true);
     fields_free(&search.siblings);
     free(search.owner);
 }

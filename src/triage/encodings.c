@@ -79,9 +79,9 @@ const struct encoding NORMS_ENCODING = {"norms", 2, sizeof(struct norms), code_n
                                         release_norms};
 const struct encoding REPAIR_ENCODING = {"repair", 3, sizeof(enum repair_result), code_repair};
 const struct encoding REACTION_ENCODING = {"reaction", 1, sizeof(enum reaction), code_reaction};
-const struct encoding GUARDS_ENCODING = {"guards", 2, sizeof(json_t *), code_document,
+const struct encoding GUARDS_ENCODING = {"guards", 3, sizeof(json_t *), code_document,
                                          release_document};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};
-const struct encoding EXPLANATION_ENCODING = {"explanation", 4, sizeof(json_t *), code_document,
+const struct encoding EXPLANATION_ENCODING = {"explanation", 5, sizeof(json_t *), code_document,
                                               release_document};
