@@ -1,4 +1,4 @@
-#include "ledger/verify.h"
+#include "verify/verify.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/plain_format.h"
@@ -38,7 +38,8 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
         {'o', "output", OPTION_TEXT, &folder, "DIR", "the same as giving DIR"},
         {0, "format", OPTION_TEXT, &format_name, "F", PLAIN_FORMAT_HELP},
         {0, "group", OPTION_LIST, &groups, "ID", "check only this group; may be repeated"},
-        {0, "bisect", OPTION_FLAG, &bisects, NULL, "exit with 125 if the build cannot be judged"},
+        {0, "bisect", OPTION_FLAG, &bisects, NULL,
+         "only replay; exit with 125 if that cannot judge"},
         {0, "build", OPTION_LIST, &builds, "NAME=PATH", BUILD_HELP},
         {0, "count-limits", OPTION_FLAG, &counts_limits, NULL, COUNT_LIMITS_HELP},
         {0},
@@ -47,8 +48,9 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
         "igor verify [OPTION...] [DIR] -- TARGET [ARG...]",
         "Replays the inputs stored in DIR (default: " DEFAULT_FOLDER
         ") on a new build, and says of\n"
-        "each group: fixed, partly fixed, still crashing or crashing differently. Exits\n"
-        "with 3 unless all are fixed or ignored. Nothing in DIR is changed.",
+        "each group: fixed, partly fixed, still crashing or crashing differently. A fix\n"
+        "is refused if it turns passing inputs away, leaks, or lets a nearby input through.\n"
+        "Exits with 3 unless all are fixed or ignored. Nothing in DIR is changed.",
         "  igor verify -- ./patched @@\n"
         "  igor verify --group 3fa9c1 -- ./patched @@\n"
         "  git bisect run sh -c 'make || exit 125; igor verify --bisect --group 3fa9c1 -- ./target "
@@ -77,8 +79,8 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     vec_each (group, &groups)
         TRY(verification_choose(&verification, *group));
     running_inherit(&running, verification.report.summary);
-    error = verify_run(&(struct verify_options){running.target, running.workers, builds}, store,
-                       &verification);
+    error = verify_run(&(struct verify_options){running.target, running.workers, builds, bisects},
+                       store, &verification);
     if (error)
         return bisects ? skip_build(error, status) : error;
     print(&verification, format);

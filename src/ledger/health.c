@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "explain/documents.h"
+#include "ledger/baseline.h"
 #include "ledger/used.h"
 #include "run/judge.h"
 #include "run/scout.h"
@@ -54,7 +55,7 @@ static json_int_t number(const json_t *object, const char *name)
     return json_integer_value(json_object_get(object, name));
 }
 
-struct error *health_record(struct store *store, struct runner *runner)
+static struct error *record_controls(struct store *store, struct runner *runner)
 {
     AUTO_JSON json_t *earlier = NULL;
     AUTO_VEC contents_t passing = {0};
@@ -81,6 +82,11 @@ struct error *health_record(struct store *store, struct runner *runner)
                                             ending.status, "blocks", (json_int_t)ending.blocks));
     }
     return store_set(store, "controls", controls);
+}
+
+struct error *health_record(struct store *store, struct runner *runner)
+{
+    return record_controls(store, runner) ?: baseline_record(store, runner);
 }
 
 static struct error *add_stored(struct store *store, uint64_t hash, const json_t *before,

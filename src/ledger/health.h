@@ -9,5 +9,6 @@
  * own words, if the build does not take them or gives up where earlier builds went on. */
 struct error *health_check(struct ledger *ledger, const struct findings *findings,
                            struct runner *runner);
-/* Records how some of the folder's passing inputs end on this build, for later checks. */
+/* Records how some of the folder's passing inputs end on this build, for later checks, and
+ * the baseline that a patch is held to. */
 struct error *health_record(struct store *store, struct runner *runner);

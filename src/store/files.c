@@ -284,3 +284,12 @@ struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *re
     return sql_read(store, "SELECT bytes FROM passing WHERE hash = ?", SQL_VALUES(SQL_INT(hash)),
                     sql_into_bytes, ret);
 }
+
+struct error *files_name_passing(struct store *store, uint64_t hash, bytes_t *ret)
+{
+    ret->count = 0;
+    return sql_read(store,
+                    "SELECT ifnull((SELECT path FROM origin WHERE hash = ?1),"
+                    " printf('passing input %016x', ?1))",
+                    SQL_VALUES(SQL_INT(hash)), sql_into_bytes, ret);
+}

@@ -66,3 +66,5 @@ struct error *files_demote_passing(struct store *store, uint64_t hash);
 /* Those that are admitted. */
 struct error *files_list_passing(struct store *store, contents_t *ret);
 struct error *files_read_passing(struct store *store, uint64_t hash, bytes_t *ret);
+/* Replaces `ret` with the path that it was found at, without a NUL. */
+struct error *files_name_passing(struct store *store, uint64_t hash, bytes_t *ret);

@@ -7,9 +7,10 @@
 struct verify_options {
     struct target_options target;
     uint64_t workers;
-    words_t builds; /* others beside the target, as NAME=PATH */
+    words_t builds;    /* others beside the target, as NAME=PATH */
+    bool only_replays; /* the stored inputs decide: see review.h for the rest */
 };
 
-/* Fills ret->fates, for the rows of ret->report, which was loaded from `store`. */
+/* Fills ret->fates and ret->reviews, for the rows of ret->report, which was loaded from `store`. */
 struct error *verify_run(const struct verify_options *options, struct store *store,
                          struct verification *ret);

@@ -1,4 +1,4 @@
-#include "ledger/verify.h"
+#include "verify/verify.h"
 
 #include "base/progress.h"
 #include "explain/documents.h"
@@ -6,11 +6,11 @@
 #include "ledger/health.h"
 #include "ledger/ids.h"
 #include "ledger/same_bug.h"
-#include "report/format.h"
 #include "run/judge.h"
 #include "run/workers.h"
 #include "store/files.h"
 #include "target/identity.h"
+#include "verify/review.h"
 
 enum { BUG_PASSES = 12 }; /* fresh runs, over all its inputs, before a steady bug is fixed */
 
@@ -72,12 +72,6 @@ static struct error *list_inputs(const struct ledger *ledger, struct verificatio
     return NULL;
 }
 
-static char *describe(const json_t *bug)
-{
-    AUTO_FREE char *kind = group_kind(bug), *place = group_place(bug);
-    return xformat("%s in %s", kind, place);
-}
-
 static struct error *compare(struct verifier *verifier, const struct verdict *verdict,
                              const struct judgement *judgement, struct fate *ret)
 {
@@ -101,10 +95,9 @@ static struct error *compare(struct verifier *verifier, const struct verdict *ve
     } else {
         AUTO_JSON json_t *after =
             same_bug_document(&judgement->crash, target->program, verifier->lines);
-        AUTO_JSON json_t *shown = document_bug(after, judgement->outcome, 1);
         bool is_same = before && same_bug(before, after, bug ? ledger_depth(bug) : 1);
         ret->result = is_same ? FATE_SAME : FATE_DIFFERENT;
-        ret->title = is_same ? NULL : describe(shown);
+        ret->title = is_same ? NULL : review_describe(after, judgement->outcome);
     }
     return NULL;
 }
@@ -208,5 +201,6 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
         TRY(workers_run(*workers, "verify", ret->fates.count, verify_content, &verifier));
         TRY(target_check_unchanged((*workers)->target));
     }
-    return NULL;
+    return options->only_replays ? NULL
+                                 : review_fixes(&verifier.ledger, &verifier.all_workers, ret);
 }

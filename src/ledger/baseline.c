@@ -1,0 +1,160 @@
+#include "ledger/baseline.h"
+
+#include "base/clock.h"
+#include "explain/documents.h"
+#include "ledger/reach.h"
+#include "run/judge.h"
+#include "store/files.h"
+#include "store/results.h"
+
+enum {
+    MOST_COST = 1024,   /* in short runs */
+    ALWAYS_KEPT = 32,   /* inputs; a later one must come to a site that few others did */
+    KEPT_FOR_SITE = 16, /* inputs */
+    MOST_LEAK_RUNS = 6, /* each takes a fresh process */
+};
+static const double MOST_SECONDS = 1; /* for a target that is slow outside its own code */
+
+struct recorder {
+    struct store *store;
+    struct runner *runner;
+    struct line_index index;
+    struct map sites; /* by source_line_key(): how many kept inputs ran it */
+    struct map leak_free_sites;
+    size_t leak_runs;
+    json_t *inputs;
+};
+
+static void recorder_free(struct recorder *recorder)
+{
+    line_index_free(&recorder->index);
+    map_free(&recorder->sites);
+    map_free(&recorder->leak_free_sites);
+    json_decref(recorder->inputs);
+}
+
+static int line_of(const json_t *frame)
+{
+    return (int)json_integer_value(json_object_get(frame, "line"));
+}
+
+static char *name_site(const char *function, int line)
+{
+    return xformat("%s:%d", function, line);
+}
+
+bool baseline_ran_line(const json_t *input, const json_t *frame)
+{
+    AUTO_FREE char *name = name_site(document_string(frame, "function"), line_of(frame));
+    return json_object_get(json_object_get(input, "sites"), name);
+}
+
+size_t baseline_count_lines(const json_t *input, const json_t *frame)
+{
+    return json_integer_value(
+        json_object_get(json_object_get(input, "lines"), document_string(frame, "function")));
+}
+
+/* Returns a hash of the sites. */
+static uint64_t add_bugs(struct recorder *recorder, const json_t *bugs)
+{
+    size_t index, depth;
+    const json_t *bug, *frame;
+    json_array_foreach (bugs, index, bug) {
+        line_index_add(&recorder->index, bug);
+        json_array_foreach (json_object_get(bug, "stack"), depth, frame)
+            map_add(&recorder->sites,
+                    hash_text(line_of(frame), document_string(frame, "function")));
+    }
+    uint64_t hash = 0;
+    map_each (site, &recorder->sites)
+        hash += site->key;
+    return hash;
+}
+
+/* Spends the few such runs on inputs that come to different sites. */
+static struct error *note_leaks(struct recorder *recorder, const bytes_t *bytes,
+                                const own_frames_t *lines, json_t *input)
+{
+    const struct target *target = runner_target(recorder->runner);
+    bool is_new = !recorder->leak_runs;
+    vec_each (line, lines)
+        is_new |= map_find(&recorder->sites, source_line_key(*line, 0)) &&
+                  map_add(&recorder->leak_free_sites, source_line_key(*line, 0));
+    if (!is_new || !(target->sanitizers & SANITIZER_LEAK) || recorder->leak_runs == MOST_LEAK_RUNS)
+        return NULL;
+    recorder->leak_runs++;
+    const struct run *run;
+    TRY(runner_run(recorder->runner,
+                   &(struct run_request){bytes, RUN_LEAKS, judge_first_timeout(target)}, &run));
+    if (run->outcome == OUTCOME_PASSED)
+        json_object_set_new(input, "is_leak_free", json_true());
+    return NULL;
+}
+
+/* Tells whether the input is worth keeping. */
+static bool describe_lines(struct recorder *recorder, const own_frames_t *lines, json_t *input)
+{
+    json_t *counts = json_object(), *sites = json_object();
+    bool is_wanted = json_array_size(recorder->inputs) < ALWAYS_KEPT;
+    vec_each (line, lines) {
+        const char *function = (*line)->function;
+        json_object_set_new(
+            counts, function,
+            json_integer(json_integer_value(json_object_get(counts, function)) + 1));
+        uint64_t *runners = map_find(&recorder->sites, source_line_key(*line, 0));
+        if (!runners)
+            continue;
+        AUTO_FREE char *name = name_site(function, (*line)->line);
+        json_object_set_new(sites, name, json_true());
+        is_wanted |= (*runners)++ < KEPT_FOR_SITE;
+    }
+    json_object_update_new(input, json_pack("{so so}", "lines", counts, "sites", sites));
+    return is_wanted;
+}
+
+static struct error *record_input(struct recorder *recorder, const struct content *content,
+                                  uint64_t *cost)
+{
+    AUTO_VEC bytes_t bytes = {0};
+    AUTO_VEC own_frames_t lines = {0};
+    AUTO(reach_free) struct reach reach = {0};
+    TRY(files_read_passing(recorder->store, content->hash, &bytes));
+    runner_set_input(recorder->runner, &bytes, content->suffix);
+    TRY(reach_trace(recorder->runner, &bytes, &reach));
+    *cost += reach.cost;
+    if (reach.outcome != OUTCOME_PASSED)
+        return NULL;
+    AUTO_JSON json_t *input = json_pack("{sI si sI}", "hash", (json_int_t)content->hash, "status",
+                                        reach.status, "blocks", (json_int_t)reach.blocks.count);
+    line_index_find(&recorder->index, &reach, &lines);
+    if (!describe_lines(recorder, &lines, input))
+        return NULL;
+    json_array_append(recorder->inputs, input);
+    return note_leaks(recorder, &bytes, &lines, input);
+}
+
+struct error *baseline_record(struct store *store, struct runner *runner)
+{
+    const struct target *target = runner_target(runner);
+    AUTO(recorder_free)
+    struct recorder recorder = {store, runner, {target->program}, .inputs = json_array()};
+    AUTO_JSON json_t *bugs = NULL;
+    AUTO_JSON json_t *earlier = NULL;
+    AUTO_VEC contents_t passing = {0};
+    TRY(results_list_bugs(store, BUGS_CURRENT, &bugs));
+    TRY(files_list_passing(store, &passing));
+    TRY(store_get(store, BASELINE_SETTING, &earlier));
+    uint64_t key = hash_number(target->identity, add_bugs(&recorder, bugs)), cost = 0;
+    vec_each (content, &passing)
+        key = hash_number(key, content->hash);
+    if (json_integer_value(json_object_get(earlier, "key")) == (json_int_t)key)
+        return NULL;
+    double deadline = clock_now() + MOST_SECONDS;
+    vec_each (content, &passing)
+        if (cost < MOST_COST && clock_now() < deadline)
+            TRY(record_input(&recorder, content, &cost));
+    AUTO_JSON json_t *baseline = json_pack("{sI si sO}", "key", (json_int_t)key, "sanitizers",
+                                           target->sanitizers, "inputs", recorder.inputs);
+    return store_set(store, BASELINE_SETTING, baseline);
+}

@@ -1,0 +1,255 @@
+/* A fuzzer's queue is full of malformed files, which a sound patch may refuse. So an input that is
+ * turned away proves nothing, but nearly all of those that came to one place do. */
+#include "verify/review.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "explain/documents.h"
+#include "explain/sources.h"
+#include "ledger/baseline.h"
+#include "target/process.h"
+
+enum { FEWEST_TURNED_AWAY = 2 };
+static const double NEARLY_ALL = 0.85;
+
+static json_int_t number(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
+struct error *controls_load(struct reviewer *reviewer)
+{
+    struct store *store = reviewer->ledger->store;
+    size_t index;
+    const json_t *input;
+    TRY(store_get(store, BASELINE_SETTING, &reviewer->baseline));
+    json_array_foreach (json_object_get(reviewer->baseline, "inputs"), index, input) {
+        vec_push(&reviewer->controls, {.before = input});
+        struct sample *sample = &vec_last(&reviewer->controls)->sample;
+        AUTO_VEC bytes_t path = {0};
+        TRY(files_read_passing(store, number(input, "hash"), &sample->bytes));
+        TRY(files_read_suffix(store, number(input, "hash"), sample->suffix));
+        TRY(files_name_passing(store, number(input, "hash"), &path));
+        sample->name = text_inert(path.items, path.count, TEXT_ONE_LINE);
+    }
+    return NULL;
+}
+
+struct control_runs {
+    struct reviewer *reviewer;
+    _Atomic unsigned timeouts;
+};
+
+static struct error *run_control(void *context, size_t index, struct runner *runner)
+{
+    enum { MOST_TIMEOUTS = 3 };
+    struct control_runs *runs = context;
+    struct control *control = &runs->reviewer->controls.items[index];
+    control->reach.outcome = OUTCOME_ERROR;
+    if (runs->timeouts >= MOST_TIMEOUTS)
+        return NULL;
+    runner_set_input(runner, &control->sample.bytes, control->sample.suffix);
+    TRY(reach_trace(runner, &control->sample.bytes, &control->reach));
+    runs->timeouts += control->reach.outcome == OUTCOME_TIMEOUT;
+    return NULL;
+}
+
+struct error *controls_run(struct reviewer *reviewer)
+{
+    return workers_run(reviewer->workers, NULL, reviewer->controls.count, run_control,
+                       &(struct control_runs){reviewer});
+}
+
+void controls_free(struct reviewer *reviewer)
+{
+    vec_each (control, &reviewer->controls) {
+        sample_free(&control->sample);
+        reach_free(&control->reach);
+        vec_free(&control->lines);
+    }
+    vec_free(&reviewer->controls);
+    json_decref(reviewer->baseline);
+}
+
+/* A sanitizer that the triage's build lacked may show what was always there. *ret is a sentence. */
+static struct error *find_failure(struct reviewer *reviewer, char **ret)
+{
+    unsigned sanitizers = number(reviewer->baseline, "sanitizers");
+    vec_each (control, &reviewer->controls) {
+        if (!outcome_is_finding(control->reach.outcome))
+            continue;
+        AUTO(judgement_free) struct judgement judgement = {0};
+        TRY(sample_judge(&control->sample, reviewer->workers->runners[0], &judgement));
+        if (!outcome_is_finding(judgement.outcome) || judgement.outcome == OUTCOME_FLAKY ||
+            (judgement.crash.sanitizer & ~sanitizers))
+            continue;
+        AUTO_JSON json_t *crash =
+            document_crash(&judgement.crash, reviewer->workers->target->program);
+        AUTO_FREE char *what = review_describe(crash, judgement.outcome);
+        *ret =
+            xformat("%s passed before the patch, and now fails: %s.", control->sample.name, what);
+        break;
+    }
+    return NULL;
+}
+
+/* One frame of a bug's stack, on the patched build. */
+struct site {
+    const struct target *target;
+    source_files_t *files;
+    const json_t *frame; /* NULL for the program as a whole */
+};
+
+enum statement { STATEMENT_UNKNOWN, STATEMENT_RAN, STATEMENT_SKIPPED };
+
+/* Lines move with every edit, so this goes by the text. A patch may have rewritten that. */
+static enum statement find_statement(const struct site *site, const struct control *control)
+{
+    const char *text = document_string(site->frame, "source"), *file = NULL;
+    vec_each (line, &control->lines) {
+        if (!(*line)->file ||
+            strcmp((*line)->function, document_string(site->frame, "function")) != 0)
+            continue;
+        file = (*line)->file;
+        AUTO_FREE char *ran = sources_line(site->files, file, (*line)->line);
+        if (ran && !strcmp(ran, text))
+            return STATEMENT_RAN;
+    }
+    if (!file || !*text)
+        return STATEMENT_UNKNOWN;
+    size_t size;
+    const char *source = sources_text(site->files, file, 1, &size);
+    AUTO_FREE char *path = sources_path(file);
+    return size && file_time(path) <= file_time(site->target->path) &&
+                   memmem(source, size, text, strlen(text))
+               ? STATEMENT_SKIPPED
+               : STATEMENT_UNKNOWN;
+}
+
+/* Another compiler gives other counts, so by themselves they must fall far. */
+static bool falls_short(const struct site *site, const struct control *control)
+{
+    json_int_t before = (json_int_t)baseline_count_lines(control->before, site->frame), now = 0,
+               lost_blocks =
+                   number(control->before, "blocks") - (json_int_t)control->reach.blocks.count;
+    vec_each (line, &control->lines)
+        now += !strcmp((*line)->function, document_string(site->frame, "function"));
+    if (!control->reach.blocks.count || (now >= before && lost_blocks <= 0))
+        return false;
+    enum statement statement = baseline_ran_line(control->before, site->frame)
+                                   ? find_statement(site, control)
+                                   : STATEMENT_UNKNOWN;
+    return statement == STATEMENT_UNKNOWN
+               ? 2 * now <= before && lost_blocks >= MAX((before - now) / 2, 2)
+               : statement == STATEMENT_SKIPPED;
+}
+
+static bool is_refused(const struct control *control)
+{
+    return !number(control->before, "status") && control->reach.status;
+}
+
+/* Whom a census counts. */
+enum company { AT_LINE, IN_FUNCTION, ANYWHERE };
+
+struct census {
+    size_t came, turned_away;
+    const struct control *example;
+};
+
+static struct census take_census(const struct reviewer *reviewer, const struct site *site,
+                                 enum company company)
+{
+    struct census census = {0};
+    bool some_succeeded = false;
+    vec_each (control, &reviewer->controls)
+        some_succeeded |= !number(control->before, "status");
+    vec_each (control, &reviewer->controls) {
+        if (control->reach.outcome != OUTCOME_PASSED ||
+            (some_succeeded && number(control->before, "status")) ||
+            (company == AT_LINE && !baseline_ran_line(control->before, site->frame)) ||
+            (company == IN_FUNCTION && !baseline_count_lines(control->before, site->frame)))
+            continue;
+        census.came++;
+        if (!is_refused(control) && (company == ANYWHERE || !falls_short(site, control)))
+            continue;
+        census.turned_away++;
+        census.example = census.example ?: control;
+        control->is_turned_away = true;
+    }
+    return census;
+}
+
+static void object(struct review *review, const struct census *census, const char *which)
+{
+    const struct control *example = census->example;
+    AUTO_FREE char *status = process_describe_status(example->reach.status),
+                   *how = is_refused(example)
+                              ? xformat("ended with exit status 0, and now ends with %s", status)
+                              : xstrdup("now stops short of that code");
+    review_object(review, OBJECTION_REJECTS_VALID,
+                  "The patch turns away %zu of the %zu passing inputs%s: %s, for one, %s.",
+                  census->turned_away, census->came, which, example->sample.name, how);
+}
+
+static void check_frame(const struct reviewer *reviewer, const struct site *site,
+                        struct review *review)
+{
+    for (enum company company = AT_LINE; company <= IN_FUNCTION; company++) {
+        struct census census = take_census(reviewer, site, company);
+        if (census.turned_away < FEWEST_TURNED_AWAY ||
+            (double)census.turned_away < NEARLY_ALL * (double)census.came)
+            continue;
+        AUTO_FREE char *function = document_short_name(document_string(site->frame, "function")),
+                       *which = company == IN_FUNCTION
+                                    ? xformat(" that ran %s", function)
+                                    : xformat(" that ran %s:%d in %s",
+                                              path_name(document_string(site->frame, "file")),
+                                              (int)number(site->frame, "line"), function);
+        object(review, &census, which);
+    }
+}
+
+static void check_bug(const struct reviewer *reviewer, struct site site, const struct cured *cured)
+{
+    struct census everywhere = take_census(reviewer, &site, ANYWHERE);
+    const json_t *stack = json_object_get(cured->bug, "stack");
+    size_t depth;
+    json_array_foreach (stack, depth, site.frame)
+        if (number(site.frame, "line"))
+            check_frame(reviewer, &site, cured->review);
+    if (everywhere.turned_away >= FEWEST_TURNED_AWAY &&
+        2 * everywhere.turned_away > everywhere.came)
+        object(cured->review, &everywhere, "");
+    site.frame = json_array_get(stack, 0);
+    struct census there = take_census(reviewer, &site, AT_LINE);
+    AUTO_FREE char *refusals =
+        there.turned_away ? xformat(", %zu now turned away", there.turned_away) : xstrdup("");
+    review_tried(cured->review, "%zu passing input%s (%zu had run the failing line%s)",
+                 reviewer->controls.count, text_plural(reviewer->controls.count), there.came,
+                 refusals);
+}
+
+struct error *check_valid_inputs(struct reviewer *reviewer, const cured_list_t *all)
+{
+    const struct target *target = reviewer->workers->target;
+    AUTO(line_index_free) struct line_index index = {target->program};
+    AUTO(source_files_free) source_files_t files = {0};
+    AUTO_FREE char *failure = NULL;
+    vec_each (cured, all)
+        line_index_add(&index, cured->bug);
+    vec_each (control, &reviewer->controls)
+        line_index_find(&index, &control->reach, &control->lines);
+    TRY(find_failure(reviewer, &failure));
+    vec_each (cured, all) {
+        if (failure)
+            review_object(cured->review, OBJECTION_FAILS_OTHERWISE, "%s", failure);
+        if (reviewer->controls.count)
+            check_bug(reviewer, (struct site){target, &files}, cured);
+        else
+            review_skipped(cured->review, reviewer->baseline
+                                              ? "passing inputs, since the triage had none"
+                                              : "passing inputs, until a new triage records them");
+    }
+    return NULL;
+}
