@@ -16,4 +16,4 @@ typedef struct error *command(int argc, char **argv, enum exit_status *status);
 
 command command_triage, command_report, command_show, command_verify, command_group, command_merge;
 command command_debug, command_export, command_reduce, command_trace, command_cluster,
-    command_score;
+    command_score, command_fix;

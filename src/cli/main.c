@@ -17,6 +17,7 @@ static const struct {
     {"show", command_show, "show one bug in full"},
     {"debug", command_debug, "open a debugger on a bug's reproducer"},
     {"verify", command_verify, "replay the inputs on a new build, and say what is fixed"},
+    {"fix", command_fix, "propose a patch for each bug, and test it"},
     {"export", command_export, "write each bug's reproducer into a folder"},
     {"group", command_group, "merge, split or ignore groups"},
     {"merge", command_merge, "join the shards of a triage"},

@@ -9,6 +9,7 @@
 #include "ledger/folder.h"
 #include "ledger/ids.h"
 #include "ledger/ledger.h"
+#include "report/patches.h"
 #include "store/files.h"
 
 #include <inttypes.h>
@@ -82,6 +83,18 @@ static void withdraw_evidence(json_t *group)
                   "its inputs were chosen with 'igor group'; the next triage examines them"));
 }
 
+/* Into the first. */
+static struct error *merge(struct decision *decision, const struct map *ids)
+{
+    vec_each (verdict, &decision->ledger.verdicts)
+        if (map_find(ids, id_number(verdict->bug)))
+            TRY(pin(decision, verdict, ids->entries[0].key));
+    vec_each (bug, &decision->ledger.bugs)
+        if (id_number(bug->id) != ids->entries[0].key && map_find(ids, id_number(bug->id)))
+            TRY(ledger_retire(&decision->ledger, bug, id_from_number(ids->entries[0].key)));
+    return NULL;
+}
+
 struct error *decide_merge(const char *folder, char *const *groups, size_t count)
 {
     AUTO(decision_free) struct decision decision = {0};
@@ -96,12 +109,7 @@ struct error *decide_merge(const char *folder, char *const *groups, size_t count
     }
     if (ids.count < 2)
         return error_usage("merging takes two or more different groups");
-    vec_each (verdict, &decision.ledger.verdicts)
-        if (map_find(&ids, id_number(verdict->bug)))
-            TRY(pin(&decision, verdict, ids.entries[0].key));
-    vec_each (bug, &decision.ledger.bugs)
-        if (id_number(bug->id) != ids.entries[0].key && map_find(&ids, id_number(bug->id)))
-            TRY(ledger_retire(&decision.ledger, bug, id_from_number(ids.entries[0].key)));
+    TRY(merge(&decision, &ids));
     TRY(finish(&decision, true));
     printf("merged %zu groups into %s\n", ids.count, id_from_number(ids.entries[0].key).text);
     return NULL;
@@ -253,4 +261,64 @@ struct error *decide_ignore(const char *folder, char *const *groups, size_t coun
     printf("%zu group%s %s\n", count, count == 1 ? " is" : "s are",
            is_ignored ? "now ignored" : "no longer ignored");
     return NULL;
+}
+
+/* Whether a group has inputs, and only the triage has put them there. */
+static bool is_undecided(const struct decision *decision, uint64_t id)
+{
+    size_t inputs = 0, pinned = 0;
+    vec_each (verdict, &decision->ledger.verdicts) {
+        inputs += id_number(verdict->bug) == id;
+        pinned += id_number(verdict->bug) == id && *verdict->pinned.text;
+    }
+    return inputs && !pinned;
+}
+
+/* `joined` gains the ids that retire. */
+static struct error *join_cured(struct decision *decision, const char *id, const json_t *cures,
+                                json_t *joined)
+{
+    AUTO(map_free) struct map ids = {0};
+    size_t index;
+    json_t *other;
+    map_add(&ids, strtoull(id, NULL, 16));
+    if (!is_undecided(decision, ids.entries[0].key))
+        return NULL;
+    json_array_foreach (cures, index, other) {
+        uint64_t number = strtoull(json_string_value(other), NULL, 16);
+        if (!is_undecided(decision, number))
+            continue;
+        map_add(&ids, number);
+        json_array_append(joined, other);
+        printf("%s joins %s: one change at one place cures both.\n", json_string_value(other), id);
+    }
+    return ids.count > 1 ? merge(decision, &ids) : NULL;
+}
+
+struct error *decide_patches(const char *folder, json_t *patches)
+{
+    AUTO(decision_free) struct decision decision = {0};
+    AUTO_JSON json_t *records = NULL;
+    TRY(begin(&decision, folder));
+    TRY(store_get(decision.store, PATCHES_SETTING, &records));
+    records = records ?: json_object();
+    bool has_regrouped = false;
+    const char *id;
+    json_t *patch;
+    json_object_foreach (patches, id, patch) {
+        json_t *joined =
+            json_incref(json_object_get(json_object_get(records, id), "joined")) ?: json_array();
+        size_t before = json_array_size(joined);
+        json_object_set_new(records, id,
+                            json_pack("{so sO sO? sO so}", "path",
+                                      json_sprintf("patches/%s.patch", id), "summary",
+                                      json_object_get(patch, "summary"), "tried",
+                                      json_object_get(patch, "tried"), "cures",
+                                      json_object_get(patch, "cures"), "joined", joined));
+        if (json_is_true(json_object_get(patch, "is_one_change")))
+            TRY(join_cured(&decision, id, json_object_get(patch, "cures"), joined));
+        has_regrouped |= json_array_size(joined) > before;
+    }
+    TRY(store_set(decision.store, PATCHES_SETTING, records));
+    return finish(&decision, has_regrouped);
 }

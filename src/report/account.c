@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "report/format.h"
+#include "report/patches.h"
 
 #include <ctype.h>
 
@@ -48,18 +49,21 @@ static json_t *describe_guard(const json_t *guard)
     return json_pack("{ss ss}", "text", whole, "code", document_string(guard, "condition"));
 }
 
-static json_t *list_tests(const json_t *group)
+static json_t *list_tests(const struct report *report, const json_t *group)
 {
     const json_t *evidence = json_object_get(group, "evidence"),
                  *guard = json_object_get(group, "guard"),
                  *confirmed = json_object_get(json_object_get(group, "reproducer"), "confirmed");
     const char *advice = document_string(json_object_get(group, "diagnosis"), "advice");
     json_t *tests = json_array(), *trial = sentence_of(document_string(evidence, "trial"));
+    AUTO_FREE char *patch = patches_describe(report, group);
+    if (patch)
+        json_array_append_new(tests, json_pack("{so}", "text", document_text(patch)));
     if (trial)
         json_array_append_new(tests, json_pack("{so}", "text", trial));
     if (json_is_object(json_object_get(guard, "frame")))
         json_array_append_new(tests, describe_guard(guard));
-    else if (*advice)
+    else if (*advice && !patch)
         json_array_append_new(
             tests,
             json_pack("{so}", "text",
@@ -127,7 +131,7 @@ static json_t *list_nearest(const struct report *report, const json_t *evidence)
 json_t *account_of(const struct report *report, const json_t *group)
 {
     const json_t *evidence = json_object_get(group, "evidence");
-    return json_pack("{so so* so so}", "tested", list_tests(group), "confidence",
+    return json_pack("{so so* so so}", "tested", list_tests(report, group), "confidence",
                      describe_confidence(group), "why", list_reasons(evidence), "nearest",
                      list_nearest(report, evidence));
 }

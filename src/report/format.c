@@ -128,6 +128,7 @@ json_t *group_with_paths(const struct report *report, const json_t *group)
     join_member(report, reproducer, "path");
     join_member(report, reproducer, "original");
     join_member(report, reproducer, "report");
+    join_member(report, json_object_get(copy, "patch"), "path");
     if (!json_is_array(json_object_get(copy, "aliases")))
         json_object_set_new(copy, "aliases", json_array());
     return copy;

@@ -88,19 +88,22 @@ static void put_line(FILE *out, const char *markup, const char *text)
 /* Writes the preformatted lines from `first` on, and returns the last of them. */
 static struct line *put_code_block(FILE *out, struct line *first, const struct line *end)
 {
-    size_t fence = MIN_FENCE;
+    bytes_t lines = {0};
     struct line *after = first;
-    for (; after < end && after->kind >= LINE_CODE; after++) {
-        size_t backticks = longest_backticks(after->text);
-        fence = MAX(fence, backticks + 1);
-    }
+    for (; after < end && after->kind >= LINE_CODE; after++)
+        text_append(&lines, "%s\n", after->text);
+    AUTO_FREE char *text = text_finish(&lines);
+    markdown_put_code(out, "text", text);
+    return after - 1;
+}
+
+void markdown_put_code(FILE *out, const char *language, const char *text)
+{
+    size_t backticks = longest_backticks(text), fence = MAX(MIN_FENCE, backticks + 1);
     put_backticks(out, fence);
-    fputs("text\n", out);
-    for (const struct line *line = first; line < after; line++)
-        fprintf(out, "%s\n", line->text);
+    fprintf(out, "%s\n%s%s", language, text, *text && strchr(text, 0)[-1] != '\n' ? "\n" : "");
     put_backticks(out, fence);
     fputc('\n', out);
-    return after - 1;
 }
 
 static bool is_item(enum line_kind kind)

@@ -4,6 +4,7 @@
 #include "explain/sources.h"
 #include "report/command.h"
 #include "report/format.h"
+#include "report/patches.h"
 
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct error *report_load(struct store *store, const char *folder, struct report
     TRY(results_list_bugs(store, BUGS_FIXED, &ret->fixed));
     TRY(results_list_bugs(store, BUGS_UNPROVEN, &ret->unproven));
     TRY(results_list_rows(store, &ret->rows));
+    TRY(patches_attach(store, ret));
     TRY(store_commit(store));
     if (!ret->summary)
         return error_create("%s has no groups yet: its triage has not finished its replay. If that "

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/file.h"
 #include "report/format.h"
+#include "report/patches.h"
 
 enum column { GROUP, INPUTS, KIND, PLACE, REPRODUCER, MARKS, COLUMN_COUNT };
 enum { ERRORS_SHOWN = 5, MAX_WIDTH = 64 /* a longer cell shifts only its own row */ };
@@ -77,12 +78,12 @@ static void print_table(FILE *out, const struct report *report, const json_t *bu
     fputc('\n', out);
 }
 
-static void print_diagnoses(FILE *out, const json_t *groups)
+static void print_diagnoses(FILE *out, const struct report *report)
 {
     enum { INDENT = 2 };
     size_t index;
     const json_t *group;
-    json_array_foreach (groups, index, group) {
+    json_array_foreach (report->groups, index, group) {
         AUTO_FREE char *text =
             text_line(document_string(json_object_get(group, "diagnosis"), "text"));
         if (!*text || member_flag(group, "ignored"))
@@ -90,6 +91,9 @@ static void print_diagnoses(FILE *out, const json_t *groups)
         styled_print(out, STYLE_CYAN, "%s", document_string(group, "id"));
         styled_line(out, STYLE_BOLD, "  %s", document_string(group, "title"));
         format_wrapped(out, fprintf(out, "%*s", INDENT, ""), text);
+        AUTO_FREE char *patch = patches_describe(report, group), *inert = text_line(patch ?: "");
+        if (patch)
+            format_wrapped(out, fprintf(out, "%*s", INDENT, ""), inert);
         fputc('\n', out);
     }
 }
@@ -142,7 +146,7 @@ void report_text(FILE *out, const struct report *report)
     AUTO_JSON json_t *bugs = format_all_bugs(report);
     if (json_array_size(bugs))
         print_table(out, report, bugs);
-    print_diagnoses(out, report->groups);
+    print_diagnoses(out, report);
     AUTO_FREE char *total = format_total(report), *news = format_news(report);
     styled_line(out, STYLE_BOLD, "%s", total);
     if (*news)

@@ -1,6 +1,6 @@
 #include "target/landlock.h"
 
-#include "base/memory.h"
+#include "base/file.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>
@@ -71,6 +71,12 @@ static bool allow(int ruleset, const char *const *paths, uint64_t handled)
     return is_allowed;
 }
 
+static bool restrict_self(int ruleset)
+{
+    return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+           !syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
+
 bool landlock_enter(int version, const char *const *writable)
 {
     uint64_t files = CHANGE | REFER | (version >= WITH_TRUNCATE ? TRUNCATE : 0) |
@@ -82,6 +88,33 @@ bool landlock_enter(int version, const char *const *writable)
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     return ruleset >= 0 &&
            (!writable || (allow(ruleset, writable, files) && allow(ruleset, devices, files))) &&
-           !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-           !syscall(SYS_landlock_restrict_self, ruleset, 0);
+           restrict_self(ruleset);
+}
+
+/* A link is passed over: where it leads is allowed by that place's own name, or not at all. */
+static void allow_siblings(int ruleset, const char *path, uint64_t handled)
+{
+    AUTO_FREE char *parent = xmemdup(path, path_name(path) - path);
+    AUTO(strings_free) strings_t names = {0};
+    error_destroy(folder_list(parent, &names));
+    vec_each (name, &names) {
+        AUTO_FREE char *sibling = path_join(parent, *name);
+        if (strcmp(sibling, path) != 0 && !path_is_link(sibling))
+            allow(ruleset, (const char *[]){sibling, NULL}, handled);
+    }
+}
+
+bool landlock_protect(int version, const char *folder, const char *exception)
+{
+    if (!version)
+        return true;
+    struct ruleset handled = {CHANGE | REFER | (version >= WITH_TRUNCATE ? TRUNCATE : 0)};
+    int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (ruleset < 0)
+        return false;
+    AUTO_FREE char *path = xstrdup(folder);
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
+        allow_siblings(ruleset, path, handled.files);
+    return allow(ruleset, (const char *[]){exception, NULL}, handled.files) &&
+           restrict_self(ruleset);
 }

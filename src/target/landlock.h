@@ -14,3 +14,8 @@ bool landlock_allows(const char *device);
  * that do not exist are passed over. If it is NULL itself, files are not restricted. Sets errno if
  * it fails. */
 bool landlock_enter(int version, const char *const *writable);
+/* The same, but all that it forbids is to change `folder`, which is absolute and without links,
+ * apart from `exception` in it. Landlock can only allow, so it allows all that lies beside the way
+ * to the folder. The folders on that way can thus gain and lose no entry. Not for use after
+ * vfork(). */
+bool landlock_protect(int version, const char *folder, const char *exception);
