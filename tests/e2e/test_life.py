@@ -93,7 +93,7 @@ def test_a_second_bug_in_a_fixed_ones_place_is_new(build, is_triaged_between, is
     if is_ignored:
         igor("group", "ignore", first["id"])
     install(build("gcc -g -DFIXED life/second.c"))
-    igor("verify", "--", "./life", "@@")
+    igor("verify", "--bisect", "--", "./life", "@@")
     if is_triaged_between:
         triage(*GATE)
     write_cases("in", "1 2147483648")
