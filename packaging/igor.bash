@@ -43,12 +43,12 @@ _igor() {
     *,--method,*) _igor_offer root-cause igor site coverage stack:full ;;
     verify,--group,*) _igor_offer "$(_igor_groups)" ;;
     debug,--debugger,*) _igor_offer gdb lldb ;;
-    *,-o,* | *,--output,*) ;;
+    *,-o,* | *,--output,* | fix,--source,* | fix,--build,* | fix,--with,*) ;;
     *,*,-*)
         _igor_offer "$("$igor" "$command" --help 2>/dev/null |
             sed -nE 's/^  (-., |    )(--[a-z_-]+) .*/\2/p')"
         ;;
-    show,* | debug,*) _igor_offer "$(_igor_groups)" ;;
+    show,* | debug,* | fix,*) _igor_offer "$(_igor_groups)" ;;
     group,*) _igor_group_operand ;;
     esac
 }

@@ -46,6 +46,7 @@ requirements:
     - zstd
   run:
     - libopenblas * openmp_*
+    - diffutils
   ignore_run_exports:
     from_package: [bzip2, liblzma-devel, zlib, zstd]
 

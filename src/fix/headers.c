@@ -18,7 +18,8 @@ PRINTF_LIKE(3) static void add(bytes_t *header, const char *lead, const char *fo
     va_end(list);
     int indent = (int)strlen(lead);
     for (const char *text = inert; *text; lead = "") {
-        const char *space = strlen(text) > WIDTH ? memrchr(text, ' ', WIDTH) : NULL;
+        size_t room = WIDTH - indent;
+        const char *space = strlen(text) > room ? memrchr(text, ' ', room) : NULL;
         size_t length = space ? (size_t)(space - text) : strlen(text);
         text_append(header, "# %*s%.*s\n", indent, lead, (int)length, text);
         text += length + (space != NULL);
@@ -62,8 +63,9 @@ char *header_of_all(const json_t *bugs, const json_t *patches)
             document_string(json_object_get(patches, id), "summary"));
     }
     add_gap(&header);
-    add(&header, "Tested: ", "these build together, and 'igor verify' accepts that build for each "
-                             "of the bugs.");
+    add(&header, "Tested: ",
+        "these build together, and 'igor verify' accepts that build for each "
+        "of the bugs.");
     add_gap(&header);
     add(&header, "", "This is a tested proposal from igor " IGOR_VERSION ". " CAVEAT);
     vec_push(&header, '\n');

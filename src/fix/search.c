@@ -14,7 +14,7 @@ void search_free(struct search *search)
 struct error *search_try(struct search *search, struct trials *trials, const json_t *bug,
                          const struct patch *patch, const char *summary, json_t **ret_verdict)
 {
-    progress_say("%s: trying %s", document_string(bug, "id"), summary);
+    progress_say("%s: testing: %s", document_string(bug, "id"), summary);
     TRY(trial_judge_one(trials, patch, bug, ret_verdict));
     if (member_flag(*ret_verdict, "accepted"))
         search->found =
@@ -62,6 +62,7 @@ struct error *search_proposals(struct search *search, struct trials *trials, con
     vec_each (note, &notes)
         vec_push(&search->failures, xstrdup(*note));
     if (!search->failures.count)
-        vec_push(&search->failures, xstrdup("its diagnosis calls for no change that igor can make"));
+        vec_push(&search->failures,
+                 xstrdup("its diagnosis calls for no change that igor can make"));
     return NULL;
 }

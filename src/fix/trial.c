@@ -36,17 +36,35 @@ static json_t *describe_failed_build(const char *failure)
                      inert);
 }
 
-static json_t *read_verdict(const struct trials *trials, const json_t *group)
+/* An input that verify has found would go with the scratch folder, so it moves beside the patches.
+ * The caller frees *ret, the reason with the new path. */
+static struct error *keep_found_input(const struct trials *trials, const json_t *group, char **ret)
+{
+    const char *saved = document_string(group, "saved"), *reason = document_string(group, "reason"),
+               *mention = *saved ? strstr(reason, saved) : NULL;
+    if (!mention) {
+        *ret = xstrdup(*reason ? reason : document_string(group, "status"));
+        return NULL;
+    }
+    AUTO_VEC bytes_t input = {0};
+    TRY(file_read(saved, SIZE_MAX, &input));
+    AUTO_FREE char *path = xformat(
+        "%s/patches/%s-%08" PRIx32 "%s", trials->workshop.tree.output, document_string(group, "id"),
+        (uint32_t)hash_bytes(0, input.items, input.count), strchr(path_name(saved), '.') ?: "");
+    *ret = xformat("%.*s%s%s", (int)(mention - reason), reason, path, mention + strlen(saved));
+    return path_is_taken(path) ? NULL : file_write(path, input.items, input.count);
+}
+
+static json_t *read_verdict(const struct trials *trials, const json_t *group, const char *given)
 {
     const char *status = document_string(group, "status");
     bool is_shown = member_count(group, "same") || !strcmp(status, "still failing");
     AUTO_FREE char *reason =
-        xformat("%s%s", json_string_value(json_object_get(group, "reason")) ?: status,
+        xformat("%s%s", given,
                 is_shown && trials->workshop.was_idle && trials->workshop.tree.applied.edits.count
                     ? "; the build wrote no file, so it may not know of the changed one"
                     : "");
-    return json_pack("{sb sb ss so sO*}", "accepted",
-                     member_flag(group, "accepted"), "shown",
+    return json_pack("{sb sb ss so sO*}", "accepted", member_flag(group, "accepted"), "shown",
                      is_shown, "objection", document_string(group, "objection"), "reason",
                      document_text(reason), "tried", json_object_get(group, "tried"));
 }
@@ -57,6 +75,8 @@ static words_t list_arguments(const struct trials *trials, const json_t *bugs)
     words_t words = {0};
     vec_append(&words, start, COUNT_OF(start));
     vec_append(&words, trials->verify_options->items, trials->verify_options->count);
+    if (!trials->workshop.tree.applied.edits.count)
+        vec_push(&words, "--bisect"); /* only the replay is of use */
     for (size_t i = 0; i < json_array_size(bugs); i++) {
         vec_push(&words, "--group");
         vec_push(&words, document_string(json_array_get(bugs, i), "id"));
@@ -81,20 +101,26 @@ static struct error *verify(struct trials *trials, const json_t *bugs, json_t *r
 {
     struct workshop *workshop = &trials->workshop;
     AUTO_VEC words_t arguments = list_arguments(trials, bugs);
-    AUTO_FREE char *output = path_join(workshop->janitor->scratch, "verdicts");
-    const struct job job = {arguments.items, workshop->tree.root, .output = output};
+    AUTO_FREE char *output = path_join(workshop->janitor->scratch, "verdicts"),
+                   *tmpdir = xformat("TMPDIR=%s", workshop->janitor->scratch);
+    const struct job job = {arguments.items, workshop->tree.root, .output = output,
+                            .variables = (const char *[]){tmpdir, NULL}};
     AUTO(job_result_free) struct job_result result = {0};
     TRY(job_run(workshop->janitor, &job, &result));
     AUTO_JSON json_t *answer = json_load_file(output, 0, NULL);
     const char *message = answer ? "verify has no input of it" : last_message(result.errors);
     if (!answer && !workshop->tree.applied.edits.count)
         return error_create("cannot verify the unpatched build: %s", message);
-    give_all(bugs, json_pack("{ss so}", "objection", "unverified", "reason", document_text(message)),
+    give_all(bugs,
+             json_pack("{ss so}", "objection", "unverified", "reason", document_text(message)),
              ret);
     size_t index;
     const json_t *group;
-    json_array_foreach (json_object_get(answer, "groups"), index, group)
-        json_object_set_new(ret, document_string(group, "id"), read_verdict(trials, group));
+    json_array_foreach (json_object_get(answer, "groups"), index, group) {
+        AUTO_FREE char *reason = NULL;
+        TRY(keep_found_input(trials, group, &reason));
+        json_object_set_new(ret, document_string(group, "id"), read_verdict(trials, group, reason));
+    }
     return NULL;
 }
 

@@ -27,6 +27,13 @@ static struct error *print_brief(FILE *out, void *context)
           "above may lead to the original, which cannot be changed. This builds it:\n\n",
           out);
     markdown_put_code(out, "sh", workshop->options.build);
+    AUTO_VEC words_t words = {0};
+    vec_append(&words, workshop->target.items, workshop->target.count);
+    vec_push(&words, NULL);
+    AUTO_FREE char *command = text_shell_command((char *const *)words.items);
+    fprintf(out, "\nThis runs that build, with the input %s:\n\n",
+            strstr(command, "@@") ? "in place of `@@`" : "as in the command above");
+    markdown_put_code(out, "sh", command);
     if (brief->feedback.count)
         fwrite(brief->feedback.items, 1, brief->feedback.count, out);
     return NULL;
@@ -38,7 +45,8 @@ static bool is_users_text(const struct workshop *workshop, const char *file)
     const struct tree *tree = &workshop->tree;
     if (strings_contain(&tree->texts, file))
         return !workshop_is_product(workshop, file);
-    AUTO_FREE char *folder = xformat("%s/%.*s", tree->originals, (int)(path_name(file) - file), file),
+    AUTO_FREE char *folder =
+                       xformat("%s/%.*s", tree->originals, (int)(path_name(file) - file), file),
                    *users = path_join(tree->source, file);
     return path_is_source(file) && folder_exists(folder) && !path_is_taken(users) &&
            !workshop_is_product(workshop, file);

@@ -278,9 +278,10 @@ static bool is_undecided(const struct decision *decision, uint64_t id)
 static struct error *join_cured(struct decision *decision, const char *id, const json_t *cures,
                                 json_t *joined)
 {
+    static const char basis[] = "one patch cured every input";
     AUTO(map_free) struct map ids = {0};
     size_t index;
-    json_t *other;
+    json_t *other, *group;
     map_add(&ids, strtoull(id, NULL, 16));
     if (!is_undecided(decision, ids.entries[0].key))
         return NULL;
@@ -292,7 +293,13 @@ static struct error *join_cured(struct decision *decision, const char *id, const
         json_array_append(joined, other);
         printf("%s joins %s: one change at one place cures both.\n", json_string_value(other), id);
     }
-    return ids.count > 1 ? merge(decision, &ids) : NULL;
+    if (ids.count == 1)
+        return NULL;
+    TRY(report_find_group(&decision->report, id, &group));
+    json_object_update_new(json_object_get(group, "evidence"),
+                           json_pack("{ss ss ss sn s[]}", "confidence", "high", "reason", basis,
+                                     "basis", basis, "trial", "shared"));
+    return merge(decision, &ids);
 }
 
 struct error *decide_patches(const char *folder, json_t *patches)
@@ -309,12 +316,11 @@ struct error *decide_patches(const char *folder, json_t *patches)
         json_t *joined =
             json_incref(json_object_get(json_object_get(records, id), "joined")) ?: json_array();
         size_t before = json_array_size(joined);
-        json_object_set_new(records, id,
-                            json_pack("{so sO sO? sO so}", "path",
-                                      json_sprintf("patches/%s.patch", id), "summary",
-                                      json_object_get(patch, "summary"), "tried",
-                                      json_object_get(patch, "tried"), "cures",
-                                      json_object_get(patch, "cures"), "joined", joined));
+        json_object_set_new(
+            records, id,
+            json_pack("{so sO sO? sO so}", "path", json_sprintf("patches/%s.patch", id), "summary",
+                      json_object_get(patch, "summary"), "tried", json_object_get(patch, "tried"),
+                      "cures", json_object_get(patch, "cures"), "joined", joined));
         if (json_is_true(json_object_get(patch, "is_one_change")))
             TRY(join_cured(&decision, id, json_object_get(patch, "cures"), joined));
         has_regrouped |= json_array_size(joined) > before;

@@ -99,9 +99,13 @@ static json_t *describe_confidence(const json_t *group)
     return json_sprintf("Confidence is %s%s%s.", level, *reason ? ": " : "", reason);
 }
 
-static json_t *list_reasons(const json_t *evidence)
+static json_t *list_reasons(const json_t *group)
 {
+    const json_t *evidence = json_object_get(group, "evidence");
     json_t *reasons = json_array();
+    AUTO_FREE char *join = patches_explain_join(group);
+    if (join)
+        json_array_append_new(reasons, json_string(join));
     size_t index;
     const json_t *clause;
     json_array_foreach (json_object_get(evidence, "shared"), index, clause)
@@ -132,6 +136,6 @@ json_t *account_of(const struct report *report, const json_t *group)
 {
     const json_t *evidence = json_object_get(group, "evidence");
     return json_pack("{so so* so so}", "tested", list_tests(report, group), "confidence",
-                     describe_confidence(group), "why", list_reasons(evidence), "nearest",
+                     describe_confidence(group), "why", list_reasons(group), "nearest",
                      list_nearest(report, evidence));
 }

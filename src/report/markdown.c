@@ -111,12 +111,13 @@ static bool is_item(enum line_kind kind)
     return kind == LINE_FACT || kind == LINE_POINT;
 }
 
-static void put_group(FILE *out, const struct report *report, const json_t *group)
+/* Takes `taken`. */
+static void put_group(FILE *out, const json_t *group, outline_t taken)
 {
     AUTO_FREE char *title =
         xformat("%s: %s", document_string(group, "id"), document_string(group, "title"));
     put_line(out, "## ", title);
-    AUTO(outline_free) outline_t outline = outline_of(report, group);
+    AUTO(outline_free) outline_t outline = taken;
     vec_each (line, &outline) {
         if (line == outline.items || !is_item(line->kind) || !is_item(line[-1].kind))
             fputc('\n', out);
@@ -142,7 +143,7 @@ static void put_warning(FILE *out, const struct report *report)
 
 void report_show_markdown(FILE *out, const struct report *report, const json_t *group)
 {
-    put_group(out, report, group);
+    put_group(out, group, outline_brief(report, group));
     put_warning(out, report);
 }
 
@@ -197,7 +198,7 @@ void report_markdown(FILE *out, const struct report *report)
         put_table_row(out, group);
     json_array_foreach (bugs, index, group) {
         fputc('\n', out);
-        put_group(out, report, group);
+        put_group(out, group, outline_of(report, group));
     }
     put_side_findings(out, report);
 }

@@ -1,17 +1,22 @@
 #include "report/outline.h"
 
+#include "base/file.h"
 #include "base/text.h"
+#include "explain/sources.h"
 #include "report/account.h"
 #include "report/format.h"
+#include "report/revision.h"
 
 #include <ctype.h>
 
 enum { FRAMES_SHOWN = 24, SUSPECTS_SHOWN = 5, ROW_BYTES = 16, LEAD_WIDTH = 12 };
+enum { BRIEF_FRAMES = 8, LINES_BEFORE = 8, LINES_AFTER = 3, LINE_BYTES = 200, MOST_INLINED = 1536 };
 
 struct builder {
     const struct report *report;
     outline_t lines;
     const char *heading; /* held back until its section has a line */
+    size_t most_frames;  /* of a stack */
 };
 
 PRINTF_LIKE(3)
@@ -112,7 +117,7 @@ static void add_frame(struct builder *builder, const char *lead, const json_t *f
 static void add_stack(struct builder *builder, const char *heading, const json_t *frames,
                       size_t depth)
 {
-    size_t count = json_array_size(frames), shown = MIN(count, MAX(FRAMES_SHOWN, depth));
+    size_t count = json_array_size(frames), shown = MIN(count, MAX(builder->most_frames, depth));
     builder->heading = heading;
     for (size_t i = 0; i < shown; i++) {
         AUTO_FREE char *lead = xformat("#%-*zu", shown > 10 ? 2 : 1, i);
@@ -270,9 +275,8 @@ static void add_trail(struct builder *builder, const json_t *evidence)
     }
 }
 
-static void add_account(struct builder *builder, const json_t *group)
+static void add_tests(struct builder *builder, const json_t *account)
 {
-    AUTO_JSON json_t *account = account_of(builder->report, group);
     size_t index;
     const json_t *item;
     builder->heading = "What was tested";
@@ -281,6 +285,12 @@ static void add_account(struct builder *builder, const json_t *group)
         if (*document_string(item, "code"))
             add(builder, LINE_CODE, "    %s", document_string(item, "code"));
     }
+}
+
+static void add_grouping(struct builder *builder, const json_t *account)
+{
+    size_t index;
+    const json_t *item;
     builder->heading = "Why this is one group";
     json_array_foreach (json_object_get(account, "why"), index, item)
         add(builder, LINE_POINT, "%s", json_string_value(item));
@@ -292,27 +302,152 @@ static void add_account(struct builder *builder, const json_t *group)
             document_string(item, "title"), document_string(item, "text"));
 }
 
+static const char *diagnosis_of(const json_t *group)
+{
+    return document_string(json_object_get(group, "diagnosis"), "text");
+}
+
+static void add_diagnosis(struct builder *builder, const json_t *group)
+{
+    const char *caveat = group_caveat(group);
+    if (caveat)
+        add(builder, LINE_PROSE, "%s", caveat);
+    if (*diagnosis_of(group))
+        add(builder, LINE_PROSE, "%s", diagnosis_of(group));
+}
+
+static void add_places(struct builder *builder, const json_t *group)
+{
+    add_suspects(builder, group);
+    add_stack(builder, "Stack", json_object_get(group, "stack"), member_count(group, "depth"));
+    add_stack(builder, "Freed at", json_object_get(group, "free_stack"), 0);
+    add_stack(builder, "Allocated at", json_object_get(group, "allocation_stack"), 0);
+    add_other_sites(builder, group);
+    if (!*diagnosis_of(group)) /* which tells the same, with names and values */
+        add_trail(builder, json_object_get(group, "evidence"));
+}
+
 outline_t outline_of(const struct report *report, const json_t *group)
 {
-    struct builder builder = {report};
-    const char *caveat = group_caveat(group),
-               *diagnosis = document_string(json_object_get(group, "diagnosis"), "text");
-    if (caveat)
-        add(&builder, LINE_PROSE, "%s", caveat);
-    if (*diagnosis)
-        add(&builder, LINE_PROSE, "%s", diagnosis);
-    add_account(&builder, group);
+    struct builder builder = {report, .most_frames = FRAMES_SHOWN};
+    AUTO_JSON json_t *account = account_of(report, group);
+    add_diagnosis(&builder, group);
+    add_tests(&builder, account);
+    add_grouping(&builder, account);
     add_overview(&builder, group);
-    add_suspects(&builder, group);
-    add_stack(&builder, "Stack", json_object_get(group, "stack"), member_count(group, "depth"));
-    add_stack(&builder, "Freed at", json_object_get(group, "free_stack"), 0);
-    add_stack(&builder, "Allocated at", json_object_get(group, "allocation_stack"), 0);
-    add_other_sites(&builder, group);
-    if (!*diagnosis) /* which tells the same, with names and values */
-        add_trail(&builder, json_object_get(group, "evidence"));
+    add_places(&builder, group);
     add_reproducer(&builder, group);
     add_hex_dump(&builder, json_object_get(group, "reproducer"));
     add_fields(&builder, json_object_get(group, "reproducer"));
+    return builder.lines;
+}
+
+/* Whether the frame's line still reads as it did in the triage. */
+static bool is_current(source_files_t *files, const json_t *frame)
+{
+    AUTO_FREE char *line =
+        sources_line(files, document_string(frame, "file"), member_count(frame, "line"));
+    AUTO_JSON json_t *text = document_text(line);
+    return line && json_equal(text, json_object_get(frame, "source"));
+}
+
+/* A checkout that has moved on since the build says nothing of what was fuzzed. */
+static void add_versions(struct builder *builder, const json_t *group)
+{
+    const json_t *summary = builder->report->summary, *frame;
+    size_t index;
+    char *revision = NULL;
+    json_array_foreach (json_object_get(group, "stack"), index, frame) {
+        const char *file = document_string(frame, "file");
+        if (!revision && index < BRIEF_FRAMES && *file &&
+            file_time(file) <= member_real(summary, "built"))
+            revision = revision_describe(file);
+    }
+    add_fact(builder, "Checkout", revision);
+    add_fact(builder, "Triaged by",
+             xformat("igor %s", json_string_value(json_object_get(summary, "igor")) ?: "?"));
+}
+
+static void add_source_line(struct builder *builder, size_t number, bool is_marked,
+                            const char *text, size_t size)
+{
+    bytes_t shown = {0};
+    for (size_t i = 0; i < MIN(size, LINE_BYTES) && !strchr("\r\n", text[i]); i++)
+        text_append(&shown, text[i] == '\t' ? "    " : "%c", text[i]);
+    AUTO_FREE char *line = text_finish(&shown);
+    add(builder, LINE_CODE, "%c %4zu%s%s", is_marked ? '>' : ' ', number, *line ? "  " : "", line);
+}
+
+static void add_excerpt(struct builder *builder, const json_t *frame)
+{
+    AUTO(source_files_free) source_files_t files = {0};
+    if (!is_current(&files, frame))
+        return;
+    AUTO_FREE char *position = frame_position(builder->report, frame);
+    add(builder, LINE_PROSE, "In %s, at %s:", frame_function(frame), position);
+    size_t marked = member_count(frame, "line"), size;
+    for (size_t line = marked - MIN(marked - 1, LINES_BEFORE); line <= marked + LINES_AFTER;
+         line++) {
+        const char *text = sources_text(&files, document_string(frame, "file"), line, &size);
+        if (size)
+            add_source_line(builder, line, line == marked, text, size);
+    }
+}
+
+/* Where it crashes, and where the bad value comes from. */
+static void add_source(struct builder *builder, const json_t *group)
+{
+    const json_t *stack = json_object_get(group, "stack");
+    size_t depth = member_count(group, "depth");
+    builder->heading = "Source";
+    add_excerpt(builder, json_array_get(stack, 0));
+    if (depth > 1)
+        add_excerpt(builder, json_array_get(stack, depth - 1));
+}
+
+static char *encode_base64(const bytes_t *data)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    bytes_t text = {0};
+    for (size_t at = 0; at < data->count; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (at + i < data->count ? data->items[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            vec_push(&text, at + i <= data->count ? digits[bits >> (18 - 6 * i) & 63] : '=');
+    }
+    return text_finish(&text);
+}
+
+/* The page's reader does not have the output folder. */
+static void add_whole_input(struct builder *builder, const json_t *group)
+{
+    AUTO_FREE char *path = group_file(builder->report, group, "path");
+    AUTO_VEC bytes_t input = {0};
+    if (!path)
+        return;
+    struct error *error = file_read(path, MOST_INLINED, &input);
+    AUTO_FREE char *encoded = encode_base64(&input), *name = text_shell_word(path_name(path));
+    if (!error) {
+        add(builder, LINE_PROSE, "This writes the input:");
+        add(builder, LINE_CODE, "echo '%s' | base64 -d > %s", encoded, name);
+    }
+    error_destroy(error);
+}
+
+outline_t outline_brief(const struct report *report, const json_t *group)
+{
+    struct builder builder = {report, .most_frames = BRIEF_FRAMES};
+    AUTO_JSON json_t *account = account_of(report, group);
+    add_diagnosis(&builder, group);
+    add_overview(&builder, group);
+    add_versions(&builder, group);
+    add_source(&builder, group);
+    add_reproducer(&builder, group);
+    add_whole_input(&builder, group);
+    add_hex_dump(&builder, json_object_get(group, "reproducer"));
+    add_tests(&builder, account);
+    add_places(&builder, group);
     return builder.lines;
 }
 

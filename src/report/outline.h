@@ -25,4 +25,7 @@ typedef VEC(struct line) outline_t;
 /* Leaves out the title, and the sections of which nothing is known. Release the result with
  * outline_free(). */
 outline_t outline_of(const struct report *report, const json_t *group);
+/* The same for a reader who has only this page: with versions, source and the input, and without
+ * what concerns the grouping. */
+outline_t outline_brief(const struct report *report, const json_t *group);
 void outline_free(outline_t *outline);

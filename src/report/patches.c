@@ -78,12 +78,18 @@ char *patches_describe(const struct report *report, const json_t *bug)
         AUTO_FREE char *path = path_join(report->folder, document_string(patch, "path"));
         text_append(&text, "A tested proposal is in %s: %s.", path,
                     document_string(patch, "summary"));
-        add_ids(&text, " This one change also cured ", json_object_get(patch, "joined"),
-                ", now part of this group.");
         add_ids(&text, " It also cures ", json_object_get(patch, "cures"), ".");
     }
     if (!json_array_size(json_object_get(patch, "cures")))
         add_ids(&text, patch ? " The patch for " : "It is cured by the patch for ",
                 json_object_get(bug, "cured_by"), patch ? " cures this group too." : ".");
+    return text.count ? text_finish(&text) : NULL;
+}
+
+char *patches_explain_join(const json_t *bug)
+{
+    bytes_t text = {0};
+    add_ids(&text, "One change at one place, the group's patch, also cured ",
+            json_object_get(json_object_get(bug, "patch"), "joined"), ", so igor joined them.");
     return text.count ? text_finish(&text) : NULL;
 }

@@ -1,5 +1,5 @@
-/* The patches that `igor fix` has recorded. They are kept apart from the bugs' documents, which each
- * triage writes anew. */
+/* The patches that `igor fix` has recorded. They are kept apart from the bugs' documents, which
+ * each triage writes anew. */
 #pragma once
 
 #include "report/report.h"
@@ -11,3 +11,5 @@
 struct error *patches_attach(struct store *store, struct report *report);
 /* Sentences on a bug's patch and what else it cured, or NULL. The caller frees it. */
 char *patches_describe(const struct report *report, const json_t *bug);
+/* The same for the groups that its patch has joined to it. */
+char *patches_explain_join(const json_t *bug);
