@@ -256,7 +256,7 @@ static struct error *try_together(struct fixer *fixer, const json_t *bugs, struc
     json_array_foreach (bugs, index, bug) {
         const json_t *patch = json_object_get(fixer->trials.journal.patches, id_of(bug));
         if (!patch_add_json(ret, json_object_get(patch, "edits"))) {
-            *ret_reason = xstrdup("it changes the same text as another patch");
+            *ret_reason = xstrdup("it changes the same text as another patch.");
             return NULL;
         }
     }
@@ -270,7 +270,8 @@ static struct error *try_together(struct fixer *fixer, const json_t *bugs, struc
     return NULL;
 }
 
-/* Keeps in `bugs` those whose patches hold together: all, or else each that the worse ones allow. */
+/* Keeps in `bugs` those whose patches hold together: all, or else each that the worse ones allow.
+ */
 static struct error *combine(struct fixer *fixer, json_t *bugs, struct patch *ret)
 {
     AUTO_FREE char *objection = NULL;
@@ -289,7 +290,7 @@ static struct error *combine(struct fixer *fixer, json_t *bugs, struct patch *re
         TRY(try_together(fixer, bugs, &patch, &reason));
         if (reason) {
             json_array_remove(bugs, json_array_size(bugs) - 1);
-            styled_line(stdout, STYLE_YELLOW, ALL ".patch leaves out %s: %s.", id_of(bug), reason);
+            styled_line(stdout, STYLE_YELLOW, ALL ".patch leaves out %s: %s", id_of(bug), reason);
         } else {
             patch_add(ret, patch.edits.items, patch.edits.count);
         }
@@ -325,8 +326,11 @@ static struct error *write_all(struct fixer *fixer)
 struct error *fix_run(const struct fix_options *options, bool *ret_is_complete)
 {
     AUTO(fixer_free)
-    struct fixer fixer = {options, {.verify_options = &options->verify_options}, json_array(),
-                          .shown = json_array(), .patches = json_object()};
+    struct fixer fixer = {options,
+                          {.verify_options = &options->verify_options},
+                          json_array(),
+                          .shown = json_array(),
+                          .patches = json_object()};
     TRY(report_open(options->folder, &fixer.trials.report));
     if (!strcmp(document_string(fixer.trials.report.summary, "state"), "provisional"))
         return error_create("the groups in %s are provisional; let their triage finish first",
@@ -353,8 +357,8 @@ struct error *fix_run(const struct fix_options *options, bool *ret_is_complete)
     if (error)
         progress_say("warning: the report will not show the patches: %s", error->message);
     error_destroy(error);
-    styled_line(stdout, STYLE_BOLD, "%zu of %zu bug%s %s a patch.%s", patched, asked,
-                text_plural(asked), patched == 1 ? "has" : "have",
+    styled_line(stdout, STYLE_BOLD, "Patched %zu of %zu bug%s.%s", patched, asked,
+                text_plural(asked),
                 patched ? " A patch is a tested proposal: read it before you take it." : "");
     *ret_is_complete = patched == asked;
     return NULL;

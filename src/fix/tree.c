@@ -16,7 +16,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_TEXT_SIZE = 32 << 20, COPY_STEP = 64 << 20, TICK_MICROSECONDS = 2000, MOST_TICKS = 1500 };
+enum {
+    MAX_TEXT_SIZE = 32 << 20,
+    COPY_STEP = 64 << 20,
+    TICK_MICROSECONDS = 2000,
+    MOST_TICKS = 1500
+};
 
 const char *path_below(const char *folder, const char *path)
 {
@@ -74,7 +79,48 @@ static void copy_time(const char *path, const struct stat *status)
     utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, AT_SYMLINK_NOFOLLOW);
 }
 
-static struct error *copy_file(const char *from, const char *to, const struct stat *status)
+/* Whether a word can start at `at`: not so in $(top)/src, or in "$top"/src. */
+static bool starts_path(const uint8_t *start, const uint8_t *at)
+{
+    if (at - start >= 2 && at[-2] == '-' && strchr("ILBS", at[-1]))
+        at -= 2;
+    while (at > start && strchr("\"'", at[-1]))
+        at--;
+    return at == start || strchr(" \t\n=:;,([<>", at[-1]);
+}
+
+/* Makes the absolute paths into the user's sources lead into the copy. False if there are none. */
+static bool redirect_paths(const struct tree *tree, const bytes_t *text, bytes_t *ret)
+{
+    const uint8_t *done = text->items, *end = done + text->count;
+    size_t length = strlen(tree->source);
+    for (const uint8_t *at = done; (at = memmem(at, end - at, tree->source, length)); at += length)
+        if (starts_path(text->items, at) &&
+            (at + length == end || strchr("/ \t\r\n\"':;,)]=", at[length]))) {
+            vec_append(ret, done, at - done);
+            vec_append(ret, tree->root, strlen(tree->root));
+            done = at + length;
+        }
+    if (done == text->items)
+        return false;
+    vec_append(ret, done, end - done);
+    return true;
+}
+
+/* CMake and configure write absolute paths, which would build the user's sources, not the copy. */
+static struct error *redirect_file(const struct tree *tree, const char *path, mode_t mode)
+{
+    AUTO_VEC bytes_t text = {0};
+    AUTO_VEC bytes_t redirected = {0};
+    if (path_is_source(path) || is_version_control(path_below(tree->root, path)) ||
+        !read_text(path, &text) || !redirect_paths(tree, &text, &redirected))
+        return NULL;
+    TRY(file_write(path, redirected.items, redirected.count));
+    return chmod(path, mode) ? error_os("cannot write %s", path) : NULL;
+}
+
+static struct error *copy_file(const struct tree *tree, const char *from, const char *to,
+                               const struct stat *status)
 {
     AUTO_CLOSE int in = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (in < 0) {
@@ -82,13 +128,14 @@ static struct error *copy_file(const char *from, const char *to, const struct st
             progress_say("warning: %s is left out: %m", from);
         return NULL;
     }
-    AUTO_CLOSE int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                              (status->st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+    mode_t mode = (status->st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR;
+    AUTO_CLOSE int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     ssize_t sent = out < 0 ? -1 : 1;
     while (sent > 0)
         sent = sendfile(out, in, NULL, COPY_STEP);
     if (sent < 0)
         return error_os("cannot copy %s to %s (set TMPDIR to move the copy)", from, to);
+    TRY(redirect_file(tree, to, mode));
     copy_time(to, status);
     return NULL;
 }
@@ -124,10 +171,11 @@ static bool is_left_out(const struct tree *tree, const char *file, const char *p
            (!strcmp(file, ".git") && !S_ISDIR(status->st_mode));
 }
 
+/* A file whose paths were redirected is not the user's text any more. */
 static struct error *keep_original(struct tree *tree, const char *file, const char *copy)
 {
     AUTO_VEC bytes_t text = {0};
-    if (!read_text(copy, &text))
+    if (!read_text(copy, &text) || memmem(text.items, text.count, tree->root, strlen(tree->root)))
         return NULL;
     AUTO_FREE char *path = path_join(tree->originals, file);
     vec_push(&tree->texts, xstrdup(file));
@@ -157,7 +205,7 @@ static struct error *copy_folder(struct tree *tree, const char *folder)
         } else if (S_ISLNK(status.st_mode)) {
             TRY(copy_link(tree, from, to));
         } else if (S_ISREG(status.st_mode)) {
-            TRY(copy_file(from, to, &status));
+            TRY(copy_file(tree, from, to, &status));
         }
         if (S_ISDIR(status.st_mode) || is_version_control(file))
             continue;
@@ -178,7 +226,7 @@ struct error *tree_init(struct tree *tree, const char *source, const char *outpu
         return error_usage("--source takes the folder of the target's sources, not /");
     tree->root = xformat("%s/copy/%s", scratch, path_name(tree->source));
     tree->originals = path_join(scratch, "originals");
-    return copy_folder(tree, "");
+    return folder_create(tree->originals) ?: copy_folder(tree, "");
 }
 
 void tree_deinit(struct tree *tree)
@@ -330,7 +378,7 @@ struct error *tree_restore(const struct tree *tree, const char *file)
     if (lstat(from, &status) || S_ISDIR(status.st_mode))
         return NULL;
     TRY(create_parent(to));
-    return S_ISLNK(status.st_mode) ? copy_link(tree, from, to) : copy_file(from, to, &status);
+    return S_ISLNK(status.st_mode) ? copy_link(tree, from, to) : copy_file(tree, from, to, &status);
 }
 
 static void list_folder(const struct tree *tree, const char *folder, struct listing *ret)

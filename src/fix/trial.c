@@ -62,7 +62,7 @@ static json_t *read_verdict(const struct trials *trials, const json_t *group, co
     AUTO_FREE char *reason =
         xformat("%s%s", given,
                 is_shown && trials->workshop.was_idle && trials->workshop.tree.applied.edits.count
-                    ? "; the build wrote no file, so it may not know of the changed one"
+                    ? " The build wrote no file, so it may not know of the changed one."
                     : "");
     return json_pack("{sb sb ss so sO*}", "accepted", member_flag(group, "accepted"), "shown",
                      is_shown, "objection", document_string(group, "objection"), "reason",

@@ -126,7 +126,7 @@ def test_a_rejection_is_handed_back_and_products_stay_out(notes):
 def test_a_bug_without_a_patch_says_why():
     a, b = set_up()
     said = fix("--with", CURE_A, status=3).stdout
-    assert "1 of 2 bugs has a patch" in said
+    assert "Patched 1 of 2 bugs" in said
     assert said.count("the change that --with made to main.c:") == 3
     assert sorted(path.stem for path in Path("igor-out/patches").glob("*.patch")) == sorted(
         [a, "all"])
@@ -153,6 +153,15 @@ def test_the_sources_are_never_changed():
         build=f"{attempts}; test ! -e out && {BUILD}")
     assert snapshot("src/real") == before
     assert "+++ b/real/main.c" in Path(f"src/out/patches/{a}.patch").read_text()
+
+
+def test_a_build_folder_with_absolute_paths_builds_the_copy():
+    source = Path("src").resolve()
+    makefile = f"../target: {source}/main.c\n\tcc -g -w -I{source} $< -o {source}/target\n"
+    a, _ = set_up({"main.c": MAIN, "share.h": SHARE, "build/Makefile": makefile}, "make -C build")
+    before = snapshot()
+    fix("--with", CURE_A, a, build="make -C build")
+    assert snapshot() == before
 
 
 def test_errors_name_their_cause(notes):
