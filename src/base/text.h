@@ -35,6 +35,12 @@ static inline bool text_starts(const char *text, const char *prefix)
 /* Whether `text` starts with one of the NULL-terminated `prefixes`. */
 bool text_starts_any(const char *text, const char *const *prefixes);
 
+static inline bool text_ends(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && !strcmp(text + length - tail, suffix);
+}
+
 static inline const char *text_plural(size_t count)
 {
     return count == 1 ? "" : "s";

@@ -209,7 +209,7 @@ void source_lookup(struct source_index *index, uint64_t address, const char *unn
     uint64_t numbered =
         scopes.count ? numbered_address(&unit, vec_last(&scopes), address) : address;
     struct source_frame frame = line_at(&unit, numbered);
-    if (numbered != address)
+    if ((frame.is_near = numbered != address))
         frame.column = 0;
     if (!scopes.count)
         add_frame(frame, symbol_name, ret);

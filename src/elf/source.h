@@ -8,6 +8,7 @@ struct source_frame {
     char *function;       /* demangled; "module+0x..." (its start) where there is no symbol */
     char *file;           /* NULL without debug information */
     int line, column;     /* 0 if unknown */
+    bool is_near;         /* the code has no line of its own, and this is its neighbour's */
     bool is_standard;     /* in the C++ or Rust standard library */
     bool returns_pointer; /* or an object that may hold one; false if that is not known */
     bool returns_memory;  /* a pointer to void or to bytes, as an allocator does */

@@ -144,7 +144,8 @@ void put_source(struct writer *writer, const struct subject *subject, const char
               : source->kind == LINK_UNSET ? "memory that no traced code wrote after "
                                            : "the call at ",
               source->told);
-    if (cause->refusal && source->kind == LINK_RETURNED)
+    if (cause->refusal && source->kind == LINK_RETURNED &&
+        !writer_ends_scope(writer, (struct spot){cause->refusal}))
         put_quote(writer, ", which gives it after the test at ", (struct spot){cause->refusal});
     put(writer, ".");
 }

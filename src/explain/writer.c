@@ -26,20 +26,35 @@ void put(struct writer *writer, const char *format, ...)
 void put_spot(struct writer *writer, const char *before, struct spot spot)
 {
     const struct source_frame *frame = program_frame(writer->namer.program, spot);
-    if (frame && frame->file && frame->line)
+    if (frame && frame->file && frame->is_near && text_ends(before, " at "))
+        put(writer, "%.*snear %s:%d", (int)(strlen(before) - strlen("at ")), before,
+            path_name(frame->file), frame->line);
+    else if (frame && frame->file && frame->line)
         put(writer, "%s%s:%d", before, path_name(frame->file), frame->line);
     else
         put(writer, "%s0x%" PRIx64 "%s%s", before, place_address(spot.place), frame ? " in " : "",
             frame ? frame->function : "");
 }
 
+/* NULL if it is not known. */
+static char *read_line(struct writer *writer, const struct source_frame *frame)
+{
+    return frame && frame->file && frame->line && !frame->is_near
+               ? sources_line(&writer->namer.files, frame->file, frame->line)
+               : NULL;
+}
+
+bool writer_ends_scope(struct writer *writer, struct spot spot)
+{
+    AUTO_FREE char *line = read_line(writer, program_frame(writer->namer.program, spot));
+    return line && !line[strspn(line, "}; ")];
+}
+
 void put_quote(struct writer *writer, const char *before, struct spot spot)
 {
     const struct source_frame *frame = program_frame(writer->namer.program, spot);
     put_spot(writer, before, spot);
-    AUTO_FREE char *line = frame && frame->file && frame->line
-                               ? sources_line(&writer->namer.files, frame->file, frame->line)
-                               : NULL;
+    AUTO_FREE char *line = read_line(writer, frame);
     if (line && *line && strlen(line) <= QUOTED_SIZE &&
         map_add(&writer->quoted, source_line_key(frame, 0)))
         put(writer, " (`%s`)", line);

@@ -26,11 +26,14 @@ void writer_free(struct writer *writer);
 void subject_free(struct subject *subject);
 
 PRINTF_LIKE(2) void put(struct writer *writer, const char *format, ...);
-/* Each writes `before`, and then "file.c:12". A quote adds the line's text, the first time. */
+/* Each writes `before`, and then "file.c:12". A quote adds the line's text, the first time. For
+ * code with no line of its own, "at" becomes "near", and nothing is quoted. */
 void put_spot(struct writer *writer, const char *before, struct spot spot);
 void put_quote(struct writer *writer, const char *before, struct spot spot);
 /* Quotes the fault, and the call in the function at fault if that is another. */
 void put_fault(struct writer *writer, const char *before);
+/* Whether the line only closes a block. A test there is the compiler's, among destructors. */
+bool writer_ends_scope(struct writer *writer, struct spot spot);
 /* The frame at a place that a function at fault has, or else the innermost. */
 struct spot writer_at_fault(const struct writer *writer, place_t place);
 /* The frame at a depth of the crash's stack, from 1. Its place is 0 if there is none. */

@@ -83,5 +83,5 @@ const struct encoding GUARDS_ENCODING = {"guards", 3, sizeof(json_t *), code_doc
                                          release_document};
 const struct encoding REDUCTION_ENCODING = {"reduction", 1, sizeof(struct specimen), code_reduction,
                                             release_reduction};
-const struct encoding EXPLANATION_ENCODING = {"explanation", 5, sizeof(json_t *), code_document,
+const struct encoding EXPLANATION_ENCODING = {"explanation", 6, sizeof(json_t *), code_document,
                                               release_document};

@@ -131,3 +131,10 @@ def test_a_value_in_a_shared_reader_is_told_with_its_caller(example, build, comp
         if f"sprite.c:{line_of('*byte = *in->at++')}" in sentence:
             assert f"in the call at sprite.c:{line_of('take_byte(in, &rate)')}" in sentence
     assert f"sprite.c:{line_of('take_byte(in, &rate)')}" in text
+
+
+def test_code_that_has_no_line_is_not_given_that_of_its_neighbour(build):
+    target = build(f"clang -O2 -g -fsanitize=address {ROOT / 'tests/targets/cases/merged_free.c'}")
+    Path("input").write_text("a")
+    [group] = triage("input", "--", target)["groups"]
+    assert re.search(r"freed or moved near merged_free.c:\d+[.,]", group["diagnosis"]["text"])
