@@ -14,6 +14,14 @@ struct error *reach_trace(struct runner *runner, const bytes_t *input, struct re
     return NULL;
 }
 
+void reach_add(struct reach *reach, const u64s_t *blocks)
+{
+    if (set_count_common(&reach->blocks, blocks) == blocks->count)
+        return;
+    vec_append(&reach->blocks, blocks->items, blocks->count);
+    set_normalize(&reach->blocks);
+}
+
 void reach_free(struct reach *reach)
 {
     vec_free(&reach->blocks);

@@ -14,6 +14,8 @@ struct reach {
 
 /* One quick run. Call runner_set_input() first. */
 struct error *reach_trace(struct runner *runner, const bytes_t *input, struct reach *ret);
+/* Adds the blocks of another run. */
+void reach_add(struct reach *reach, const u64s_t *blocks);
 void reach_free(struct reach *reach);
 /* Whether the run came to the block that holds the place. */
 bool reach_has_place(const struct reach *reach, struct program *program, place_t place);

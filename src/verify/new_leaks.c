@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "crash/sanitizer.h"
 #include "explain/documents.h"
+#include "ledger/baseline.h"
 #include "verify/neighbours.h"
 
 enum { LEAK_DEPTH = 4, MOST_WITNESSES = 24 };
@@ -209,9 +210,9 @@ struct error *check_leaks(struct reviewer *reviewer, const cured_list_t *all)
 {
     AUTO(inquiry_free) struct inquiry inquiry = {reviewer, reviewer->workers->runners[0]};
     AUTO_FREE char *new_leak = NULL;
-    if (!(reviewer->workers->target->sanitizers & SANITIZER_LEAK)) {
+    if (!baseline_sees_leaks(reviewer->workers->target)) {
         vec_each (cured, all)
-            review_skipped(cured->review, "leaks, without LeakSanitizer");
+            review_skipped(cured->review, "leaks, since LeakSanitizer is absent or off");
         return NULL;
     }
     TRY(check_leak_free(&inquiry, &new_leak));

@@ -43,6 +43,7 @@ static void reviewer_free(struct reviewer *reviewer)
 {
     controls_free(reviewer);
     json_decref(reviewer->lines);
+    reach_free(&reviewer->searched);
 }
 
 /* The user may have removed the file; the stored inputs then do without it. */
@@ -113,7 +114,8 @@ static struct error *review_on(struct reviewer *reviewer, const cured_list_t *al
         TRY(check_valid_inputs(reviewer, all));
         TRY(check_leaks(reviewer, all));
     }
-    return check_neighbours(reviewer, all);
+    TRY(check_neighbours(reviewer, all));
+    return is_main ? check_lost_code(reviewer, all) : NULL;
 }
 
 struct error *review_fixes(struct ledger *ledger, const build_list_t *all_workers,

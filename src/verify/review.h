@@ -33,7 +33,8 @@ struct reviewer {
     struct workers *workers; /* of the build under review */
     json_t *baseline;        /* NULL if the folder has none */
     VEC(struct control) controls;
-    json_t *lines; /* for same_bug_document() */
+    json_t *lines;         /* for same_bug_document() */
+    struct reach searched; /* all that the bugs' neighbours reached */
 };
 
 /* A bug whose stored inputs all pass. */
@@ -61,6 +62,8 @@ struct error *check_valid_inputs(struct reviewer *reviewer, const cured_list_t *
 struct error *check_leaks(struct reviewer *reviewer, const cured_list_t *all);
 /* Does an input near the stored ones still show the bug? */
 struct error *check_neighbours(struct reviewer *reviewer, const cured_list_t *all);
+/* Is there code that nothing comes to any more? Call it last. */
+struct error *check_lost_code(struct reviewer *reviewer, const cured_list_t *all);
 
 void sample_free(struct sample *sample);
 /* As judge_input(), with a crash confirmed on the untouched binary. */

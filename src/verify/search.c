@@ -12,18 +12,26 @@
 #include <inttypes.h>
 
 enum {
-    MOST_COST = 1200, /* in short runs, for one bug */
-    RANDOM_COST = 400,
+    MOST_COST = 1600, /* in short runs, for one bug */
+    RANDOM_COST = 600,
     CRASH_COST = 4,
+    MOST_LEADS = 32,
     SLOWDOWN = 16, /* a neighbour that runs so much longer than its seed is cut short */
     LEAST_BLOCKS = 1 << 20,
     CALLERS_COMPARED = 3,
 };
 static const double MOST_SECONDS = 3; /* for a target that is slow outside its own code */
 
+/* A neighbour that passed by a new path. It may have got past the patch, and be worth going on
+ * from. */
+struct lead {
+    size_t seed;
+    bytes_t bytes;
+};
+
 struct search {
     struct reviewer *reviewer;
-    pthread_mutex_t *lock; /* for the ledger and the reviewer's lines */
+    pthread_mutex_t *lock; /* for the reviewer */
     const struct cured *cured;
     struct runner *runner;
     const struct sample *seed;
@@ -31,6 +39,9 @@ struct search {
     bytes_t input;
     struct map paths;    /* the hash of each input that was run, to that of its blocks */
     struct map failures; /* the crash_hash() of those that were looked into */
+    struct map seen_paths;
+    VEC(struct lead) leads;
+    struct reach reach; /* of all runs */
     uint64_t cost, most_cost, block_limit;
     double deadline;
 };
@@ -39,6 +50,11 @@ static void search_free(struct search *search)
 {
     vec_free(&search->slots);
     vec_free(&search->input);
+    vec_each (lead, &search->leads)
+        vec_free(&lead->bytes);
+    vec_free(&search->leads);
+    map_free(&search->seen_paths);
+    reach_free(&search->reach);
     map_free(&search->paths);
     map_free(&search->failures);
 }
@@ -152,6 +168,12 @@ static struct error *look_into(struct search *search, struct crash crash, const 
     return NULL;
 }
 
+static void add_lead(struct search *search)
+{
+    vec_push(&search->leads, {search->seed - search->cured->samples.items});
+    vec_assign(&vec_last(&search->leads)->bytes, search->input.items, search->input.count);
+}
+
 /* Runs search->input, unless it has been run. *path tells apart the ways that runs go. */
 static struct error *try_input(struct search *search, const char *change, uint64_t *path)
 {
@@ -169,6 +191,10 @@ static struct error *try_input(struct search *search, const char *change, uint64
     graph_blocks(&run->graph, &blocks);
     *path = hash_bytes(run->status, blocks.items, blocks.count * sizeof *blocks.items) | 1;
     *map_at(&search->paths, key) = *path;
+    reach_add(&search->reach, &blocks);
+    if (map_add(&search->seen_paths, *path) && run->outcome == OUTCOME_PASSED &&
+        search->leads.count < MOST_LEADS)
+        add_lead(search);
     search->cost += run_cost(run) - 1 + (run->outcome == OUTCOME_PASSED ? 0 : CRASH_COST);
     search->block_limit = search->block_limit ?: MAX(run->length * SLOWDOWN, LEAST_BLOCKS);
     return run->outcome == OUTCOME_CRASH && map_add(&search->failures, crash_hash(&run->crash))
@@ -238,10 +264,14 @@ static struct error *search_near(struct search *search)
             TRY(try_slot(search, slot));
     search->most_cost = search->cost + RANDOM_COST;
     while (goes_on(search)) {
-        choose_seed(search, random_below(&random, 2)
-                                ? 0
-                                : random_below(&random, search->cured->samples.count));
-        neighbour_at_random(&search->seed->bytes, &search->slots, &random, &search->input);
+        const struct lead *lead =
+            search->leads.count && random_below(&random, 2)
+                ? &search->leads.items[random_below(&random, search->leads.count)]
+                : NULL;
+        choose_seed(search,
+                    lead ? lead->seed : random_below(&random, search->cured->samples.count));
+        neighbour_at_random(lead ? &lead->bytes : &search->seed->bytes, &search->slots, &random,
+                            &search->input);
         TRY(try_input(search, " with a few bytes changed", &path));
     }
     return NULL;
@@ -278,6 +308,9 @@ static struct error *search_one(void *context, size_t index, struct runner *runn
                             .most_cost = MOST_COST - RANDOM_COST,
                             .deadline = clock_now() + MOST_SECONDS};
     TRY(search_near(&search));
+    pthread_mutex_lock(search.lock);
+    reach_add(&search.reviewer->searched, &search.reach.blocks);
+    pthread_mutex_unlock(search.lock);
     review_tried(cured->review, "%zu nearby input%s%s%s", search.paths.count,
                  text_plural(search.paths.count), is_main ? "" : " on ",
                  is_main ? "" : workers->name);

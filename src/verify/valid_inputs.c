@@ -119,8 +119,7 @@ static enum statement find_statement(const struct site *site, const struct contr
         return STATEMENT_UNKNOWN;
     size_t size;
     const char *source = sources_text(site->files, file, 1, &size);
-    AUTO_FREE char *path = sources_path(file);
-    return size && file_time(path) <= file_time(site->target->path) &&
+    return size && baseline_is_current(site->target, file) &&
                    memmem(source, size, text, strlen(text))
                ? STATEMENT_SKIPPED
                : STATEMENT_UNKNOWN;

@@ -22,12 +22,12 @@ class Project:
     """targets/life/patches.c, triaged without a patch."""
 
     def __init__(self, build, compiler=GCC, spelling="binary", passing=range(8), crash=b"",
-                 old_leak=-1):
+                 old_leak=-1, other=None):
         self.build = lambda patch, compiler=compiler: build(
             f"{compiler} -DPATCH={patch} -DOLD_LEAK={old_leak} life/patches.c")
         spell = SPELLINGS[spelling]
         write_files("in", {"crash": spell(1003) + crash})
-        write_files("ok", {str(number): spell(number) for number in passing})
+        write_files("ok", {str(number): spell(number) for number in passing} | {"0": other or spell(0)})
         triage("--effort", 40, *(("--passing", "ok") if passing else ()), "in", "--",
                self.build("NONE"), "@@")
 
@@ -58,6 +58,13 @@ def test_a_patch_may_refuse_some_inputs_or_be_built_otherwise(build):
     project = Project(build)
     assert "1 now turned away" in project.verify(None, "STRICT")["tried"]
     project.verify(None, "SOUND", CLANG)
+
+
+def test_code_that_one_input_ran_must_stay_within_reach(build):
+    project = Project(build, other=b"c\0\4")
+    reason = project.verify("rejects-valid", "ONE_FORMAT")["reason"]
+    assert "ok/0" in reason and "read_comment" in reason
+    project.verify(None, "WARY")
 
 
 def test_a_passing_input_must_not_crash(build):

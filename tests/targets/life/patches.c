@@ -1,12 +1,25 @@
-/* One bug, and the good and bad patches that -DPATCH picks from. It prints nothing and exits with 0.
- * An input is a letter and a number: 'b' big-endian, 't' as text, 'w' a word's length. */
+/* One bug, and the good and bad patches that -DPATCH picks from. It prints nothing and exits with
+ * 0. An input is a letter and a number: 'b' big-endian, 't' as text, 'w' a word's length. */
 #include <ctype.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <stdio.h>
 
-enum { NONE, SOUND, STRICT, ONE_OFF, ONE_VALUE, REFUSING, CUT_SHORT, UNCLEAN, UNFREED, ABORTING };
+enum {
+    NONE,
+    SOUND,
+    STRICT,
+    ONE_OFF,
+    ONE_VALUE,
+    REFUSING,
+    CUT_SHORT,
+    UNCLEAN,
+    UNFREED,
+    ABORTING,
+    ONE_FORMAT,
+    WARY
+};
 enum { SLOTS = 1000 };
 
 static volatile int sink;
@@ -51,6 +64,20 @@ static void wipe_stack(void)
         stack[i] = 0;
 }
 
+/* Off the bug's stack. WARY refuses the malformed input that alone came here. */
+static void read_comment(int length)
+{
+    if (PATCH == ONE_FORMAT || (PATCH == WARY && length > 2))
+        return;
+    for (int i = 0; i < length; i++)
+        if (sink != i)
+            sink = i;
+    if (sink)
+        sink--;
+    if (sink)
+        sink++;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char text[2048] = "";
@@ -58,6 +85,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     memcpy(text, data, size);
     unsigned index = data[1] << 8 | data[2];
+    if (*text == 'c')
+        read_comment(data[2]);
     if (*text == 't')
         index = (unsigned)atoi(text + 1) % 4096;
     if (*text == 'w')

@@ -1,0 +1,194 @@
+/* A patch that refuses every input of some kind leaves code that passing inputs ran, and that
+ * nothing runs now. One that refuses a malformed input does too, but lets some neighbour by. */
+#include "verify/review.h"
+
+#include "base/file.h"
+#include "explain/documents.h"
+#include "ledger/baseline.h"
+#include "verify/neighbours.h"
+
+enum {
+    SHORTEST_STRETCH = 2, /* lines in a row */
+    FEWEST_LOST = 4,      /* lines in all */
+    MOST_CUT = 3,         /* functions, beside a share of all: more mean another compiler */
+    CUT_SHARE = 8,
+    REVIVAL_COST = 300, /* in short runs */
+};
+
+/* Lines in a row, of a function that still runs. */
+struct stretch {
+    const char *function, *file;
+    size_t length;
+    struct control *control; /* that ran the first */
+    const json_t *first;
+};
+
+struct survey {
+    struct reviewer *reviewer;
+    struct program *program;
+    source_files_t files;
+    struct map run;     /* by baseline_line_key() */
+    struct map sources; /* the hash of each function that runs, to its file */
+    size_t lost, cut;   /* lines; and functions that run, but have lost some */
+    struct stretch longest;
+};
+
+static void survey_free(struct survey *survey)
+{
+    source_files_free(&survey->files);
+    map_free(&survey->run);
+    map_free(&survey->sources);
+}
+
+static void add_line(struct survey *survey, const struct source_frame *frame)
+{
+    *map_at(&survey->sources, hash_text(0, frame->function)) = (uintptr_t)frame->file;
+    map_add(&survey->run, baseline_line_key(&survey->files, frame));
+}
+
+static bool is_run(const struct survey *survey, const json_t *line)
+{
+    return map_find(&survey->run, json_integer_value(json_array_get(line, BASELINE_KEY)));
+}
+
+/* The baseline has the lines that start a block. In this build they may lie within one. */
+static void add_reach(struct survey *survey, const struct reach *reach)
+{
+    AUTO(line_index_free) struct line_index index = {survey->program};
+    AUTO_VEC own_frames_t lines = {0};
+    const char *function;
+    json_t *recorded, *line;
+    size_t position;
+    vec_each (block, &reach->blocks)
+        vec_each (frame,
+                  program_source(survey->program, program_block_place(survey->program, *block)))
+            add_line(survey, frame);
+    json_object_foreach (json_object_get(survey->reviewer->baseline, "code"), function, recorded)
+        json_array_foreach (recorded, position, line)
+            if (!is_run(survey, line))
+                map_add(&index.functions, hash_text(0, function));
+    line_index_find(&index, reach, &lines);
+    vec_each (frame, &lines)
+        add_line(survey, *frame);
+}
+
+/* Whether the patch has left the line in the source. */
+static bool is_kept(struct survey *survey, const struct stretch *stretch, const json_t *line)
+{
+    enum { MOST_SHIFT = 60 };
+    int was = (int)json_integer_value(json_array_get(line, BASELINE_LINE));
+    struct source_frame frame = {(char *)stretch->function, (char *)stretch->file};
+    for (frame.line = MAX(was - MOST_SHIFT, 1); frame.line <= was + MOST_SHIFT; frame.line++)
+        if ((json_int_t)baseline_line_key(&survey->files, &frame) ==
+            json_integer_value(json_array_get(line, BASELINE_KEY)))
+            return true;
+    return false;
+}
+
+static void survey_function(struct survey *survey, const char *function, const json_t *recorded)
+{
+    struct stretch stretch = {function, (char *)map_get(&survey->sources, hash_text(0, function))};
+    bool is_cut = false;
+    size_t position;
+    const json_t *line;
+    json_array_foreach (recorded, position, line) {
+        size_t input = json_integer_value(json_array_get(line, BASELINE_INPUT));
+        if (is_run(survey, line) || input >= survey->reviewer->controls.count ||
+            survey->reviewer->controls.items[input].reach.outcome != OUTCOME_PASSED ||
+            (stretch.file && !is_kept(survey, &stretch, line))) {
+            stretch.length = 0;
+            continue;
+        }
+        survey->lost++;
+        if (!stretch.file)
+            continue;
+        is_cut = true;
+        if (!stretch.length++) {
+            stretch.first = line;
+            stretch.control = &survey->reviewer->controls.items[input];
+        }
+        if (stretch.length > survey->longest.length)
+            survey->longest = stretch;
+    }
+    survey->cut += is_cut;
+}
+
+/* Tells whether so much is lost that it is no accident of compiling. */
+static bool take_survey(struct survey *survey, const struct reach *reach)
+{
+    const char *function;
+    json_t *recorded;
+    add_reach(survey, reach);
+    survey->lost = survey->cut = survey->longest.length = 0;
+    json_object_foreach (json_object_get(survey->reviewer->baseline, "code"), function, recorded)
+        survey_function(survey, function, recorded);
+    return survey->longest.length >= SHORTEST_STRETCH && survey->lost >= FEWEST_LOST &&
+           survey->cut <= MOST_CUT + survey->sources.count / CUT_SHARE &&
+           baseline_is_current(runner_target(survey->reviewer->workers->runners[0]),
+                               survey->longest.file);
+}
+
+/* Adds what the input's neighbours reach to `all`. */
+static struct error *revive(struct runner *runner, const struct sample *seed, struct reach *all)
+{
+    AUTO(reach_free) struct reach reach = {0};
+    AUTO_VEC bytes_t input = {0};
+    AUTO_VEC slots_t slots = {0};
+    struct random random = {0};
+    slots_list(NULL, &seed->bytes, &slots);
+    runner_set_input(runner, &seed->bytes, seed->suffix);
+    for (uint64_t cost = 0; cost < REVIVAL_COST; cost += reach.cost) {
+        neighbour_at_random(&seed->bytes, &slots, &random, &input);
+        TRY(reach_trace(runner, &input, &reach));
+        reach.cost += reach.outcome == OUTCOME_TIMEOUT ? REVIVAL_COST / 2 : 0;
+        reach_add(all, &reach.blocks);
+    }
+    return NULL;
+}
+
+static bool runs_through(const json_t *bug, const char *function)
+{
+    size_t depth;
+    const json_t *frame;
+    json_array_foreach (json_object_get(bug, "stack"), depth, frame)
+        if (!strcmp(document_string(frame, "function"), function))
+            return true;
+    return false;
+}
+
+/* Blames the bugs whose stacks hold the function, or else all. */
+static void object(const cured_list_t *all, const struct stretch *stretch, size_t lost)
+{
+    AUTO_FREE char *name = document_short_name(stretch->function);
+    bool is_on_a_stack = false;
+    vec_each (cured, all)
+        is_on_a_stack |= runs_through(cured->bug, stretch->function);
+    vec_each (cured, all)
+        if (!is_on_a_stack || runs_through(cured->bug, stretch->function))
+            review_object(cured->review, OBJECTION_REJECTS_VALID,
+                          "No input that was tried comes any more to %zu lines that passing inputs "
+                          "ran: %s, for one, now stops short of what was %s:%d in %s.",
+                          lost, stretch->control->sample.name, path_name(stretch->file),
+                          (int)json_integer_value(json_array_get(stretch->first, BASELINE_LINE)),
+                          name);
+}
+
+struct error *check_lost_code(struct reviewer *reviewer, const cured_list_t *all)
+{
+    AUTO(survey_free) struct survey survey = {reviewer, reviewer->workers->target->program};
+    AUTO(reach_free) struct reach reach = {0};
+    bool is_open = false;
+    vec_each (cured, all)
+        is_open |= !cured->review->objection;
+    vec_each (control, &reviewer->controls)
+        reach_add(&reach, &control->reach.blocks);
+    if (!is_open || !take_survey(&survey, &reach))
+        return NULL;
+    struct stretch stretch = survey.longest;
+    size_t lost = survey.lost;
+    TRY(revive(reviewer->workers->runners[0], &stretch.control->sample, &reach));
+    reach_add(&reach, &reviewer->searched.blocks);
+    if (take_survey(&survey, &reach) && !is_run(&survey, stretch.first) && 2 * survey.lost > lost)
+        object(all, &stretch, survey.lost);
+    return NULL;
+}
