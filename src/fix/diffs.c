@@ -70,7 +70,8 @@ static size_t skip_lines(const bytes_t *text, size_t lines)
 static char *read_range(const char *range, const bytes_t *text, size_t *start, size_t *end)
 {
     char *rest;
-    size_t line = strtoul(range, &rest, 10), count = *rest == ',' ? strtoul(rest + 1, &rest, 10) : 1;
+    size_t line = strtoul(range, &rest, 10),
+           count = *rest == ',' ? strtoul(rest + 1, &rest, 10) : 1;
     line -= count > 0;
     *start = skip_lines(text, line);
     *end = skip_lines(text, line + count);
@@ -92,8 +93,9 @@ struct error *diff_find_edits(const struct workshop *workshop, const char *file,
         size_t start, end;
         at = read_range(at + strlen(hunk), &old, &edit.start, &edit.end);
         at = read_range(at, text, &start, &end);
-        AUTO_FREE char *lines = edit.text = xmemdup(text->items + start, end - start);
+        edit.text = xmemdup(text->items + start, end - start);
         patch_add(ret, &edit, 1);
+        free(edit.text);
     }
     return NULL;
 }

@@ -59,9 +59,13 @@ static struct error *take_changes(struct workshop *workshop, const struct listin
     tree_list_changes(&workshop->tree, before, &files);
     vec_each (file, &files) {
         AUTO_VEC bytes_t text = {0};
-        if (is_users_text(workshop, *file) && tree_read(&workshop->tree, *file, &text))
+        bool is_text = is_users_text(workshop, *file);
+        if (is_text && tree_read(&workshop->tree, *file, &text))
             TRY(diff_find_edits(workshop, *file, &text, ret));
         TRY(tree_restore(&workshop->tree, *file));
+        /* It has its old time again, but what was built from it may hold an earlier patch. */
+        if (is_text)
+            tree_touch(&workshop->tree, *file);
     }
     return NULL;
 }

@@ -141,6 +141,17 @@ def test_a_replaced_binary_is_no_patch():
     assert "changed no source" in said
 
 
+def test_an_earlier_attempt_does_not_stay_in_an_object_file():
+    makefile = "CFLAGS = -g -w\ntarget: main.o share.o\n\tcc $^ -o $@\n"
+    _, b = set_up({"main.c": MAIN, "share.h": "int share(int);\n", "Makefile": makefile,
+                   "share.c": SHARE.replace("static ", "")}, "make")
+    cure = CURE_B.replace("share.h", "share.c")
+    assistant = f"""if grep -q rejected; then touch share.c; echo >> main.c
+        else {cure}; echo 'int main;' >> share.c; fi"""
+    said = fix("--with", assistant, b, build="make", status=3).stdout
+    assert " ".join(said.split()).count("still fails") == 2
+
+
 def test_the_sources_are_never_changed():
     a, _ = set_up({"real/main.c": MAIN, "share.h": SHARE}, "cc -g -w -I. real/main.c -o target",
                   "src/out")
