@@ -174,7 +174,8 @@ static void edit_at_random(bytes_t *bytes, const slots_t *slots, struct random *
     size_t at = random_below(random, bytes->count);
     if (slots->count && random_below(random, 2)) {
         const struct slot *slot = &slots->items[random_below(random, slots->count)];
-        at = MIN(slot->offset + random_below(random, slot->length), bytes->count - 1);
+        at = slot->offset + random_below(random, slot->length);
+        at = MIN(at, bytes->count - 1);
     }
     uint8_t step = 1 + random_below(random, NEAR);
     switch (random_below(random, 8)) {

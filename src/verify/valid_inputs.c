@@ -125,7 +125,8 @@ static enum statement find_statement(const struct site *site, const struct contr
                : STATEMENT_UNKNOWN;
 }
 
-/* Another compiler gives other counts, so by themselves they must fall far. */
+/* An optimizer may give a statement no code of its own, so the counts must fall too. Another
+ * compiler gives other counts, so by themselves they must fall far. */
 static bool falls_short(const struct site *site, const struct control *control)
 {
     json_int_t before = (json_int_t)baseline_count_lines(control->before, site->frame), now = 0,
@@ -133,14 +134,13 @@ static bool falls_short(const struct site *site, const struct control *control)
                    number(control->before, "blocks") - (json_int_t)control->reach.blocks.count;
     vec_each (line, &control->lines)
         now += !strcmp((*line)->function, document_string(site->frame, "function"));
-    if (!control->reach.blocks.count || (now >= before && lost_blocks <= 0))
+    if (!control->reach.blocks.count || now >= before || lost_blocks < 2)
         return false;
     enum statement statement = baseline_ran_line(control->before, site->frame)
                                    ? find_statement(site, control)
                                    : STATEMENT_UNKNOWN;
-    return statement == STATEMENT_UNKNOWN
-               ? 2 * now <= before && lost_blocks >= MAX((before - now) / 2, 2)
-               : statement == STATEMENT_SKIPPED;
+    return statement == STATEMENT_UNKNOWN ? 2 * now <= before && 2 * lost_blocks >= before - now
+                                          : statement == STATEMENT_SKIPPED;
 }
 
 static bool is_refused(const struct control *control)
