@@ -9,7 +9,11 @@
 #include "ledger/baseline.h"
 #include "target/process.h"
 
-enum { FEWEST_TURNED_AWAY = 2 };
+enum {
+    FEWEST_TURNED_AWAY = 2,
+    FEW_LINES = 3,   /* a function may lose fewer by the optimizer alone, */
+    NOISE_SHARE = 8, /* unless they are this part of it */
+};
 static const double NEARLY_ALL = 0.85;
 
 static json_int_t number(const json_t *object, const char *name)
@@ -134,7 +138,8 @@ static bool falls_short(const struct site *site, const struct control *control)
                    number(control->before, "blocks") - (json_int_t)control->reach.blocks.count;
     vec_each (line, &control->lines)
         now += !strcmp((*line)->function, document_string(site->frame, "function"));
-    if (!control->reach.blocks.count || now >= before || lost_blocks < 2)
+    if (!control->reach.blocks.count || lost_blocks < 2 ||
+        before - now < MIN(FEW_LINES, MAX((before + NOISE_SHARE - 1) / NOISE_SHARE, 1)))
         return false;
     enum statement statement = baseline_ran_line(control->before, site->frame)
                                    ? find_statement(site, control)

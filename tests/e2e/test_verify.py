@@ -27,7 +27,8 @@ class Project:
             f"{compiler} -DPATCH={patch} -DOLD_LEAK={old_leak} life/patches.c")
         spell = SPELLINGS[spelling]
         write_files("in", {"crash": spell(1003) + crash})
-        write_files("ok", {str(number): spell(number) for number in passing} | {"0": other or spell(0)})
+        write_files("ok", {str(number): spell(number) for number in passing} |
+                    {"0": other or spell(0)})
         triage("--effort", 40, *(("--passing", "ok") if passing else ()), "in", "--",
                self.build("NONE"), "@@")
 
@@ -56,7 +57,7 @@ def test_a_silent_target_must_still_reach_what_it_did(build, compiler):
 
 def test_a_patch_may_refuse_some_inputs_or_be_built_otherwise(build):
     project = Project(build)
-    assert "1 now turned away" in project.verify(None, "STRICT")["tried"]
+    assert "8 had run the failing line" in project.verify(None, "STRICT")["tried"]
     project.verify(None, "SOUND", CLANG)
 
 
