@@ -11,8 +11,9 @@
 
 enum {
     FEWEST_TURNED_AWAY = 2,
-    FEW_LINES = 3,   /* a function may lose fewer by the optimizer alone, */
-    NOISE_SHARE = 8, /* unless they are this part of it */
+    FEW_LINES = 3,    /* a function may lose fewer by the optimizer alone, */
+    NOISE_SHARE = 8,  /* unless they are this part of it */
+    DRIFT_SHARE = 20, /* the part of its blocks that a run may lose to other inlining */
 };
 static const double NEARLY_ALL = 0.85;
 
@@ -138,7 +139,8 @@ static bool falls_short(const struct site *site, const struct control *control)
                    number(control->before, "blocks") - (json_int_t)control->reach.blocks.count;
     vec_each (line, &control->lines)
         now += !strcmp((*line)->function, document_string(site->frame, "function"));
-    if (!control->reach.blocks.count || lost_blocks < 2 ||
+    if (!control->reach.blocks.count ||
+        lost_blocks < MAX(number(control->before, "blocks") / DRIFT_SHARE, 2) ||
         before - now < MIN(FEW_LINES, MAX((before + NOISE_SHARE - 1) / NOISE_SHARE, 1)))
         return false;
     enum statement statement = baseline_ran_line(control->before, site->frame)
