@@ -13,7 +13,7 @@ import tables
 from parts import natural
 
 SOURCES = (".c", ".cc", ".cpp")
-FLAGS = "-O0 -g -fno-omit-frame-pointer -fsanitize=address"  # quick to compile
+FLAGS = "$(LEVEL) -g -fno-omit-frame-pointer -fsanitize=address"
 
 
 def record_build(folder: Path, scratch: Path) -> list[list[str]]:
@@ -24,7 +24,7 @@ def record_build(folder: Path, scratch: Path) -> list[list[str]]:
         path.write_text(f'#!/bin/sh\necho "$PWD {path.name} $*" >>{log}\n')
         path.chmod(0o755)
     subprocess.run([folder / "build", scratch / "source"], check=True, stdout=subprocess.DEVNULL,
-                   env=os.environ | {"CFLAGS": FLAGS} | {k: str(v) for k, v in compilers.items()})
+                   env=os.environ | {"CFLAGS": "-g"} | {k: str(v) for k, v in compilers.items()})
     return [line.split() for line in log.read_text().splitlines()]
 
 
@@ -36,11 +36,20 @@ def make_tree(folder: Path) -> Path:
         for source in (word for word in words if word.endswith(SOURCES)):
             source = Path(shutil.copy(source, tree)).name if source[0] == "/" else source
             rules.append(f"unit{len(rules)}.o: {source}\n"
-                         f"\t{compiler} {shlex.join(flags)} -MMD -c $< -o $@\n")
+                         f"\t{compiler} {FLAGS} {shlex.join(flags)} -MMD -c $< -o $@\n")
     objects = " ".join(f"unit{number}.o" for number in range(len(rules)))
     Path(tree, "Makefile").write_text(f"target: {objects}\n\t{compiler} {FLAGS} $^ -lm -o $@\n"
                                       + "".join(rules) + "-include *.d\n")
     return Path(tree)
+
+
+def quickest_build(tree: Path) -> str:
+    """Old code may link only once its inline functions are inlined."""
+    for level in ("-O0", "-O1"):
+        if not subprocess.run(["make", "-B", f"LEVEL={level}"], cwd=tree,
+                              capture_output=True).returncode:
+            break
+    return f"make LEVEL={level}"
 
 
 def patch_set(folder: Path, triaged: Path, into: Path) -> tuple[int, int]:
@@ -50,7 +59,8 @@ def patch_set(folder: Path, triaged: Path, into: Path) -> tuple[int, int]:
     groups = product.column(product.run(product.IGOR, "report", into, "--format", "tsv").out, 1)
     largest = [Counter(groups[name] for name in labels if labels[name] == bug and name in groups)
                .most_common(1)[0][0] for bug in sorted(set(labels.values()))]
-    product.run(product.IGOR, "fix", "-o", into, "--source", make_tree(folder), "--build", "make",
+    tree = make_tree(folder)
+    product.run(product.IGOR, "fix", "-o", into, "--source", tree, "--build", quickest_build(tree),
                 *dict.fromkeys(largest), "--", "./target", "@@")
     return len(largest), sum((into / "patches" / f"{group}.patch").exists() for group in largest)
 

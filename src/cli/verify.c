@@ -33,7 +33,7 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     const char *folder = DEFAULT_FOLDER, *format_name = "text";
     AUTO_VEC words_t builds = {0};
     AUTO_VEC words_t groups = {0};
-    bool counts_limits = false, bisects = false;
+    bool counts_limits = false, bisects = false, stops_early = false;
     const struct option_spec options[] = {
         {'o', "output", OPTION_TEXT, &folder, "DIR", "the same as giving DIR"},
         {0, "format", OPTION_TEXT, &format_name, "F", PLAIN_FORMAT_HELP},
@@ -42,6 +42,7 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
          "only replay; exit with 125 if that cannot judge"},
         {0, "build", OPTION_LIST, &builds, "NAME=PATH", BUILD_HELP},
         {0, "count-limits", OPTION_FLAG, &counts_limits, NULL, COUNT_LIMITS_HELP},
+        {0, "stop-early", OPTION_FLAG, &stops_early}, /* for igor fix */
         {0},
     };
     const struct usage usage = {
@@ -79,8 +80,9 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     vec_each (group, &groups)
         TRY(verification_choose(&verification, *group));
     running_inherit(&running, verification.report.summary);
-    error = verify_run(&(struct verify_options){running.target, running.workers, builds, bisects},
-                       store, &verification);
+    error = verify_run(
+        &(struct verify_options){running.target, running.workers, builds, bisects, stops_early},
+        store, &verification);
     if (error)
         return bisects ? skip_build(error, status) : error;
     print(&verification, format);

@@ -71,7 +71,8 @@ static json_t *read_verdict(const struct trials *trials, const json_t *group, co
 
 static words_t list_arguments(const struct trials *trials, const json_t *bugs)
 {
-    static const char *const start[] = {"/proc/self/exe", "verify", "--format", "json"};
+    static const char *const start[] = {"/proc/self/exe", "verify", "--format=json",
+                                        "--stop-early"};
     words_t words = {0};
     vec_append(&words, start, COUNT_OF(start));
     vec_append(&words, trials->verify_options->items, trials->verify_options->count);

@@ -22,6 +22,8 @@ struct verifier {
     const struct workers *workers; /* the one being run */
     pthread_mutex_t lock;          /* for the ledger's crashes, and `lines` */
     json_t *lines;
+    bool stops_early;
+    struct map shown; /* the id_number() of each bug that an input still shows; under the lock */
 };
 
 static void verifier_free(struct verifier *verifier)
@@ -33,6 +35,7 @@ static void verifier_free(struct verifier *verifier)
     }
     vec_free(&verifier->all_workers);
     map_free(&verifier->sizes);
+    map_free(&verifier->shown);
     json_decref(verifier->lines);
     ledger_free(&verifier->ledger);
 }
@@ -128,9 +131,19 @@ static unsigned passes_needed(const struct verifier *verifier, const struct repo
     return rate < 1 ? MAX(judge_tries_for(rate), BUG_PASSES) : (BUG_PASSES + inputs - 1) / inputs;
 }
 
+static bool is_settled(struct verifier *verifier, struct bug_id bug)
+{
+    pthread_mutex_lock(&verifier->lock);
+    bool is_shown = map_find(&verifier->shown, id_number(bug));
+    pthread_mutex_unlock(&verifier->lock);
+    return is_shown && verifier->stops_early;
+}
+
 static struct error *verify_content(void *context, size_t index, struct runner *runner)
 {
     struct verifier *verifier = context;
+    if (is_settled(verifier, verifier->fates[index].bug))
+        return NULL;
     const struct verdict *verdict =
         verdicts_find(&verifier->ledger.verdicts, verifier->fates[index].hash);
     const struct reported_bug *bug = ledger_bug(&verifier->ledger, verifier->fates[index].bug);
@@ -152,6 +165,8 @@ static struct error *verify_content(void *context, size_t index, struct runner *
     pthread_mutex_lock(&verifier->lock);
     struct fate fate = {verdict->hash, verifier->fates[index].bug, FATE_ERROR};
     struct error *error = compare(verifier, verdict, &judgement, &fate);
+    if (fate.result == FATE_SAME)
+        map_add(&verifier->shown, id_number(fate.bug));
     pthread_mutex_unlock(&verifier->lock);
     keep_worse(&verifier->fates[index], fate, verifier->workers == verifier->all_workers.items[0]);
     return error;
@@ -185,7 +200,9 @@ struct error *verify_run(const struct verify_options *options, struct store *sto
                          struct verification *ret)
 {
     AUTO(verifier_free)
-    struct verifier verifier = {.lock = PTHREAD_MUTEX_INITIALIZER, .lines = json_object()};
+    struct verifier verifier = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .lines = json_object(),
+                                .stops_early = options->stops_early};
     TRY(ledger_load(&verifier.ledger, store));
     TRY(list_inputs(&verifier.ledger, ret));
     verifier.fates = ret->fates.items;

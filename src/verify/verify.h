@@ -9,6 +9,7 @@ struct verify_options {
     uint64_t workers;
     words_t builds;    /* others beside the target, as NAME=PATH */
     bool only_replays; /* the stored inputs decide: see review.h for the rest */
+    bool stops_early;  /* once an input fails as it did, its bug's others are left unrun */
 };
 
 /* Fills ret->fates and ret->reviews, for the rows of ret->report, which was loaded from `store`. */
