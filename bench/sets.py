@@ -6,6 +6,7 @@ import tarfile
 from pathlib import Path
 
 import targets
+from collector import findings
 
 
 def sets_in(folder: Path) -> dict[str, Path]:
@@ -16,16 +17,17 @@ NATURAL = sets_in(targets.HERE / "natural")
 FIRST = sets_in(targets.HERE / "sets")
 FURTHER = sets_in(targets.HERE / "further" / "sets")
 KINDS = sets_in(targets.HERE / "kinds")
+PLANTED = {findings.FOLDER.name: findings.FOLDER}  # its inputs and labels are generated
 # These have shaped the method. Any other natural set is set aside: its errors stay unread.
 STUDIED = {name: NATURAL[name]
            for name in ("cimg", "dcraw", "devil", "hummus", "jimtcl", "libxslt", "mruby")}
 ASIDE = {name: path for name, path in NATURAL.items() if name not in STUDIED}
 FAMILIES = {"natural": NATURAL, "studied": STUDIED, "aside": ASIDE, "first": FIRST,
-            "further": FURTHER, "kinds": KINDS}
+            "further": FURTHER, "kinds": KINDS, "planted": PLANTED}
 
 
 def find(name: str) -> Path:
-    known = NATURAL | FIRST | FURTHER | KINDS
+    known = NATURAL | FIRST | FURTHER | KINDS | PLANTED
     folder = known.get(name, Path(name))
     if not (folder / "set.json").exists() and not targets.is_natural(folder):
         raise SystemExit(f"no set named {name}; there are: {' '.join(known)}")
@@ -45,7 +47,8 @@ def read_pairs(path: Path) -> dict[str, str]:
 
 
 def labels(folder: Path) -> dict[str, str]:
-    return read_pairs(folder / "labels.tsv")
+    home = inputs(folder).parent if folder in PLANTED.values() else folder
+    return read_pairs(home / "labels.tsv")
 
 
 def first_of_each_bug(folder: Path, count: int) -> dict[str, str]:
@@ -59,7 +62,11 @@ def first_of_each_bug(folder: Path, count: int) -> dict[str, str]:
 
 def inputs(folder: Path) -> Path:
     out = targets.CACHE / folder.name / "findings"
-    if not out.exists():
+    if out.exists():
+        return out
+    if folder in PLANTED.values():
+        findings.write(out)
+    else:
         with tarfile.open(folder / "inputs.tar.xz") as archive:
             archive.extractall(out)
     return out

@@ -44,8 +44,9 @@ def natural(folders: list[Path]) -> None:
     tables.header("set", "inputs", "bugs", "`root-cause`", "hidden", "groups",
                   *(f"`{method}`" for method in STACK_METHODS))
     aside = [folder for folder in folders if folder in sets.ASIDE.values()]
-    others = [folder for folder in folders if folder not in aside]
-    for family, mark in ((aside, " (set aside)"), (others, "")):
+    planted = [folder for folder in folders if folder in sets.PLANTED.values()]
+    others = [folder for folder in folders if folder not in aside + planted]
+    for family, mark in ((aside, " (set aside)"), (others, ""), (planted, " (planted)")):
         for folder in family:
             print_row(folder.name + mark, [folder])
         if len(family) > 1:

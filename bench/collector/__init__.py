@@ -1,0 +1,1 @@
+"""The set `collector`: an interpreter with planted bugs, whose runs are long."""
