@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
 import peers
 import product
@@ -35,15 +36,30 @@ def time_set_replay(folder: Path) -> float:
     return time_replay(command, paths[::10]) * len(paths) / len(paths[::10])
 
 
+def print_replay_row(folder: Path) -> float:
+    """Returns triage / replay."""
+    replay, paths = time_set_replay(folder), sorted(sets.crashes(folder).iterdir())
+    full, quick = (product.triage_set(folder, "asan", "-j", 1, *options)
+                   for options in ((), ("--effort", 0)))
+    ratio = full.run.seconds / replay
+    tables.row(folder.name, replay, full.run.seconds, f"{ratio:.2f}", quick.run.seconds,
+               replay / quick.run.seconds, full.score(sets.labels(folder))["bug-F"],
+               round(full.run.own_megabytes),
+               round(product.target_megabytes(targets.build(folder, "asan"), paths[::10])))
+    return ratio
+
+
 def replays(folders: list[Path]) -> None:
     """A triage on one processor, counted in symbolized replays (timed on every tenth input)"""
     tables.header("set", "replay, s", "triage, s", "triage / replay", "`--effort 0`, s",
-                  "replay / `--effort 0`")
-    for folder in folders:
-        replay = time_set_replay(folder)
-        full, quick = (product.triage_set(folder, "asan", "-j", 1, *options).run.seconds
-                       for options in ((), ("--effort", 0)))
-        tables.row(folder.name, replay, full, f"{full / replay:.2f}", quick, replay / quick)
+                  "replay / `--effort 0`", "bug-F", "igor's peak MB", "target's peak MB")
+    ratios = {folder: print_replay_row(folder) for folder in folders}
+    print()
+    tables.header("triage / replay", "sets", "best", "median", "worst")
+    for title, family in (("natural", sets.NATURAL), ("planted", sets.PLANTED),
+                          ("removed checks", sets.FIRST | sets.FURTHER)):
+        if own := [ratio for folder, ratio in ratios.items() if folder in family.values()]:
+            tables.row(title, len(own), *(f"{pick(own):.2f}" for pick in (min, median, max)))
 
 
 def afl_rate(folder: Path, inputs: Path) -> float:
