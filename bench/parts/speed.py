@@ -59,7 +59,8 @@ def replays(folders: list[Path]) -> None:
     for title, family in (("natural", sets.NATURAL), ("planted", sets.PLANTED),
                           ("removed checks", sets.FIRST | sets.FURTHER)):
         if own := [ratio for folder, ratio in ratios.items() if folder in family.values()]:
-            tables.row(title, len(own), *(f"{pick(own):.2f}" for pick in (min, median, max)))
+            figures = (min(own), median(own), max(own))
+            tables.row(title, len(own), *(f"{figure:.2f}" for figure in figures))
 
 
 def afl_rate(folder: Path, inputs: Path) -> float:
