@@ -4,17 +4,7 @@
 #include "base/text.h"
 #include "crash/sanitizer.h"
 
-enum { LEAK_FRAMES = 32 };
-
-struct leak {
-    bool is_direct;
-    size_t frame_count;
-    place_t frames[LEAK_FRAMES]; /* own code only */
-};
-
-typedef VEC(struct leak) leaks_t;
-
-static void parse_leaks(const struct run *run, struct program *program, leaks_t *ret)
+void leaks_parse(const struct run *run, struct program *program, leaks_t *ret)
 {
     AUTO_FREE char *text = xmemdup(run->output.items, run->output.count);
     for (char *nul = text; (nul = memchr(nul, '\0', text + run->output.count - nul));)
@@ -65,7 +55,7 @@ static struct error *find_leaks(const struct plain_spec *spec, const struct run_
     crash_clear(&run->crash);
     TRY(plain_run(spec, request, run));
     if (run->outcome == OUTCOME_LEAK)
-        parse_leaks(run, spec->target->program, ret);
+        leaks_parse(run, spec->target->program, ret);
     return NULL;
 }
 
@@ -123,7 +113,7 @@ struct error *leaks_choose(struct usual_leaks *usual, const struct plain_spec *s
                            const struct run_request *request, struct run *run)
 {
     AUTO_VEC leaks_t leaks = {0};
-    parse_leaks(run, spec->target->program, &leaks);
+    leaks_parse(run, spec->target->program, &leaks);
     if (!leaks.count)
         return NULL;
     if (is_cut_short(&leaks))

@@ -4,6 +4,20 @@
 
 #include "run/plain.h"
 
+enum { LEAK_FRAMES = 32 };
+
+/* Where a lost block was allocated. */
+struct leak {
+    bool is_direct;
+    size_t frame_count;
+    place_t frames[LEAK_FRAMES]; /* own code only */
+};
+
+typedef VEC(struct leak) leaks_t;
+
+/* Appends those that the run's report lists. */
+void leaks_parse(const struct run *run, struct program *program, leaks_t *ret);
+
 /* The leaks that the target has whatever its input. A zeroed one has not been measured yet. */
 struct usual_leaks {
     struct map stacks;

@@ -8,15 +8,17 @@
 #include "verify/neighbours.h"
 
 enum {
-    SHORTEST_STRETCH = 2, /* lines in a row */
-    FEWEST_LOST = 4,      /* lines in all */
-    MOST_CUT = 3,         /* functions, beside a share of all: more mean another compiler */
+    SHORTEST_SPAN = 2, /* lines in a row */
+    FEWEST_LOST = 4,   /* lines in all */
+    MOST_CUT = 3,      /* functions, beside a share of all: more mean another compiler */
     CUT_SHARE = 8,
+    PATCH_BLOCKS = 4, /* that a patch may add to a run, beside a share of its blocks */
+    DRIFT_SHARE = 64,
     REVIVAL_COST = 300, /* in short runs */
 };
 
 /* Lines in a row, of a function that still runs. */
-struct stretch {
+struct span {
     const char *function, *file;
     size_t length;
     struct control *control; /* that ran the first */
@@ -30,7 +32,7 @@ struct survey {
     struct map run;     /* by baseline_line_key() */
     struct map sources; /* the hash of each function that runs, to its file */
     size_t lost, cut;   /* lines; and functions that run, but have lost some */
-    struct stretch longest;
+    struct span longest;
 };
 
 static void survey_free(struct survey *survey)
@@ -73,11 +75,11 @@ static void add_reach(struct survey *survey, const struct reach *reach)
 }
 
 /* Whether the patch has left the line in the source. */
-static bool is_kept(struct survey *survey, const struct stretch *stretch, const json_t *line)
+static bool is_kept(struct survey *survey, const struct span *span, const json_t *line)
 {
     enum { MOST_SHIFT = 60 };
     int was = (int)json_integer_value(json_array_get(line, BASELINE_LINE));
-    struct source_frame frame = {(char *)stretch->function, (char *)stretch->file};
+    struct source_frame frame = {(char *)span->function, (char *)span->file};
     for (frame.line = MAX(was - MOST_SHIFT, 1); frame.line <= was + MOST_SHIFT; frame.line++)
         if ((json_int_t)baseline_line_key(&survey->files, &frame) ==
             json_integer_value(json_array_get(line, BASELINE_KEY)))
@@ -87,7 +89,7 @@ static bool is_kept(struct survey *survey, const struct stretch *stretch, const 
 
 static void survey_function(struct survey *survey, const char *function, const json_t *recorded)
 {
-    struct stretch stretch = {function, (char *)map_get(&survey->sources, hash_text(0, function))};
+    struct span span = {function, (char *)map_get(&survey->sources, hash_text(0, function))};
     bool is_cut = false;
     size_t position;
     const json_t *line;
@@ -95,20 +97,20 @@ static void survey_function(struct survey *survey, const char *function, const j
         size_t input = json_integer_value(json_array_get(line, BASELINE_INPUT));
         if (is_run(survey, line) || input >= survey->reviewer->controls.count ||
             survey->reviewer->controls.items[input].reach.outcome != OUTCOME_PASSED ||
-            (stretch.file && !is_kept(survey, &stretch, line))) {
-            stretch.length = 0;
+            (span.file && !is_kept(survey, &span, line))) {
+            span.length = 0;
             continue;
         }
         survey->lost++;
-        if (!stretch.file)
+        if (!span.file)
             continue;
         is_cut = true;
-        if (!stretch.length++) {
-            stretch.first = line;
-            stretch.control = &survey->reviewer->controls.items[input];
+        if (!span.length++) {
+            span.first = line;
+            span.control = &survey->reviewer->controls.items[input];
         }
-        if (stretch.length > survey->longest.length)
-            survey->longest = stretch;
+        if (span.length > survey->longest.length)
+            survey->longest = span;
     }
     survey->cut += is_cut;
 }
@@ -122,7 +124,7 @@ static bool take_survey(struct survey *survey, const struct reach *reach)
     survey->lost = survey->cut = survey->longest.length = 0;
     json_object_foreach (json_object_get(survey->reviewer->baseline, "code"), function, recorded)
         survey_function(survey, function, recorded);
-    return survey->longest.length >= SHORTEST_STRETCH && survey->lost >= FEWEST_LOST &&
+    return survey->longest.length >= SHORTEST_SPAN && survey->lost >= FEWEST_LOST &&
            survey->cut <= MOST_CUT + survey->sources.count / CUT_SHARE &&
            baseline_is_current(runner_target(survey->reviewer->workers->runners[0]),
                                survey->longest.file);
@@ -157,20 +159,33 @@ static bool runs_through(const json_t *bug, const char *function)
 }
 
 /* Blames the bugs whose stacks hold the function, or else all. */
-static void object(const cured_list_t *all, const struct stretch *stretch, size_t lost)
+static void object(const cured_list_t *all, const struct span *span, size_t lost)
 {
-    AUTO_FREE char *name = document_short_name(stretch->function);
+    AUTO_FREE char *name = document_short_name(span->function);
     bool is_on_a_stack = false;
     vec_each (cured, all)
-        is_on_a_stack |= runs_through(cured->bug, stretch->function);
+        is_on_a_stack |= runs_through(cured->bug, span->function);
     vec_each (cured, all)
-        if (!is_on_a_stack || runs_through(cured->bug, stretch->function))
+        if (!is_on_a_stack || runs_through(cured->bug, span->function))
             review_object(cured->review, OBJECTION_REJECTS_VALID,
                           "No input that was tried comes any more to %zu lines that passing inputs "
                           "ran: %s, for one, now stops short of what was %s:%d in %s.",
-                          lost, stretch->control->sample.name, path_name(stretch->file),
-                          (int)json_integer_value(json_array_get(stretch->first, BASELINE_LINE)),
+                          lost, span->control->sample.name, path_name(span->file),
+                          (int)json_integer_value(json_array_get(span->first, BASELINE_LINE)),
                           name);
+}
+
+/* Optimizers merge and move lines, so other flags make some seem lost. With the same flags, most
+ * runs have nearly the blocks that they had. */
+static bool is_compiled_alike(const struct reviewer *reviewer)
+{
+    size_t alike = 0;
+    vec_each (control, &reviewer->controls) {
+        json_int_t before = json_integer_value(json_object_get(control->before, "blocks"));
+        alike += llabs(before - (json_int_t)control->reach.blocks.count) <=
+                 PATCH_BLOCKS + before / DRIFT_SHARE;
+    }
+    return 2 * alike > reviewer->controls.count;
 }
 
 struct error *check_lost_code(struct reviewer *reviewer, const cured_list_t *all)
@@ -182,13 +197,13 @@ struct error *check_lost_code(struct reviewer *reviewer, const cured_list_t *all
         is_open |= !cured->review->objection;
     vec_each (control, &reviewer->controls)
         reach_add(&reach, &control->reach.blocks);
-    if (!is_open || !take_survey(&survey, &reach))
+    if (!is_open || !is_compiled_alike(reviewer) || !take_survey(&survey, &reach))
         return NULL;
-    struct stretch stretch = survey.longest;
+    struct span span = survey.longest;
     size_t lost = survey.lost;
-    TRY(revive(reviewer->workers->runners[0], &stretch.control->sample, &reach));
+    TRY(revive(reviewer->workers->runners[0], &span.control->sample, &reach));
     reach_add(&reach, &reviewer->searched.blocks);
-    if (take_survey(&survey, &reach) && !is_run(&survey, stretch.first) && 2 * survey.lost > lost)
-        object(all, &stretch, survey.lost);
+    if (take_survey(&survey, &reach) && !is_run(&survey, span.first) && 2 * survey.lost > lost)
+        object(all, &span, survey.lost);
     return NULL;
 }

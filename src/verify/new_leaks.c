@@ -4,41 +4,22 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "crash/sanitizer.h"
 #include "explain/documents.h"
 #include "ledger/baseline.h"
+#include "run/leaks.h"
 #include "verify/neighbours.h"
 
 enum { LEAK_DEPTH = 4, MOST_WITNESSES = 24 };
 
-/* Where a lost block was allocated: own code, innermost first. */
-struct loss {
-    place_t frames[LEAK_DEPTH];
-    size_t depth;
-};
-
-typedef VEC(struct loss) losses_t;
-
-static void parse_losses(const struct run *run, struct program *program, losses_t *ret)
+/* How many of its frames tell one leak from another. */
+static size_t depth_of(const struct leak *leak)
 {
-    size_t start = MIN(run->report_start, run->output.count);
-    AUTO_FREE char *report = xmemdup(run->output.items + start, run->output.count - start);
-    for (char *rest = report, *line; (line = strsep(&rest, "\n"));) {
-        struct report_frame frame;
-        if (strstr(line, "irect leak of "))
-            vec_push(ret, {{0}});
-        if (!ret->count || !sanitizer_parse_frame(line, &frame) || !frame.module)
-            continue;
-        struct loss *loss = vec_last(ret);
-        place_t place = program_module(program, frame.module)->tag | place_address(frame.offset);
-        if (loss->depth < LEAK_DEPTH && program_is_own(program, place))
-            loss->frames[loss->depth++] = place;
-    }
+    return MIN(leak->frame_count, LEAK_DEPTH);
 }
 
 /* *has_ended is false if the run did not come as far as the search for leaks. */
-static struct error *find_losses(struct runner *runner, const struct sample *sample, losses_t *ret,
-                                 bool *has_ended)
+static struct error *find_leaks(struct runner *runner, const struct sample *sample, leaks_t *ret,
+                                bool *has_ended)
 {
     struct target *target = runner_target(runner);
     const struct run *run;
@@ -47,55 +28,55 @@ static struct error *find_losses(struct runner *runner, const struct sample *sam
                    &(struct run_request){&sample->bytes, RUN_LEAKS, judge_plain_timeout(target)},
                    &run));
     if (run->outcome == OUTCOME_LEAK)
-        parse_losses(run, target->program, ret);
+        leaks_parse(run, target->program, ret);
     *has_ended = run->outcome == OUTCOME_LEAK || run->outcome == OUTCOME_PASSED;
     return NULL;
 }
 
 /* An unwinder may stop early, so the shorter stack decides. */
-static bool losses_contain(const losses_t *losses, const struct loss *loss)
+static bool leaks_contain(const leaks_t *leaks, const struct leak *leak)
 {
-    vec_each (other, losses)
-        if (other->depth &&
-            !memcmp(other->frames, loss->frames, MIN(other->depth, loss->depth) * sizeof(place_t)))
+    vec_each (other, leaks)
+        if (depth_of(other) && !memcmp(other->frames, leak->frames,
+                                       MIN(depth_of(other), depth_of(leak)) * sizeof(place_t)))
             return true;
     return false;
 }
 
-struct inquiry {
+struct leak_check {
     struct reviewer *reviewer;
     struct runner *runner;
-    losses_t old; /* those that are known to be no patch's doing */
+    leaks_t old; /* those that are known to be no patch's doing */
 };
 
-static void inquiry_free(struct inquiry *inquiry)
+static void leak_check_free(struct leak_check *leak_check)
 {
-    vec_free(&inquiry->old);
+    vec_free(&leak_check->old);
 }
 
-static bool allocates(const struct inquiry *inquiry, const struct reach *reach,
-                      const struct loss *loss)
+static bool allocates(const struct leak_check *leak_check, const struct reach *reach,
+                      const struct leak *leak)
 {
-    for (size_t i = 0; i < loss->depth; i++)
-        if (!reach_has_place(reach, runner_target(inquiry->runner)->program, loss->frames[i]))
+    for (size_t i = 0; i < depth_of(leak); i++)
+        if (!reach_has_place(reach, runner_target(leak_check->runner)->program, leak->frames[i]))
             return false;
     return reach->outcome == OUTCOME_PASSED;
 }
 
-struct testimony {
+struct answers {
     size_t asked, freed;
     bool is_old;
 };
 
-static struct error *ask(struct inquiry *inquiry, const struct sample *witness,
-                         const struct loss *loss, struct testimony *testimony, bool *loses_it)
+static struct error *ask(struct leak_check *leak_check, const struct sample *witness,
+                         const struct leak *leak, struct answers *answers, bool *loses_it)
 {
-    AUTO_VEC losses_t losses = {0};
+    AUTO_VEC leaks_t leaks = {0};
     bool has_ended;
-    TRY(find_losses(inquiry->runner, witness, &losses, &has_ended));
-    *loses_it = losses_contain(&losses, loss);
-    testimony->asked++;
-    testimony->freed += has_ended && !*loses_it;
+    TRY(find_leaks(leak_check->runner, witness, &leaks, &has_ended));
+    *loses_it = leaks_contain(&leaks, leak);
+    answers->asked++;
+    answers->freed += has_ended && !*loses_it;
     return NULL;
 }
 
@@ -107,23 +88,23 @@ static bool is_left_alone(const struct control *control)
                json_integer_value(json_object_get(control->before, "blocks"));
 }
 
-static struct error *ask_controls(struct inquiry *inquiry, const struct loss *loss,
-                                  struct testimony *testimony)
+static struct error *ask_controls(struct leak_check *leak_check, const struct leak *leak,
+                                  struct answers *answers)
 {
-    vec_each (control, &inquiry->reviewer->controls) {
+    vec_each (control, &leak_check->reviewer->controls) {
         bool loses_it;
-        if (testimony->is_old || testimony->asked == MOST_WITNESSES ||
-            !allocates(inquiry, &control->reach, loss))
+        if (answers->is_old || answers->asked == MOST_WITNESSES ||
+            !allocates(leak_check, &control->reach, leak))
             continue;
-        TRY(ask(inquiry, &control->sample, loss, testimony, &loses_it));
-        testimony->is_old = loses_it && is_left_alone(control);
+        TRY(ask(leak_check, &control->sample, leak, answers, &loses_it));
+        answers->is_old = loses_it && is_left_alone(control);
     }
     return NULL;
 }
 
 /* Without a passing input that allocates the block, the reproducer with harmless values may. */
-static struct error *ask_neighbours(struct inquiry *inquiry, const struct cured *cured,
-                                    const struct loss *loss, struct testimony *testimony)
+static struct error *ask_neighbours(struct leak_check *leak_check, const struct cured *cured,
+                                    const struct leak *leak, struct answers *answers)
 {
     const struct sample *seed = cured->samples.items;
     AUTO_VEC slots_t slots = {0};
@@ -132,27 +113,27 @@ static struct error *ask_neighbours(struct inquiry *inquiry, const struct cured 
     memcpy(witness.suffix, seed->suffix, sizeof witness.suffix);
     slots_list(cured->has_reproducer ? cured->bug : NULL, &seed->bytes, &slots);
     vec_each (slot, &slots)
-        for (uint64_t value = 0;
-             value < 2 && !testimony->freed && testimony->asked < MOST_WITNESSES; value++) {
+        for (uint64_t value = 0; value < 2 && !answers->freed && answers->asked < MOST_WITNESSES;
+             value++) {
             bool loses_it;
             slot_write(slot, &seed->bytes, value, &witness.bytes);
-            runner_set_input(inquiry->runner, &seed->bytes, seed->suffix);
-            TRY(reach_trace(inquiry->runner, &witness.bytes, &reach));
-            if (allocates(inquiry, &reach, loss))
-                TRY(ask(inquiry, &witness, loss, testimony, &loses_it));
+            runner_set_input(leak_check->runner, &seed->bytes, seed->suffix);
+            TRY(reach_trace(leak_check->runner, &witness.bytes, &reach));
+            if (allocates(leak_check, &reach, leak))
+                TRY(ask(leak_check, &witness, leak, answers, &loses_it));
         }
     return NULL;
 }
 
 /* Such as "a.c:3 in new_row, from a.c:9 in parse". The caller frees it. */
-static char *describe_loss(const struct inquiry *inquiry, const struct loss *loss)
+static char *describe_loss(const struct leak_check *leak_check, const struct leak *leak)
 {
     AUTO_JSON json_t *frames = json_array();
     bytes_t text = {0};
     size_t depth;
     const json_t *frame;
-    for (size_t i = 0; i < loss->depth; i++)
-        document_add_frames(frames, runner_target(inquiry->runner)->program, loss->frames[i]);
+    for (size_t i = 0; i < depth_of(leak); i++)
+        document_add_frames(frames, runner_target(leak_check->runner)->program, leak->frames[i]);
     json_array_foreach (frames, depth, frame)
         if (depth < LEAK_DEPTH - 1)
             text_append(&text, "%s%s (%s:%d)", depth ? " from " : "",
@@ -162,24 +143,24 @@ static char *describe_loss(const struct inquiry *inquiry, const struct loss *los
     return text_finish(&text);
 }
 
-static struct error *check_sample(struct inquiry *inquiry, const struct cured *cured,
+static struct error *check_sample(struct leak_check *leak_check, const struct cured *cured,
                                   const struct sample *sample, bool *has_old)
 {
-    AUTO_VEC losses_t losses = {0};
+    AUTO_VEC leaks_t leaks = {0};
     bool has_ended;
-    TRY(find_losses(inquiry->runner, sample, &losses, &has_ended));
-    vec_each (loss, &losses) {
-        struct testimony testimony = {.is_old =
-                                          !loss->depth || losses_contain(&inquiry->old, loss)};
-        TRY(ask_controls(inquiry, loss, &testimony));
-        if (!testimony.is_old && !testimony.freed)
-            TRY(ask_neighbours(inquiry, cured, loss, &testimony));
-        if (testimony.is_old || !testimony.freed) {
-            vec_push(&inquiry->old, *loss);
+    TRY(find_leaks(leak_check->runner, sample, &leaks, &has_ended));
+    vec_each (leak, &leaks) {
+        struct answers answers = {.is_old =
+                                      !depth_of(leak) || leaks_contain(&leak_check->old, leak)};
+        TRY(ask_controls(leak_check, leak, &answers));
+        if (!answers.is_old && !answers.freed)
+            TRY(ask_neighbours(leak_check, cured, leak, &answers));
+        if (answers.is_old || !answers.freed) {
+            vec_push(&leak_check->old, *leak);
             *has_old = true;
             continue;
         }
-        AUTO_FREE char *where = describe_loss(inquiry, loss);
+        AUTO_FREE char *where = describe_loss(leak_check, leak);
         review_object(cured->review, OBJECTION_LEAKS,
                       "%s now leaks a block that other inputs free, allocated in %s.", sample->name,
                       where);
@@ -189,17 +170,17 @@ static struct error *check_sample(struct inquiry *inquiry, const struct cured *c
 }
 
 /* As when a use after free is cured by never freeing. *ret is a sentence. */
-static struct error *check_leak_free(struct inquiry *inquiry, char **ret)
+static struct error *check_leak_free(struct leak_check *leak_check, char **ret)
 {
-    vec_each (control, &inquiry->reviewer->controls) {
-        AUTO_VEC losses_t losses = {0};
+    vec_each (control, &leak_check->reviewer->controls) {
+        AUTO_VEC leaks_t leaks = {0};
         bool has_ended;
         if (*ret || !json_object_get(control->before, "is_leak_free"))
             continue;
-        TRY(find_losses(inquiry->runner, &control->sample, &losses, &has_ended));
-        if (!losses.count || !losses.items->depth)
+        TRY(find_leaks(leak_check->runner, &control->sample, &leaks, &has_ended));
+        if (!leaks.count || !depth_of(leaks.items))
             continue;
-        AUTO_FREE char *where = describe_loss(inquiry, losses.items);
+        AUTO_FREE char *where = describe_loss(leak_check, leaks.items);
         *ret = xformat("%s had no leak before the patch, and now leaks a block allocated in %s.",
                        control->sample.name, where);
     }
@@ -208,21 +189,21 @@ static struct error *check_leak_free(struct inquiry *inquiry, char **ret)
 
 struct error *check_leaks(struct reviewer *reviewer, const cured_list_t *all)
 {
-    AUTO(inquiry_free) struct inquiry inquiry = {reviewer, reviewer->workers->runners[0]};
+    AUTO(leak_check_free) struct leak_check leak_check = {reviewer, reviewer->workers->runners[0]};
     AUTO_FREE char *new_leak = NULL;
     if (!baseline_sees_leaks(reviewer->workers->target)) {
         vec_each (cured, all)
             review_skipped(cured->review, "leaks, since LeakSanitizer is absent or off");
         return NULL;
     }
-    TRY(check_leak_free(&inquiry, &new_leak));
+    TRY(check_leak_free(&leak_check, &new_leak));
     vec_each (cured, all) {
         size_t count = 0;
         bool has_old = false;
         if (new_leak)
             review_object(cured->review, OBJECTION_LEAKS, "%s", new_leak);
         for (; count < cured->samples.count && !cured->review->objection; count++)
-            TRY(check_sample(&inquiry, cured, &cured->samples.items[count], &has_old));
+            TRY(check_sample(&leak_check, cured, &cured->samples.items[count], &has_old));
         if (count)
             review_tried(cured->review, "%zu for leaks%s", count,
                          has_old ? " (some leak, but not by the patch as far as seen)" : "");

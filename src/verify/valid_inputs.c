@@ -155,70 +155,70 @@ static bool is_refused(const struct control *control)
     return !number(control->before, "status") && control->reach.status;
 }
 
-/* Whom a census counts. */
-enum company { AT_LINE, IN_FUNCTION, ANYWHERE };
+/* Which passing inputs a tally counts. */
+enum filter { AT_LINE, IN_FUNCTION, ANYWHERE };
 
-struct census {
+struct tally {
     size_t came, turned_away;
     const struct control *example;
 };
 
-static struct census take_census(const struct reviewer *reviewer, const struct site *site,
-                                 enum company company)
+static struct tally count_inputs(const struct reviewer *reviewer, const struct site *site,
+                                 enum filter filter)
 {
-    struct census census = {0};
+    struct tally tally = {0};
     bool some_succeeded = false;
     vec_each (control, &reviewer->controls)
         some_succeeded |= !number(control->before, "status");
     vec_each (control, &reviewer->controls) {
         if (control->reach.outcome != OUTCOME_PASSED ||
             (some_succeeded && number(control->before, "status")) ||
-            (company == AT_LINE && !baseline_ran_line(control->before, site->frame)) ||
-            (company == IN_FUNCTION && !baseline_count_lines(control->before, site->frame)))
+            (filter == AT_LINE && !baseline_ran_line(control->before, site->frame)) ||
+            (filter == IN_FUNCTION && !baseline_count_lines(control->before, site->frame)))
             continue;
-        census.came++;
-        if (!is_refused(control) && (company == ANYWHERE || !falls_short(site, control)))
+        tally.came++;
+        if (!is_refused(control) && (filter == ANYWHERE || !falls_short(site, control)))
             continue;
-        census.turned_away++;
-        census.example = census.example ?: control;
+        tally.turned_away++;
+        tally.example = tally.example ?: control;
         control->is_turned_away = true;
     }
-    return census;
+    return tally;
 }
 
-static void object(struct review *review, const struct census *census, const char *which)
+static void object(struct review *review, const struct tally *tally, const char *which)
 {
-    const struct control *example = census->example;
+    const struct control *example = tally->example;
     AUTO_FREE char *status = process_describe_status(example->reach.status),
                    *how = is_refused(example)
                               ? xformat("ended with exit status 0, and now ends with %s", status)
                               : xstrdup("now stops short of that code");
     review_object(review, OBJECTION_REJECTS_VALID,
                   "The patch turns away %zu of the %zu passing inputs%s: %s, for one, %s.",
-                  census->turned_away, census->came, which, example->sample.name, how);
+                  tally->turned_away, tally->came, which, example->sample.name, how);
 }
 
 static void check_frame(const struct reviewer *reviewer, const struct site *site,
                         struct review *review)
 {
-    for (enum company company = AT_LINE; company <= IN_FUNCTION; company++) {
-        struct census census = take_census(reviewer, site, company);
-        if (census.turned_away < FEWEST_TURNED_AWAY ||
-            (double)census.turned_away < NEARLY_ALL * (double)census.came)
+    for (enum filter filter = AT_LINE; filter <= IN_FUNCTION; filter++) {
+        struct tally tally = count_inputs(reviewer, site, filter);
+        if (tally.turned_away < FEWEST_TURNED_AWAY ||
+            (double)tally.turned_away < NEARLY_ALL * (double)tally.came)
             continue;
         AUTO_FREE char *function = document_short_name(document_string(site->frame, "function")),
-                       *which = company == IN_FUNCTION
+                       *which = filter == IN_FUNCTION
                                     ? xformat(" that ran %s", function)
                                     : xformat(" that ran %s:%d in %s",
                                               path_name(document_string(site->frame, "file")),
                                               (int)number(site->frame, "line"), function);
-        object(review, &census, which);
+        object(review, &tally, which);
     }
 }
 
 static void check_bug(const struct reviewer *reviewer, struct site site, const struct cured *cured)
 {
-    struct census everywhere = take_census(reviewer, &site, ANYWHERE);
+    struct tally everywhere = count_inputs(reviewer, &site, ANYWHERE);
     const json_t *stack = json_object_get(cured->bug, "stack");
     size_t depth;
     json_array_foreach (stack, depth, site.frame)
@@ -228,7 +228,7 @@ static void check_bug(const struct reviewer *reviewer, struct site site, const s
         2 * everywhere.turned_away > everywhere.came)
         object(cured->review, &everywhere, "");
     site.frame = json_array_get(stack, 0);
-    struct census there = take_census(reviewer, &site, AT_LINE);
+    struct tally there = count_inputs(reviewer, &site, AT_LINE);
     AUTO_FREE char *refusals =
         there.turned_away ? xformat(", %zu now turned away", there.turned_away) : xstrdup("");
     review_tried(cured->review, "%zu passing input%s (%zu had run the failing line%s)",
