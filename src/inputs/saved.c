@@ -38,3 +38,8 @@ bool saved_as_crash(const char *path)
     return !matches(LIMITS, name) &&
            (matches(CRASHES, name) || matches(WORD, name) || lies_in(WORD, path));
 }
+
+bool saved_after_ending(const char *path)
+{
+    return matches(CRASHES, path_name(path)) && !matches(LIMITS, path_name(path));
+}

@@ -74,14 +74,15 @@ static void accept_run(struct judging *judging, const struct run *run, enum run_
 static struct run_request request_for(const struct judging *judging, enum run_mode mode)
 {
     const struct target *target = runner_target(judging->runner);
-    return (struct run_request){judging->input, mode,
-                                mode == RUN_TRACED ? 0 : judge_plain_timeout(target)};
+    bool has_margin = !judging->options.may_hang && mode != RUN_TRACED;
+    return (struct run_request){judging->input, mode, has_margin ? judge_plain_timeout(target) : 0};
 }
 
 /* One fresh run has crashed, after `misses` that passed. Stops after `trusted` more if all crash.
  */
 static struct error *measure_rate(struct judging *judging, unsigned trusted, unsigned misses)
 {
+    judging->options.may_hang = false;
     struct run_request request = request_for(judging, RUN_PLAIN);
     unsigned crashes = 1, runs = 1 + misses;
     for (const struct run *run; runs < (crashes == runs ? trusted + 1 : RATE_RUNS); runs++) {
@@ -128,6 +129,7 @@ static struct error *confirm_crash(struct judging *judging, unsigned trusted)
     struct judgement *judgement = judging->judgement;
     const struct run *run;
     unsigned misses;
+    judging->options.may_hang = false;
     TRY(run_afresh(judging, RUN_PLAIN, RATE_RUNS, &misses, &run));
     if (run->outcome == OUTCOME_PASSED && plain_mode(judging) == RUN_LEAKS) {
         struct run_request request = request_for(judging, RUN_LEAKS);
@@ -151,6 +153,18 @@ static struct error *judge_traced_crash(struct judging *judging, const struct ru
     return run->crash.frame_count ? NULL : confirm_crash(judging, 0);
 }
 
+/* Tells whether the stack was known. */
+static bool look_up_hang(struct known_hangs *hangs, uint64_t stack, bool adds)
+{
+    if (!hangs)
+        return false;
+    pthread_mutex_lock(&hangs->lock);
+    bool is_known =
+        adds ? !map_add(&hangs->stacks, stack) : map_find(&hangs->stacks, stack) != NULL;
+    pthread_mutex_unlock(&hangs->lock);
+    return is_known;
+}
+
 /* The plain run broke a limit. Only the copy can tell in which loop, and it needs longer than the
  * first run had if that was too slow to be sure, or never came to the memory. */
 static struct error *judge_limit(struct judging *judging, const struct run *plain)
@@ -158,7 +172,10 @@ static struct error *judge_limit(struct judging *judging, const struct run *plai
     struct judgement *judgement = judging->judgement;
     enum outcome outcome = plain->outcome;
     bool is_long = judgement->length >= AGENT_LANE_BLOCKS && judgement->crash.is_in_loop;
-    bool is_enough = judgement->outcome == outcome && (outcome == OUTCOME_OOM || is_long);
+    uint64_t stack = crash_hash(&judgement->crash);
+    bool is_enough =
+        judgement->outcome == outcome &&
+        (outcome == OUTCOME_OOM || is_long || look_up_hang(judging->options.hangs, stack, false));
     if (!is_enough) {
         accept_run(judging, plain, RUN_PLAIN);
         struct run_request traced = request_for(judging, RUN_TRACED);
@@ -168,6 +185,8 @@ static struct error *judge_limit(struct judging *judging, const struct run *plai
             (run->outcome != outcome && judgement->crash.sanitizer))
             return NULL;
         accept_run(judging, run, RUN_TRACED);
+        if (run->outcome == OUTCOME_TIMEOUT && crash_hash(&run->crash) == stack)
+            look_up_hang(judging->options.hangs, stack, true);
     }
     if (judgement->outcome != outcome)
         crash_set_limit(&judgement->crash, outcome);

@@ -5,11 +5,19 @@
 
 #include "run/runner.h"
 
+/* The stacks at which a longer look has found a slow run still stuck. Threads may share it. */
+struct known_hangs {
+    pthread_mutex_t lock;
+    struct map stacks;
+};
+
 struct judge_options {
     unsigned retries;  /* runs spent on finding out whether the first one's outcome always holds */
     bool doubts_crash; /* spend them on a crash too, and confirm it with a plain run */
     bool finds_leaks;
-    unsigned least_passes; /* fresh runs that must pass, however slow they are */
+    unsigned least_passes;     /* fresh runs that must pass, however slow they are */
+    bool may_hang;             /* so until it has crashed, a plain run gets no margin on its time */
+    struct known_hangs *hangs; /* or NULL */
 };
 
 /* A zeroed one is ready for use, and can be used again. */
@@ -41,7 +49,7 @@ struct error *judge_until_bug(struct runner *runner, const struct run_request *r
                               unsigned tries, const struct run **ret);
 /* How many tries make it near certain to see a crash that comes at this rate. */
 unsigned judge_tries_for(double rate);
-/* The time that a plain run gets: more than the copy, so that a timeout holds with a margin. */
+/* The time for a plain run that is expected to end. It has a margin over the target's timeout. */
 double judge_plain_timeout(const struct target *target);
 /* The time that a first run gets. A plain run decides about one that is slower. */
 double judge_first_timeout(const struct target *target);

@@ -188,6 +188,18 @@ struct error *files_list_contents(struct store *store, contents_t *ret)
     return list(store, "SELECT text, hash, size FROM at_hand LEFT JOIN suffix USING (hash)", ret);
 }
 
+static struct error *add_if_ending(sqlite3_stmt *row, void *context)
+{
+    if (saved_after_ending((const char *)sqlite3_column_text(row, 1) ?: ""))
+        map_add(context, sqlite3_column_int64(row, 0));
+    return NULL;
+}
+
+struct error *files_list_ending(struct store *store, struct map *ret)
+{
+    return sql_read(store, "SELECT hash, path FROM file", NULL, add_if_ending, ret);
+}
+
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
 {
     ret->count = 0;

@@ -34,7 +34,7 @@ static struct error *run_once(struct runner *runner, const bytes_t *bytes, enum 
 {
     const struct target *target = runner_target(runner);
     const struct run *run;
-    struct run_request plain = {bytes, RUN_PLAIN, judge_plain_timeout(target)},
+    struct run_request plain = {bytes, RUN_PLAIN},
                        traced = {bytes, RUN_TRACED, judge_first_timeout(target)};
     TRY(runner_run(runner, target->untraced_reason ? &plain : &traced, &run));
     if (run->outcome == OUTCOME_TIMEOUT && !target->untraced_reason)

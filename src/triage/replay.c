@@ -24,6 +24,8 @@ struct replayer {
     json_t *lines;
     struct judge_options options;
     _Atomic size_t steady;
+    struct map ending; /* the inputs whose run a fuzzer saw end */
+    struct known_hangs hangs;
 };
 
 static uint64_t crash_key(const struct engine *engine, uint64_t hash)
@@ -149,6 +151,7 @@ static struct error *compute_replay(struct job *job)
     struct judge_options options = replayer->options;
     if (replayer->steady > STEADY_INPUTS)
         options.retries = 1;
+    options.may_hang = !options.doubts_crash && !map_find(&replayer->ending, job->input->hash);
     TRY(judge_input(job->runner, job->bytes, options, &judgement));
     replayer->steady += options.doubts_crash || judgement.outcome == OUTCOME_PASSED;
     if (judgement.outcome == OUTCOME_FLAKY)
@@ -187,7 +190,7 @@ static struct error *judge_all(struct replayer *replayer, const input_list_t *in
 {
     const struct engine *engine = replayer->engine;
     unsigned retries = doubts ? engine->plan.retries : engine->effort ? RETRIES : QUICK_RETRIES;
-    replayer->options = (struct judge_options){retries, doubts, true};
+    replayer->options = (struct judge_options){retries, doubts, true, .hangs = &replayer->hangs};
     replayer->steady = 0;
     const char *stage = doubts ? "confirm" : "replay";
     struct work work = {stage,           hash_text(replayer->options.retries, stage),
@@ -278,6 +281,7 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
         TRY(workers_adopt_libraries(&engine->workers));
         TRY(used_adopt(engine->store, engine->workers.target, &holds));
         replayed_free(ret);
+        map_free(&replayer->hangs.stacks);
         vec_each (input, all) {
             forget_replay(*input);
             (*input)->is_scouted = false;
@@ -288,10 +292,14 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
 struct error *replay_inputs(struct engine *engine, inputs_t *inputs, const u64s_t *ranks,
                             struct replayed *ret)
 {
-    struct replayer replayer = {engine, &ret->crashes, json_object()};
+    struct replayer replayer = {engine, &ret->crashes, json_object(),
+                                .hangs = {PTHREAD_MUTEX_INITIALIZER}};
     AUTO_VEC input_list_t all = {0};
     order_by_rank(inputs, ranks, &all);
-    struct error *error = replay_all(&replayer, &all, ret);
+    struct error *error =
+        files_list_ending(engine->store, &replayer.ending) ?: replay_all(&replayer, &all, ret);
+    map_free(&replayer.ending);
+    map_free(&replayer.hangs.stacks);
     json_decref(replayer.lines);
     TRY(error);
     vec_each (input, inputs) {
