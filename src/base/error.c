@@ -59,6 +59,11 @@ struct error *error_interrupted(void)
     return error_from(ERROR_INTERRUPTED, xstrdup("interrupted"));
 }
 
+struct error *error_late(void)
+{
+    return error_from(ERROR_LATE, xstrdup("the budget ran out"));
+}
+
 struct error *error_wrap(struct error *error, const char *format, ...)
 {
     if (!error || error->kind == ERROR_INTERRUPTED)

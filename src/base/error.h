@@ -8,6 +8,7 @@ enum error_kind {
     ERROR_FAILED,      /* the work could not be done */
     ERROR_USAGE,       /* the command line is wrong */
     ERROR_INTERRUPTED, /* the user asked to stop */
+    ERROR_LATE,        /* the time for the work is up; see interrupt_at() */
 };
 
 struct error {
@@ -32,6 +33,7 @@ MAKES_ERROR PRINTF_LIKE(1) struct error *error_usage(const char *format, ...);
 /* Appends the text of errno to the message. */
 MAKES_ERROR PRINTF_LIKE(1) struct error *error_os(const char *format, ...);
 MAKES_ERROR struct error *error_interrupted(void);
+MAKES_ERROR struct error *error_late(void);
 /* Puts context and a colon before the message. Takes `error`, which may be NULL, and returns it. */
 PRINTF_LIKE(2) struct error *error_wrap(struct error *error, const char *format, ...);
 /* Whether the machine ran out of something, such as space or descriptors, so that it may pass. */

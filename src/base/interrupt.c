@@ -1,10 +1,13 @@
 #include "base/interrupt.h"
 
+#include "base/clock.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
 static atomic_int received;
+static _Thread_local double own_deadline;
 
 static void on_signal(int number)
 {
@@ -26,7 +29,14 @@ int interrupt_signal(void)
     return received;
 }
 
+void interrupt_at(double deadline)
+{
+    own_deadline = deadline;
+}
+
 struct error *interrupt_check(void)
 {
-    return received ? error_interrupted() : NULL;
+    if (received)
+        return error_interrupted();
+    return own_deadline && clock_now() >= own_deadline ? error_late() : NULL;
 }

@@ -6,5 +6,7 @@
 void interrupt_install(void);
 /* The signal that asked igor to stop, or 0. */
 int interrupt_signal(void);
-/* An ERROR_INTERRUPTED once such a signal has come. */
+/* Stops this thread's work in the same way at a time, by clock_now(); 0 for never. */
+void interrupt_at(double deadline);
+/* An ERROR_INTERRUPTED once such a signal has come, or an ERROR_LATE once that time has. */
 struct error *interrupt_check(void);

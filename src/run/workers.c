@@ -1,6 +1,7 @@
 #include "run/workers.h"
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -84,6 +85,21 @@ void workers_deinit(struct workers *workers)
     free(TAKE(workers->name));
 }
 
+void workers_begin_task(const struct workers *workers)
+{
+    interrupt_at(workers->target->deadline);
+}
+
+struct error *workers_end_task(struct workers *workers, struct error *error)
+{
+    interrupt_at(0);
+    if (!error || error->kind != ERROR_LATE)
+        return error;
+    workers->was_cut = true;
+    error_destroy(error);
+    return NULL;
+}
+
 struct job {
     struct workers *workers;
     worker_task *task;
@@ -93,7 +109,9 @@ struct job {
 static struct error *run_task(void *context, size_t index, unsigned worker)
 {
     struct job *job = context;
-    return job->task(job->context, index, job->workers->runners[worker]);
+    workers_begin_task(job->workers);
+    return workers_end_task(job->workers,
+                            job->task(job->context, index, job->workers->runners[worker]));
 }
 
 struct error *workers_run(struct workers *workers, const char *stage, size_t count,
@@ -108,8 +126,11 @@ struct error *workers_adopt_libraries(struct workers *workers)
     strings_free(&workers->libraries);
     vec_each (library, &workers->target->libraries)
         vec_push(&workers->libraries, xstrdup(*library));
+    double deadline = workers->target->deadline;
     target_destroy(TAKE(workers->target));
-    return start(workers);
+    TRY(start(workers));
+    workers->target->deadline = deadline;
+    return NULL;
 }
 
 bool workers_can_step_all(const struct workers *workers)

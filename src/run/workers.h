@@ -14,6 +14,7 @@ struct workers {
     struct runner *runners[TARGET_MAX_WORKERS];
     unsigned count;
     uint64_t earlier_runs; /* by runners that are gone */
+    _Atomic bool was_cut;  /* the target's deadline has stopped some task */
 };
 
 /* Zero the workers first, and fill `libraries` if some are known. Call while igor has one thread,
@@ -31,9 +32,14 @@ typedef VEC(struct workers *) build_list_t; /* the main build first; does not ow
 
 typedef struct error *worker_task(void *context, size_t index, struct runner *runner);
 
-/* pool_run() with a runner for each task. */
+/* pool_run() with a runner for each task. Past the target's deadline, a task's runs fail with an
+ * ERROR_LATE, so that nothing is made of one that was cut short. That error ends only its task. */
 struct error *workers_run(struct workers *workers, const char *stage, size_t count,
                           worker_task *task, void *context);
+/* The same for a task that the caller does itself, between these two calls. The second takes the
+ * task's error, and returns it unless it is an ERROR_LATE. */
+void workers_begin_task(const struct workers *workers);
+struct error *workers_end_task(struct workers *workers, struct error *error);
 /* Ends the fork servers, and drops all that the runners know of the copies. */
 void workers_replace_runners(struct workers *workers);
 /* Starts over with a new target, which also traces the libraries that the old one noted. Places

@@ -95,7 +95,7 @@ void builds_set_inputs(struct builds *builds, inputs_t *inputs)
 bool builds_are_partial(const struct builds *builds)
 {
     vec_each (build, &builds->all)
-        if ((*build)->engine.is_partial)
+        if ((*build)->engine.is_partial || (*build)->engine.workers.was_cut)
             return true;
     return false;
 }

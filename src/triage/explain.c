@@ -65,10 +65,18 @@ static struct error *apply_explanation(struct job *job)
     return NULL;
 }
 
-/* Of the time that is left, the reductions get this share. */
-static double deadline_after(double end, double share)
+/* The reductions get part of the time that is left. */
+static struct error *reduce_leads(struct engine *engine, const struct work *work,
+                                  const input_list_t *leads)
 {
-    return end ? clock_now() + (end - clock_now()) * share : 0;
+    static const double TIME_SHARE = 0.65, STARTING_SHARE = 0.85;
+    double now = clock_now(), last_start = engine->deadline, end = engine->workers.target->deadline;
+    if (end > now)
+        work_set_deadline(engine, now + (end - now) * TIME_SHARE, STARTING_SHARE);
+    struct error *error = work_run(engine, work, leads);
+    engine->deadline = last_start;
+    engine->workers.target->deadline = end;
+    return error;
 }
 
 static int compare_slowest_first(const void *a, const void *b)
@@ -90,7 +98,6 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
         TRY(files_read(engine->store, group->lead->hash, &group->reduced));
     }
     vec_sort(&leads, compare_slowest_first); /* so that the workers finish together */
-    double end = engine->deadline;
     struct reductions reductions = {take_reduction, &explainer, explainer.effort};
     struct work reduce = reductions_work(engine, &reductions);
     AUTO_FREE char *source_map = json_dumps(sources_map(), 0); /* a diagnosis quotes lines */
@@ -102,10 +109,8 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
                            apply_explanation,
                            &explainer,
                            &EXPLANATION_ENCODING};
-    engine->deadline = deadline_after(end, 0.6);
     if (explainer.effort)
-        TRY(work_run(engine, &reduce, &leads));
-    engine->deadline = end;
+        TRY(reduce_leads(engine, &reduce, &leads));
     TRY(work_run(engine, &explain, &leads));
     return guards_find(engine, groups);
 }

@@ -51,17 +51,16 @@ static struct error *vet_one(void *context, size_t index, struct runner *runner)
     uint32_t *showing = &vetting->showings.items[vetting->pending.items[index]];
     AUTO_VEC bytes_t bytes = {0};
     enum outcome outcome;
-    if (work_is_late(engine)) {
-        *showing = SHOWING_UNFIT;
+    *showing = SHOWING_UNFIT;
+    if (work_is_late(engine))
         return NULL;
-    }
     TRY(files_read_passing(engine->store, candidate->hash, &bytes));
     runner_set_input(runner, &bytes, candidate->suffix);
     TRY(run_once(runner, &bytes, &outcome));
-    if (outcome == OUTCOME_PASSED)
-        return work_remember(engine, key_of(candidate), &NUMBER_ENCODING, &(uint64_t){true});
-    *showing = SHOWING_FAILED;
-    return NULL;
+    *showing = outcome == OUTCOME_PASSED ? SHOWING_PASSED : SHOWING_FAILED;
+    return outcome == OUTCOME_PASSED
+               ? work_remember(engine, key_of(candidate), &NUMBER_ENCODING, &(uint64_t){true})
+               : NULL;
 }
 
 /* A candidate that is an input too has been judged in full. */

@@ -252,7 +252,6 @@ struct error *publish_groups(const struct publication *publication)
     struct engine *engine = &main->engine;
     AUTO_JSON json_t *bugs = json_array();
     AUTO_JSON json_t *side_findings = NULL;
-    AUTO_JSON json_t *summary = describe_triage(publication);
     vec_each (group, publication->groups)
         TRY(add_bug(publication, group, bugs));
     TRY(reductions_publish_side(engine, &main->inputs, publication->options->folder,
@@ -260,9 +259,14 @@ struct error *publish_groups(const struct publication *publication)
     sources_quote(side_findings);
     update_verdicts(publication);
     AUTO(absences_free) absences_t absences = {0};
-    if (!publication->is_provisional)
-        TRY(life_examine(publication->ledger, publication->joined,
-                         &publication->builds->all_workers, &absences));
+    if (!publication->is_provisional) {
+        /* A bug that there is no time to examine is left open. */
+        workers_begin_task(&engine->workers);
+        TRY(workers_end_task(&engine->workers,
+                             life_examine(publication->ledger, publication->joined,
+                                          &publication->builds->all_workers, &absences)));
+    }
+    AUTO_JSON json_t *summary = describe_triage(publication);
     vec_each (workers, &publication->builds->all_workers)
         TRY(target_check_unchanged((*workers)->target));
     TRY(store_hold(engine->store));

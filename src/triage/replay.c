@@ -156,8 +156,8 @@ static struct error *compute_replay(struct job *job)
     replayer->steady += options.doubts_crash || judgement.outcome == OUTCOME_PASSED;
     if (judgement.outcome == OUTCOME_FLAKY)
         replayer->steady = 0;
-    /* The budget cuts runs short, and a new library means that all start again. */
-    if (work_is_late(engine) || target_found_libraries(engine->workers.target))
+    /* A new library means that all start again. */
+    if (target_found_libraries(engine->workers.target))
         return NULL;
     /* A run that cannot be judged may be no fault of the input's, so it is not remembered. */
     if (judgement.outcome == OUTCOME_ERROR) {
@@ -269,12 +269,10 @@ static struct error *replay_all(struct replayer *replayer, const input_list_t *a
 {
     struct engine *engine = replayer->engine;
     for (;;) {
-        engine->workers.target->deadline = engine->deadline;
         TRY(judge_all(replayer, all, false));
         make_plan(engine, all);
         TRY(doubt_crashes(replayer, all));
         make_plan(engine, all); /* the quickest of several runs tells more than one */
-        engine->workers.target->deadline = 0;
         if (!target_found_libraries(engine->workers.target))
             return NULL;
         bool holds;

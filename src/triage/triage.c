@@ -18,7 +18,10 @@
 #include "triage/shortfalls.h"
 
 /* The shares of --budget by which the stages must end. The rest is for writing the results. */
-static const double REPLAY_END = 0.75, GROUPING_END = 0.8, EXPLAINING_END = 0.92;
+static const double REPLAY_END = 0.75, GROUPING_END = 0.85, EXPLAINING_END = 0.95,
+                    RUNNING_END = 0.98;
+/* The part of a later stage's time in which its jobs may start. */
+static const double STARTING_SHARE = 0.8;
 
 /* What the stages have returned so far. No stage sees this. */
 struct triage {
@@ -37,15 +40,26 @@ static struct build *main_build(const struct triage *triage)
     return triage->builds.all.items[0];
 }
 
-/* The builds divide what is left of a stage's time. A stage that `shares` leaves part of its time
- * to the next, whose own share is small. */
-static void set_deadline(const struct triage *triage, struct build **build, double share,
-                         bool shares)
+/* 0 if there is no budget. */
+static double budget_time(const struct triage *triage, double share)
 {
-    double budget = triage->options->budget, now = clock_now(),
-           left = triage->started + budget * share - now;
-    double part = (shares ? 0.7 : 1) / (double)(vec_last(&triage->builds.all) - build + 1);
-    (*build)->engine.deadline = budget ? now + (left > 0 ? left * part : left) : 0;
+    return triage->options->budget ? triage->started + triage->options->budget * share : 0;
+}
+
+/* The builds divide what is left of a stage's time. */
+static void set_deadline(const struct triage *triage, struct build **build, double end_share,
+                         double starting_share)
+{
+    double now = clock_now(), end = budget_time(triage, end_share),
+           sharers = (double)(vec_last(&triage->builds.all) - build + 1);
+    work_set_deadline(&(*build)->engine, end > now ? now + (end - now) / sharers : end,
+                      starting_share);
+}
+
+static void set_common_deadline(const struct triage *triage, double end)
+{
+    vec_each (build, &triage->builds.all)
+        work_set_deadline(&(*build)->engine, end, 1);
 }
 
 static struct error *open_triage(struct triage *triage)
@@ -67,9 +81,13 @@ static struct error *check_build(struct triage *triage, struct engine *engine,
     TRY(ledger_load(&ledger, engine->store));
     TRY(store_hold(engine->store));
     TRY(used_adopt(engine->store, engine->workers.target, &is_known));
-    if (!is_known && (ledger.bugs.count || !findings->inputs.count))
-        TRY(error_wrap(health_check(&ledger, findings, engine->workers.runners[0]),
+    if (!is_known && (ledger.bugs.count || !findings->inputs.count)) {
+        /* If the time is up, it is for the replay too, and the next triage checks again. */
+        workers_begin_task(&engine->workers);
+        struct error *error = health_check(&ledger, findings, engine->workers.runners[0]);
+        TRY(error_wrap(workers_end_task(&engine->workers, error),
                        "the results in %s were left as they are", triage->options->folder));
+    }
     return store_commit(engine->store);
 }
 
@@ -225,6 +243,7 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
     vec_each (workers, &triage->builds.all_workers)
         TRY(store_forget_build(triage->store, (*workers)->target->identity));
     TRY(store_commit(triage->store));
+    set_common_deadline(triage, 0);
     return diagnose(triage, rows);
 }
 
@@ -255,8 +274,11 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
     TRY(folder_finish(&report));
     TRY(check_findings(triage, &report.rows));
     TRY(collect_dismiss_passed(triage->store, &triage->builds.judged));
-    if (!builds_are_partial(&triage->builds))
-        TRY(health_record(triage->store, main_build(triage)->engine.workers.runners[0]));
+    if (!builds_are_partial(&triage->builds)) {
+        struct workers *workers = &main_build(triage)->engine.workers;
+        workers_begin_task(workers);
+        TRY(workers_end_task(workers, health_record(triage->store, workers->runners[0])));
+    }
     if (triage->groups.count)
         TRY(used_forget_others(triage->store, &triage->builds.all_workers));
     if (!triage->options->is_round)
@@ -315,6 +337,7 @@ static struct error *start(struct triage *triage, struct findings *findings)
     /* A build is tried only on passing inputs that will be vetted, lest a crash go unrecorded. */
     strings_free(&findings->passing);
     TRY(files_locate_candidates(triage->store, TRIED_PASSING, &findings->passing));
+    set_common_deadline(triage, budget_time(triage, REPLAY_END));
     vec_each (build, &triage->builds.all)
         TRY(check_build(triage, &(*build)->engine, findings));
     findings_drop_inputs(findings);
@@ -330,7 +353,7 @@ static struct error *replay_stored(struct triage *triage)
     TRY(collect_inputs(triage->store, &inputs));
     builds_set_inputs(&triage->builds, &inputs);
     vec_each (build, &triage->builds.all) {
-        set_deadline(triage, build, REPLAY_END, false);
+        set_deadline(triage, build, REPLAY_END, 1);
         TRY(replay(triage, *build));
     }
     return NULL;
@@ -344,12 +367,13 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
     TRY(start(triage, findings));
     for (bool has_more = true; has_more;) {
         TRY(replay_stored(triage));
+        set_common_deadline(triage, budget_time(triage, REPLAY_END));
         TRY(passing_vet(builds, &has_more));
     }
     add_notes(triage, findings);
     TRY(publish_provisional(triage));
     vec_each (build, &builds->all) {
-        set_deadline(triage, build, GROUPING_END, true);
+        set_deadline(triage, build, GROUPING_END, STARTING_SHARE);
         TRY(label(options, *build));
     }
     ret->is_rough = builds_are_partial(builds);
@@ -357,7 +381,7 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
     say_groups(triage);
     note_skipped_reduction(triage);
     vec_each (build, &builds->all) {
-        set_deadline(triage, build, EXPLAINING_END, false);
+        set_deadline(triage, build, EXPLAINING_END, STARTING_SHARE);
         TRY(explain_groups(&(*build)->engine, &triage->groups));
     }
     if (options->inspect)
@@ -369,6 +393,7 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
     if (options->shard_count)
         return finish_shard(triage);
     confinement_add_notes(&main_build(triage)->engine.workers.target->confinement, &triage->notes);
+    set_common_deadline(triage, budget_time(triage, RUNNING_END));
     TRY(publish(triage, false));
     return announce(triage, ret);
 }

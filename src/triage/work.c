@@ -54,6 +54,13 @@ struct error *work_remember(struct engine *engine, uint64_t key, const struct en
     return write_result(engine, key, &result);
 }
 
+void work_set_deadline(struct engine *engine, double end, double share)
+{
+    double now = clock_now();
+    engine->workers.target->deadline = end;
+    engine->deadline = end > now ? now + (end - now) * share : end;
+}
+
 bool work_is_late(struct engine *engine)
 {
     bool is_late = engine->deadline && clock_now() > engine->deadline;
@@ -131,7 +138,8 @@ struct error *work_prepare_steps(struct engine *engine, const input_list_t *inpu
 {
     TRY(work_scout(engine, inputs));
     uint64_t wanted = hash_bytes(0, inputs->items, inputs->count * sizeof(struct input *));
-    if (engine->has_all_steps || !inputs->count || wanted == engine->stepped)
+    if (engine->has_all_steps || !inputs->count || wanted == engine->stepped ||
+        work_is_late(engine))
         return NULL;
     engine->stepped = wanted;
     engine->has_all_steps = workers_can_step_all(&engine->workers);
@@ -143,7 +151,10 @@ struct error *work_prepare_steps(struct engine *engine, const input_list_t *inpu
     struct error *error =
         workers_run(&engine->workers, NULL, inputs->count, collect_blocks, &batch);
     set_normalize(&batch.blocks);
-    error = error ?: workers_prepare_steps(&engine->workers, &batch.blocks);
+    if (work_is_late(engine))
+        engine->stepped = 0;
+    else
+        error = error ?: workers_prepare_steps(&engine->workers, &batch.blocks);
     vec_free(&batch.blocks);
     return error;
 }
@@ -233,6 +244,7 @@ struct error *work_run(struct engine *engine, const struct work *work, const inp
     TRY((work->needs_steps ? work_prepare_steps : work_scout)(engine, &pending));
     struct error *error = workers_run(&engine->workers, work->stage, pending.count, run_job,
                                       &(struct batch){engine, work, &pending});
+    engine->is_partial |= engine->workers.was_cut;
     /* Keep what was finished, above all after Ctrl-C. */
     struct error *commit_error = store_commit(engine->store);
     if (error)

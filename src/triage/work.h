@@ -14,7 +14,7 @@ struct engine {
     struct workers workers;
     uint64_t effort, seed;
     struct plan plan;        /* from the replay on */
-    double deadline;         /* of the current stage, by clock_now(); 0 for none */
+    double deadline;         /* for starting jobs, by clock_now(); 0 for none */
     _Atomic bool is_partial; /* the budget has cut some work short */
     unsigned rank;           /* among the builds: the lowest tells most about a crash */
     bool lacks_probes;       /* the clock or the budget stopped some */
@@ -84,6 +84,9 @@ struct error *work_recall(struct engine *engine, uint64_t key, const struct enco
                           void **ret);
 struct error *work_remember(struct engine *engine, uint64_t key, const struct encoding *encoding,
                             const void *value);
+/* Gives the next stage until `end`, by clock_now(), or 0 for no limit. Its jobs start only in the
+ * first `share` of that time, so that most of them can finish. Runs are stopped at the end. */
+void work_set_deadline(struct engine *engine, double end, double share);
 bool work_is_late(struct engine *engine);
 /* Runs a crashing input again for its graph. *ret lasts until the runner's next run. */
 struct error *work_trace(struct engine *engine, const struct input *input, struct runner *runner,

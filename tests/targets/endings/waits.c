@@ -1,4 +1,4 @@
-/* Polls for ever (p), or crashes late (s), at once (c) or elsewhere (e). argv[2] is a log. */
+/* Crashes late (s), at once (c) or elsewhere (e). Any other input polls for ever. argv[2] is a log. */
 #include <stdio.h>
 #include <time.h>
 
@@ -33,11 +33,11 @@ static void poll_for_ever(const char *log)
 int main(int argc, char **argv)
 {
     int letter = fgetc(fopen(argv[1], "r"));
-    if (letter == 'p')
+    if (letter != 's' && letter != 'c' && letter != 'e')
         poll_for_ever(argv[2]);
     if (letter == 's')
         nap(900);
     if (letter == 'e')
         return *elsewhere;
-    return letter == 's' || letter == 'c' ? *nowhere : 0;
+    return *nowhere;
 }
