@@ -5,6 +5,8 @@
 #include "base/text.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,15 +14,28 @@
 
 static const double TERMINAL_PERIOD = 0.1, PLAIN_PERIOD = 5; /* seconds between updates */
 
+/* A thread of its own shows it, since one task may take minutes. */
 struct progress {
     const char *stage;
-    size_t done, total;
-    double started, shown;
-    bool terminal;
-    pthread_mutex_t lock;
+    _Atomic size_t done;
+    size_t total;
+    double started;
+    bool terminal, has_thread;
+    pthread_t thread;
+    sem_t ended;
 };
 
 static bool is_hidden;
+static progress_forecast *forecaster;
+static void *forecast_context;
+static char *_Atomic waiting_message;
+static _Atomic double message_time;
+
+void progress_set_forecast(progress_forecast *forecast, void *context)
+{
+    forecaster = forecast;
+    forecast_context = context;
+}
 
 void progress_hide(void)
 {
@@ -37,8 +52,49 @@ static void show(const struct progress *progress, double seconds, const char *su
 {
     AUTO_FREE char *time = text_duration(seconds);
     fprintf(stderr, "%s%-9s %zu/%zu, %s%s%s", progress->terminal ? ERASE_LINE : "", progress->stage,
-            progress->done, progress->total, time, suffix,
+            (size_t)progress->done, progress->total, time, suffix,
             final || !progress->terminal ? "\n" : "");
+}
+
+static void show_time_left(const struct progress *progress, size_t done)
+{
+    double each = (clock_now() - progress->started) / (double)done,
+           left = each * (double)(progress->total - done),
+           in_all = forecaster ? forecaster(forecast_context, progress->stage, left) : 0;
+    AUTO_FREE char *time = text_duration(MAX(in_all, 0)),
+                   *suffix = in_all > 0 ? xformat(" left; about %s until the end", time) : NULL;
+    show(progress, suffix ? MIN(left, in_all) : left, suffix ?: " left", false);
+}
+
+static void say_if_due(void)
+{
+    AUTO_FREE char *message =
+        clock_now() < message_time ? NULL : atomic_exchange(&waiting_message, NULL);
+    if (message)
+        progress_say("%s", message);
+}
+
+static bool await_end(struct progress *progress)
+{
+    double until = clock_now() + TERMINAL_PERIOD;
+    struct timespec time = {(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
+    return !sem_clockwait(&progress->ended, CLOCK_MONOTONIC, &time);
+}
+
+static void *keep_showing(void *argument)
+{
+    struct progress *progress = argument;
+    double shown = progress->started;
+    for (size_t shown_done = 0; !await_end(progress);) {
+        say_if_due();
+        size_t done = progress->done;
+        if (done == shown_done || (!progress->terminal && clock_now() - shown < PLAIN_PERIOD))
+            continue;
+        show_time_left(progress, done);
+        shown = clock_now();
+        shown_done = done;
+    }
+    return NULL;
 }
 
 struct progress *progress_begin(const char *stage, size_t total)
@@ -46,36 +102,38 @@ struct progress *progress_begin(const char *stage, size_t total)
     if (is_hidden)
         return NULL;
     struct progress *progress = xcalloc(1, sizeof *progress);
-    *progress = (struct progress){.stage = stage, .total = total, .terminal = can_redraw()};
-    progress->started = progress->shown = clock_now();
-    pthread_mutex_init(&progress->lock, NULL);
+    *progress = (struct progress){
+        .stage = stage, .total = total, .started = clock_now(), .terminal = can_redraw()};
     if (progress->terminal)
         fprintf(stderr, ERASE_LINE "%-9s 0/%zu", stage, total);
+    sem_init(&progress->ended, 0, 0);
+    progress->has_thread = !pthread_create(&progress->thread, NULL, keep_showing, progress);
     return progress;
 }
 
 void progress_step(struct progress *progress)
 {
-    if (!progress)
-        return;
-    pthread_mutex_lock(&progress->lock);
-    progress->done++;
-    double now = clock_now();
-    if (now - progress->shown >= (progress->terminal ? TERMINAL_PERIOD : PLAIN_PERIOD)) {
-        double each = (now - progress->started) / (double)progress->done;
-        show(progress, each * (double)(progress->total - progress->done), " left", false);
-        progress->shown = now;
-    }
-    pthread_mutex_unlock(&progress->lock);
+    if (progress)
+        progress->done++;
 }
 
 void progress_end(struct progress *progress)
 {
     if (!progress)
         return;
+    sem_post(&progress->ended);
+    if (progress->has_thread)
+        pthread_join(progress->thread, NULL);
     show(progress, clock_now() - progress->started, "", true);
-    pthread_mutex_destroy(&progress->lock);
+    sem_destroy(&progress->ended);
     free(progress);
+}
+
+void progress_say_from(double time, const char *message)
+{
+    message_time = time;
+    free(atomic_exchange(&waiting_message, message ? xstrdup(message) : NULL));
+    say_if_due();
 }
 
 void progress_say(const char *format, ...)

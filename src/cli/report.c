@@ -34,7 +34,7 @@ struct error *command_report(int argc, char **argv, enum exit_status *status)
 
     AUTO(report_deinit) struct report report = {0};
     TRY(sources_set_map(&source_map));
-    TRY(report_open(folder, &report));
+    TRY(report_open_latest(folder, &report));
     print(stdout, &report);
     return NULL;
 }

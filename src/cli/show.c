@@ -60,7 +60,14 @@ struct error *command_show(int argc, char **argv, enum exit_status *status)
     json_t *group;
     TRY(sources_set_map(&source_map));
     TRY(report_open(folder, &report));
-    TRY(report_find_group(&report, arguments.operands[0], &group));
+    struct error *unknown = report_find_group(&report, arguments.operands[0], &group);
+    if (unknown) { /* it may be one of a triage under way */
+        error_destroy(unknown);
+        report_deinit(&report);
+        report = (struct report){0};
+        TRY(report_open_latest(folder, &report));
+        TRY(report_find_group(&report, arguments.operands[0], &group));
+    }
     print(stdout, &report, group);
     warn_of_sources(&report, group);
     return NULL;

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/plain_format.h"
 #include "cli/running.h"
+#include "explain/documents.h"
 #include "run/workers.h"
 
 static void print(const struct verification *verification, enum plain_format format)
@@ -77,6 +78,8 @@ struct error *command_verify(int argc, char **argv, enum exit_status *status)
     AUTO(verification_free) struct verification verification = {.counts_limits = counts_limits};
     TRY(store_open_folder(folder, STORE_READ, &store));
     TRY(report_load(store, folder, &verification.report));
+    if (!strcmp(document_string(verification.report.summary, "state"), "provisional"))
+        return error_create("nothing can be verified yet: the triage in %s has not ended", folder);
     vec_each (group, &groups)
         TRY(verification_choose(&verification, *group));
     running_inherit(&running, verification.report.summary);

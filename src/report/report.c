@@ -5,19 +5,28 @@
 #include "report/command.h"
 #include "report/format.h"
 #include "report/patches.h"
+#include "report/provisional.h"
 
 #include <unistd.h>
 
-struct error *report_load(struct store *store, const char *folder, struct report *ret)
+struct error *report_read_documents(struct store *store, struct report *ret)
+{
+    TRY(store_get(store, "summary", &ret->summary));
+    TRY(results_list_bugs(store, BUGS_CURRENT, &ret->groups));
+    TRY(results_list_bugs(store, BUGS_FIXED, &ret->fixed));
+    return results_list_bugs(store, BUGS_UNPROVEN, &ret->unproven);
+}
+
+static struct error *load(struct store *store, const char *folder, bool wants_latest,
+                          struct report *ret)
 {
     *ret = (struct report){folder};
     /* One transaction, so that a triage under way cannot publish in between. */
     TRY(store_hold(store));
-    TRY(store_get(store, "summary", &ret->summary));
-    TRY(results_list_bugs(store, BUGS_CURRENT, &ret->groups));
-    TRY(results_list_bugs(store, BUGS_FIXED, &ret->fixed));
-    TRY(results_list_bugs(store, BUGS_UNPROVEN, &ret->unproven));
+    TRY(report_read_documents(store, ret));
     TRY(results_list_rows(store, &ret->rows));
+    if (wants_latest || !ret->summary)
+        TRY(provisional_overlay(store, ret));
     TRY(patches_attach(store, ret));
     TRY(store_commit(store));
     if (!ret->summary)
@@ -34,6 +43,18 @@ struct error *report_load(struct store *store, const char *folder, struct report
     if (json_object_get(ret->summary, "built") || sources_map())
         report_check_sources(ret, ret->groups, json_object_get(ret->summary, "notes"));
     return NULL;
+}
+
+struct error *report_load(struct store *store, const char *folder, struct report *ret)
+{
+    return load(store, folder, false, ret);
+}
+
+struct error *report_open_latest(const char *folder, struct report *ret)
+{
+    AUTO(store_close) struct store *store = NULL;
+    TRY(store_open_folder(folder, STORE_READ, &store));
+    return load(store, folder, store_has_writer(store), ret);
 }
 
 struct error *report_open(const char *folder, struct report *ret)

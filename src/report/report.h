@@ -16,10 +16,15 @@ struct report {
     json_t *unproven; /* and for those that no input shows, though nothing shows them fixed */
 };
 
-/* `folder` must outlive the report. Call report_deinit() even if this fails. */
+/* The results of the last triage that ended; if none has, any provisional ones. `folder` must
+ * outlive the report. Call report_deinit() even if this fails. */
 struct error *report_load(struct store *store, const char *folder, struct report *ret);
 /* The same, from the folder's store, which is closed again. */
 struct error *report_open(const char *folder, struct report *ret);
+/* The same, but while a triage runs, its provisional results come first. */
+struct error *report_open_latest(const char *folder, struct report *ret);
+/* Only the summary and the lists of bugs, as they are stored. */
+struct error *report_read_documents(struct store *store, struct report *ret);
 void report_deinit(struct report *report);
 /* Appends notes on the source files of some of its bugs that are missing, or have changed. */
 void report_check_sources(const struct report *report, const json_t *bugs, json_t *notes);

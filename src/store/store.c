@@ -12,11 +12,24 @@
 
 enum { BUSY_MS = 60000, LOCK_TRIES = 25, LOCK_PAUSE_US = 20000 };
 
-/* Not on the store itself: on NFS, flock() would collide with SQLite's own locks. */
-static struct error *lock(struct store *store)
+/* Not the store itself: on NFS, flock() would collide with SQLite's own locks. */
+static char *lock_path(const struct store *store)
 {
     const char *name = path_name(store->path);
-    AUTO_FREE char *path = xformat("%.*s.%s.lock", (int)(name - store->path), store->path, name);
+    return xformat("%.*s.%s.lock", (int)(name - store->path), store->path, name);
+}
+
+/* A writer that starts just now tries for long enough to get past this look. */
+bool store_has_writer(const struct store *store)
+{
+    AUTO_FREE char *path = lock_path(store);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+static struct error *lock(struct store *store)
+{
+    AUTO_FREE char *path = lock_path(store);
     store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     /* A child of an igor that was just killed may hold the lock a moment longer. */
     for (int tries = 0; store->lock_fd >= 0 && tries < LOCK_TRIES; tries++) {
@@ -52,8 +65,8 @@ static struct error *connect_to(struct store *store, enum store_mode mode)
 struct error *store_open(const char *path, enum store_mode mode, struct store **ret)
 {
     struct store *store = xcalloc(1, sizeof *store);
-    *store = (struct store){xstrdup(path), .lock_fd = -1};
-    pthread_mutex_init(&store->lock, NULL);
+    *store = (struct store){xstrdup(path), .lock_fd = -1,
+                            .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
     struct error *error = connect_to(store, mode);
     if (error)
         store_close(&store);
@@ -96,6 +109,22 @@ struct error *store_hold(struct store *store)
     return sql_execute(store, "BEGIN");
 }
 
+struct error *store_roll_back(struct store *store)
+{
+    store->is_held = false;
+    return sql_execute(store, "ROLLBACK");
+}
+
+void store_lock(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+}
+
+void store_unlock(struct store *store)
+{
+    pthread_mutex_unlock(&store->lock);
+}
+
 struct error *store_import(struct store *store, const char *path)
 {
     AUTO_FREE char *name = path_join(path[0] == '/' ? "" : ".", path);
@@ -130,6 +159,11 @@ struct error *store_set(struct store *store, const char *name, const json_t *val
     AUTO_FREE char *text = json_dumps(value, JSON_COMPACT);
     return sql_write(store, "INSERT OR REPLACE INTO setting VALUES (?, ?)",
                      SQL_VALUES(sql_text(name), sql_text(text)));
+}
+
+struct error *store_unset(struct store *store, const char *name)
+{
+    return sql_write(store, "DELETE FROM setting WHERE name = ?", SQL_VALUES(sql_text(name)));
 }
 
 struct error *store_recall(struct store *store, uint64_t key, bytes_t *ret)

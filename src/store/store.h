@@ -28,12 +28,20 @@ void store_close(struct store **store);
 struct error *store_commit(struct store *store);
 /* Until the next store_commit(), writes land together or not at all. */
 struct error *store_hold(struct store *store);
+/* Undoes the writes since store_hold(). */
+struct error *store_roll_back(struct store *store);
+/* Keeps other threads out in between, so that one can have a transaction to itself. */
+void store_lock(struct store *store);
+void store_unlock(struct store *store);
+/* For a reader: whether some igor has the store open for writing. */
+bool store_has_writer(const struct store *store);
 /* Adds the inputs and finished work of another store. */
 struct error *store_import(struct store *store, const char *path);
 
 /* Named JSON values. *ret is NULL if there is none; the caller releases it. */
 struct error *store_get(struct store *store, const char *name, json_t **ret);
 struct error *store_set(struct store *store, const char *name, const json_t *value);
+struct error *store_unset(struct store *store, const char *name);
 
 /* Finished work, under a key that covers all that it depends on. `ret` is left empty if there is
  * none. Work on other builds than the latest is dropped by store_forget(). */

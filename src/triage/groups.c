@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/poll.h"
+#include "explain/documents.h"
 #include "triage/work.h"
 
 /* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
@@ -103,6 +104,14 @@ struct error *groups_form(struct ledger *ledger, const input_list_t *judged, boo
     }
     vec_sort(ret, compare_groups);
     return NULL;
+}
+
+char *group_title(const struct group *group)
+{
+    const struct input *lead = group->lead;
+    AUTO_JSON json_t *crash = document_crash(&lead->known->crash, input_program(lead));
+    AUTO_JSON json_t *bug = document_bug(crash, lead->replay.outcome, input_cause(lead)->depth);
+    return xstrdup(document_string(bug, "title"));
 }
 
 void groups_free(groups_t *groups)

@@ -24,3 +24,5 @@ typedef VEC(struct group) groups_t; /* the largest first */
 struct error *groups_form(struct ledger *ledger, const input_list_t *judged, bool is_rough,
                           groups_t *ret, struct map *joined);
 void groups_free(groups_t *groups);
+/* As far as it is known before the group is explained. The caller frees it. */
+char *group_title(const struct group *group);

@@ -10,6 +10,7 @@
 #include "ledger/ids.h"
 #include "ledger/life.h"
 #include "report/command.h"
+#include "report/provisional.h"
 #include "store/files.h"
 #include "target/identity.h"
 #include "triage/reductions.h"
@@ -246,6 +247,26 @@ static struct error *order_as_stored(struct engine *engine, const struct publica
     return NULL;
 }
 
+static struct error *store_results(const struct publication *publication,
+                                   const absences_t *absences, json_t *bugs, json_t *summary)
+{
+    struct engine *engine = &publication->builds->all.items[0]->engine;
+    TRY(life_record(publication->ledger,
+                    &(struct life_changes){publication->joined, absences, bugs,
+                                           json_object_get(summary, "notes")}));
+    titles_make_distinct(bugs);
+    TRY(store_verdicts(engine->store, publication));
+    TRY(add_counts(publication, summary));
+    add_binaries(publication->builds, summary);
+    TRY(counts_store_bugs(engine->store, bugs));
+    TRY(order_as_stored(engine, publication));
+    struct grouping grouping = grouping_of(publication);
+    /* The matrix has no row for a bug that is listed without having been seen. */
+    if (json_array_size(bugs) == publication->groups->count)
+        json_object_set_new(summary, "similarity", related_similarities(&grouping));
+    return store_set(engine->store, "summary", summary);
+}
+
 struct error *publish_groups(const struct publication *publication)
 {
     struct build *main = publication->builds->all.items[0];
@@ -254,8 +275,11 @@ struct error *publish_groups(const struct publication *publication)
     AUTO_JSON json_t *side_findings = NULL;
     vec_each (group, publication->groups)
         TRY(add_bug(publication, group, bugs));
-    TRY(reductions_publish_side(engine, &main->inputs, publication->options->folder,
-                                &side_findings));
+    if (publication->is_provisional)
+        side_findings = json_array();
+    else
+        TRY(reductions_publish_side(engine, &main->inputs, publication->options->folder,
+                                    &side_findings));
     sources_quote(side_findings);
     update_verdicts(publication);
     AUTO(absences_free) absences_t absences = {0};
@@ -267,23 +291,15 @@ struct error *publish_groups(const struct publication *publication)
                                           &publication->builds->all_workers, &absences)));
     }
     AUTO_JSON json_t *summary = describe_triage(publication);
+    json_object_set(summary, "side_findings", side_findings);
     vec_each (workers, &publication->builds->all_workers)
         TRY(target_check_unchanged((*workers)->target));
     TRY(store_hold(engine->store));
-    TRY(life_record(publication->ledger,
-                    &(struct life_changes){publication->joined, &absences, bugs,
-                                           json_object_get(summary, "notes")}));
-    titles_make_distinct(bugs);
-    TRY(store_verdicts(engine->store, publication));
-    TRY(add_counts(publication, summary));
-    add_binaries(publication->builds, summary);
-    TRY(counts_store_bugs(engine->store, bugs));
-    TRY(order_as_stored(engine, publication));
-    json_object_set(summary, "side_findings", side_findings);
-    struct grouping grouping = grouping_of(publication);
-    /* The matrix has no row for a bug that is listed without having been seen. */
-    if (json_array_size(bugs) == publication->groups->count)
-        json_object_set_new(summary, "similarity", related_similarities(&grouping));
-    TRY(store_set(engine->store, "summary", summary));
-    return store_commit(engine->store);
+    struct error *error = store_results(publication, &absences, bugs, summary);
+    if (error) {
+        error_destroy(store_roll_back(engine->store));
+        return error;
+    }
+    return publication->is_provisional ? provisional_keep(engine->store)
+        : provisional_drop(engine->store) ?: store_commit(engine->store);
 }

@@ -12,7 +12,7 @@ struct publication {
     groups_t *groups;         /* left in the order in which they are shown */
     const struct map *joined; /* as in struct naming */
     const strings_t *notes;
-    bool is_provisional;
+    bool is_provisional; /* see report/provisional.h */
 };
 
 struct error *publish_groups(const struct publication *publication);

@@ -161,8 +161,10 @@ static struct error *compute_replay(struct job *job)
         return NULL;
     /* A run that cannot be judged may be no fault of the input's, so it is not remembered. */
     if (judgement.outcome == OUTCOME_ERROR) {
+        pthread_mutex_lock(&engine->lock);
         forget_replay(job->input);
         job->input->problem = xstrdup(judgement.problem);
+        pthread_mutex_unlock(&engine->lock);
         return NULL;
     }
     struct replay replay = {0};
@@ -177,13 +179,18 @@ static struct error *compute_replay(struct job *job)
     return replay.crash ? store_crash(replayer, replay.crash, &judgement.crash) : NULL;
 }
 
+/* An input changes only under the lock, since a preview may be reading it. */
 static struct error *apply_replay(struct job *job)
 {
-    struct input *input = job->input;
-    input->replay = *(const struct replay *)job->value;
-    input->known = NULL;
-    return input->replay.crash ? load_crash(job->context, input->replay.crash, &input->known)
-                               : NULL;
+    const struct replay *replay = job->value;
+    const struct known_crash *known = NULL;
+    if (replay->crash)
+        TRY(load_crash(job->context, replay->crash, &known));
+    pthread_mutex_lock(&job->engine->lock);
+    job->input->replay = *replay;
+    job->input->known = known;
+    pthread_mutex_unlock(&job->engine->lock);
+    return NULL;
 }
 
 static struct error *judge_all(struct replayer *replayer, const input_list_t *inputs, bool doubts)

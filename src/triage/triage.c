@@ -14,6 +14,7 @@
 #include "triage/label.h"
 #include "triage/parts.h"
 #include "triage/passing.h"
+#include "triage/preview.h"
 #include "triage/publish.h"
 #include "triage/shortfalls.h"
 
@@ -33,6 +34,8 @@ struct triage {
     groups_t groups;
     struct map joined;
     strings_t notes;
+    struct forecast forecast;
+    struct preview preview;
 };
 
 static struct build *main_build(const struct triage *triage)
@@ -40,10 +43,13 @@ static struct build *main_build(const struct triage *triage)
     return triage->builds.all.items[0];
 }
 
-/* 0 if there is no budget. */
+/* 0 if there is no budget. With many inputs, writing the results needs more than its share. */
 static double budget_time(const struct triage *triage, double share)
 {
-    return triage->options->budget ? triage->started + triage->options->budget * share : 0;
+    enum { PREVIEWS_PER_RESULT = 2 };
+    double budget = triage->options->budget;
+    return budget ? triage->started + budget * share - triage->preview.seconds * PREVIEWS_PER_RESULT
+                  : 0;
 }
 
 /* The builds divide what is left of a stage's time. */
@@ -95,8 +101,11 @@ static struct error *replay(struct triage *triage, struct build *build)
 {
     AUTO_VEC u64s_t ranks = {0};
     ledger_rank_inputs(&triage->ledger, &ranks);
+    build->engine.after_job = preview_if_due;
+    build->engine.after_job_context = &triage->preview;
     struct error *error = replay_inputs(&build->engine, &build->inputs, &ranks, &build->replayed),
                  *unkept = collect_keep_findings(triage->store, &build->inputs);
+    build->engine.after_job = NULL;
     if (error)
         error_destroy(unkept);
     TRY(error ?: unkept);
@@ -126,21 +135,6 @@ static struct error *label(const struct triage_options *options, struct build *b
         label_by_stack(engine_program(engine), crashing, options->method.depth);
         return NULL;
     }
-}
-
-static struct error *form_groups(struct triage *triage, bool is_rough)
-{
-    builds_join(&triage->builds);
-    groups_free(&triage->groups);
-    return groups_form(&triage->ledger, &triage->builds.judged, is_rough, &triage->groups,
-                       &triage->joined);
-}
-
-static struct error *publish(struct triage *triage, bool is_provisional)
-{
-    return publish_groups(&(struct publication){triage->options, &triage->ledger, &triage->builds,
-                                                &triage->groups, &triage->joined, &triage->notes,
-                                                is_provisional});
 }
 
 static void add_notes(struct triage *triage, const struct findings *findings)
@@ -173,20 +167,6 @@ static void add_notes(struct triage *triage, const struct findings *findings)
                         &triage->notes);
 }
 
-/* Grouping by crash site costs nothing, and gives `igor report` something to show meanwhile. */
-static struct error *publish_provisional(struct triage *triage)
-{
-    bool is_worthwhile = false;
-    vec_each (build, &triage->builds.all) {
-        is_worthwhile |= (*build)->engine.did_work && (*build)->replayed.crashing.count;
-        label_by_stack(engine_program(&(*build)->engine), &(*build)->replayed.crashing, 1);
-    }
-    if (triage->options->shard_count || triage->options->is_round || !is_worthwhile)
-        return NULL;
-    TRY(form_groups(triage, true));
-    return publish(triage, true);
-}
-
 static void note_skipped_reduction(struct triage *triage)
 {
     const struct plan *plan = &main_build(triage)->engine.plan;
@@ -205,11 +185,8 @@ static void say_groups(const struct triage *triage)
         return;
     bytes_t lines = {0};
     vec_each (group, groups) {
-        const struct input *lead = group->lead;
-        AUTO_JSON json_t *crash = document_crash(&lead->known->crash, input_program(lead));
-        AUTO_JSON json_t *bug = document_bug(crash, lead->replay.outcome, input_cause(lead)->depth);
-        text_append(&lines, "\n  %s %6zu  %s", group->id.text, group->members.count,
-                    document_string(bug, "title"));
+        AUTO_FREE char *title = group_title(group);
+        text_append(&lines, "\n  %s %6zu  %s", group->id.text, group->members.count, title);
     }
     AUTO_FREE char *text = text_finish(&lines);
     progress_say("the inputs fall into %zu group%s; reproducers and diagnoses follow%s",
@@ -371,13 +348,17 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
         TRY(passing_vet(builds, &has_more));
     }
     add_notes(triage, findings);
-    TRY(publish_provisional(triage));
+    TRY(preview_publish(&triage->preview));
+    triage->forecast.replayed = clock_now();
     vec_each (build, &builds->all) {
         set_deadline(triage, build, GROUPING_END, STARTING_SHARE);
         TRY(label(options, *build));
     }
     ret->is_rough = builds_are_partial(builds);
-    TRY(form_groups(triage, ret->is_rough));
+    builds_join(builds);
+    TRY(groups_form(&triage->ledger, &builds->judged, ret->is_rough, &triage->groups,
+                    &triage->joined));
+    progress_say_from(0, NULL);
     say_groups(triage);
     note_skipped_reduction(triage);
     vec_each (build, &builds->all) {
@@ -394,7 +375,8 @@ static struct error *run_stages(struct triage *triage, struct findings *findings
         return finish_shard(triage);
     confinement_add_notes(&main_build(triage)->engine.workers.target->confinement, &triage->notes);
     set_common_deadline(triage, budget_time(triage, RUNNING_END));
-    TRY(publish(triage, false));
+    TRY(publish_groups(&(struct publication){options, &triage->ledger, builds, &triage->groups,
+                                             &triage->joined, &triage->notes}));
     return announce(triage, ret);
 }
 
@@ -402,7 +384,11 @@ struct error *triage_run(const struct triage_options *options, struct findings *
                          struct triage_news *ret)
 {
     struct triage triage = {options, clock_now()};
+    triage.preview = (struct preview){options, &triage.builds, &triage.forecast, triage.started};
+    triage.forecast.end = budget_time(&triage, 1);
+    progress_set_forecast(forecast_time_left, &triage.forecast);
     struct error *error = run_stages(&triage, findings, ret);
+    progress_set_forecast(NULL, NULL);
     groups_free(&triage.groups);
     strings_free(&triage.notes);
     map_free(&triage.joined);

@@ -206,6 +206,11 @@ static struct error *run_job(void *context, size_t index, struct runner *runner)
     runner_set_input(runner, &bytes, job.input->suffix);
     struct error *error = finish_job(batch->work, &job);
     vec_free(&job.result);
+    if (error || !engine->after_job)
+        return error;
+    pthread_mutex_lock(&engine->lock);
+    error = engine->after_job(engine->after_job_context);
+    pthread_mutex_unlock(&engine->lock);
     return error;
 }
 

@@ -25,6 +25,9 @@ struct engine {
     uint64_t saved_files; /* for used_save() */
 
     pthread_mutex_t lock; /* for whatever the jobs of one stage share */
+    /* Or NULL. It is called with the lock, on any thread. */
+    struct error *(*after_job)(void *context);
+    void *after_job_context;
 };
 
 static inline struct program *engine_program(const struct engine *engine)

@@ -1,9 +1,11 @@
 """igor waits no longer than it must, and says early what it has found."""
 
+import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import by_name, triage, write_files
+from harness import by_name, igor, report, start_igor, triage, wait_until, write_files
 
 
 @pytest.fixture
@@ -42,3 +44,42 @@ def test_a_passing_input_that_the_budget_stops_is_no_hang(waits):
     result = triage("--budget", "2s", "--timeout", "10m", "--passing", "corpus",
                     write_files("in", {"c": "c"}), *waits)
     assert result["state"] == "partial" and by_name(result, "outcome").keys() == {"c"}
+
+
+@contextmanager
+def unfinished_triage(*words):
+    """Kills the triage, which a hang keeps in its replay, once the block has looked at it."""
+    with start_igor("triage", "-j2", "--timeout", "10m", "--effort", 0, *words,
+                    stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("provisional group" in line for line in process.stderr)
+            yield
+        finally:
+            process.kill()
+
+
+def test_groups_are_shown_before_the_replay_ends(waits):
+    with unfinished_triage(write_files("in", {"hang": "p", "1": "s1", "2": "s2"}), *waits):
+        result = report()
+        assert result["state"] == "provisional" and len(result["groups"]) == 1
+        assert by_name(result, "outcome")["hang"] == "error"
+        assert "provisional" in Path("igor-out/report.html").read_text()
+    assert report()["state"] == "provisional"
+    assert "has not ended" in igor("verify", *waits, status=1).stderr
+    igor("group", "ignore", result["groups"][0]["id"], status=1)
+    Path("in/hang").write_text("c")
+    igor("triage", "--effort", 0, "--fail-on-new", "in", *waits, status=3)
+
+
+def test_provisional_groups_leave_earlier_results_standing(waits):
+    before = triage("--timeout", "10m", "--effort", 0, write_files("in", {"old": "e"}), *waits)
+    page = Path("igor-out/report.html").read_text()
+    with unfinished_triage(write_files("in", {"hang": "p", "1": "s1", "2": "s2"}), *waits):
+        result = report()
+        assert result["state"] == "provisional" and len(result["groups"]) == 2
+        for group in result["groups"]:
+            igor("show", group["id"])
+    wait_until(lambda: report()["state"] == "final")
+    assert report()["groups"] == before["groups"]
+    assert Path("igor-out/report.html").read_text() == page
+    igor("group", "ignore", before["groups"][0]["id"])

@@ -1,4 +1,5 @@
-/* Crashes late (s), at once (c) or elsewhere (e). Any other input polls for ever. argv[2] is a log. */
+/* Crashes late (s), at once (c) or elsewhere (e). Any other input polls for ever. argv[2] is a log.
+ */
 #include <stdio.h>
 #include <time.h>
 
