@@ -18,12 +18,36 @@ struct pool {
     struct error *_Atomic error;
 };
 
+enum { CLAIM_SLOTS = 251 };
+
+static pthread_mutex_t claims[CLAIM_SLOTS] = {[0 ... CLAIM_SLOTS - 1] = PTHREAD_MUTEX_INITIALIZER};
+static _Thread_local pthread_mutex_t *own_claim;
+static _Thread_local bool is_in_task;
+
+static void drop_claim(void)
+{
+    if (own_claim)
+        pthread_mutex_unlock(TAKE(own_claim));
+}
+
+void pool_claim(uint64_t key)
+{
+    pthread_mutex_t *claim = &claims[key % CLAIM_SLOTS];
+    if (!is_in_task || claim == own_claim)
+        return;
+    drop_claim();
+    pthread_mutex_lock(own_claim = claim);
+}
+
 static void *work(void *argument)
 {
     struct pool *pool = argument;
     unsigned worker = pool->workers++;
     for (size_t index; !pool->error && (index = pool->next++) < pool->count;) {
+        is_in_task = true;
         struct error *error = interrupt_check() ?: pool->task(pool->context, index, worker);
+        is_in_task = false;
+        drop_claim();
         struct error *none = NULL;
         if (error && !atomic_compare_exchange_strong(&pool->error, &none, error))
             error_destroy(error);

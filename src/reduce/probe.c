@@ -1,6 +1,7 @@
 #include "reduce/probe.h"
 
 #include "base/hash.h"
+#include "reduce/crop.h"
 #include "reduce/trial.h"
 
 /* Zeroing a range may give the mutant that zeroing a wider one gave, so answers are kept. */
@@ -63,6 +64,8 @@ struct error *probe_input(struct runner *runner, const bytes_t *input,
                           const struct reduce_options *options, ranges_t *ret)
 {
     *ret = (ranges_t){0};
+    if (crop_is_needed(input->count))
+        return NULL;
     struct trial trial;
     bool crashed = false;
     trial.error = trial_init(&trial, runner, input, options, &crashed);

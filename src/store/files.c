@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/pool.h"
 #include "inputs/findings.h"
 #include "inputs/saved.h"
 #include "store/sql.h"
@@ -15,13 +16,72 @@
     "hash IS NOT NULL AND hash NOT IN (SELECT hash FROM content)" \
     " AND hash NOT IN (SELECT hash FROM held)"
 
-/* Not by sql_write(), which would lock the store's own file. */
-static struct error *hold(struct store *store, uint64_t hash, const bytes_t *bytes)
+/* A content's row. Its bytes go in and out through a blob's handle, since a statement would make
+ * copies of them. */
+struct shelf {
+    int64_t row, size;
+    bool exists, is_held;
+};
+
+static struct error *read_shelf(sqlite3_stmt *row, void *context)
 {
+    *(struct shelf *)context =
+        (struct shelf){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), true,
+                       sqlite3_column_int(row, 2)};
+    return NULL;
+}
+
+static struct error *find_shelf(struct store *store, uint64_t hash, struct shelf *ret)
+{
+    *ret = (struct shelf){0};
     return sql_read(store,
-                    "INSERT OR IGNORE INTO held SELECT ?1, ?2"
-                    " WHERE NOT EXISTS (SELECT 1 FROM content WHERE hash = ?1)",
-                    SQL_VALUES(SQL_INT(hash), SQL_BLOB(bytes->items, bytes->count)), NULL, NULL);
+                    "SELECT rowid, length(bytes), 1 FROM held WHERE hash = ?1 UNION ALL "
+                    "SELECT rowid, length(bytes), 0 FROM content WHERE hash = ?1",
+                    SQL_VALUES(SQL_INT(hash)), read_shelf, ret);
+}
+
+/* Needs the store's lock. */
+static struct error *move_bytes(struct store *store, struct shelf shelf, uint8_t *bytes,
+                                bool writes)
+{
+    sqlite3_blob *blob = NULL;
+    int status =
+        sqlite3_blob_open(store->database, shelf.is_held ? "temp" : "main",
+                          shelf.is_held ? "held" : "content", "bytes", shelf.row, writes, &blob);
+    if (!status && shelf.size)
+        status = writes ? sqlite3_blob_write(blob, bytes, (int)shelf.size, 0)
+                        : sqlite3_blob_read(blob, bytes, (int)shelf.size, 0);
+    struct error *error = status ? sql_error(store) : NULL;
+    return sqlite3_blob_close(blob) && !error ? sql_error(store) : error;
+}
+
+/* A held one not by sql_write(), which would lock the store's own file. */
+static struct error *add_row(struct store *store, uint64_t hash, const bytes_t *bytes, bool is_held)
+{
+    const struct sql_value *values = SQL_VALUES(SQL_INT(hash), SQL_INT(bytes->count));
+    TRY(is_held ? sql_read(store, "INSERT INTO held VALUES (?, zeroblob(?))", values, NULL, NULL)
+                : sql_write(store, "INSERT INTO content VALUES (?, zeroblob(?))", values));
+    struct shelf shelf = {sqlite3_last_insert_rowid(store->database), (int64_t)bytes->count, true,
+                          is_held};
+    return move_bytes(store, shelf, bytes->items, true);
+}
+
+/* Does nothing if the content is there, or is kept. No row is ever committed without its bytes. */
+static struct error *put(struct store *store, uint64_t hash, const bytes_t *bytes, bool is_held)
+{
+    struct shelf shelf;
+    TRY(find_shelf(store, hash, &shelf));
+    if (shelf.exists && (is_held || !shelf.is_held))
+        return NULL;
+    store_lock(store);
+    bool was_held = store->is_held;
+    store->is_held = true;
+    struct error *error = add_row(store, hash, bytes, is_held);
+    if (error)
+        error_destroy(store_roll_back(store));
+    store->is_held = was_held;
+    store_unlock(store);
+    return error;
 }
 
 static struct error *release(struct store *store, uint64_t hash)
@@ -38,11 +98,8 @@ static struct error *add_bytes(struct store *store, const struct stored_file *fi
     *hash = differs ? hash_text(*hash, suffix) : *hash;
     TRY(sql_write(store, "INSERT OR IGNORE INTO suffix VALUES (?, ?)",
                   SQL_VALUES(SQL_INT(*hash), sql_text(suffix))));
-    if (!file->is_kept)
-        return hold(store, *hash, file->bytes);
-    TRY(release(store, *hash));
-    return sql_write(store, "INSERT OR IGNORE INTO content VALUES (?, ?)",
-                     SQL_VALUES(SQL_INT(*hash), SQL_BLOB(file->bytes->items, file->bytes->count)));
+    TRY(put(store, *hash, file->bytes, !file->is_kept));
+    return file->is_kept ? release(store, *hash) : NULL;
 }
 
 struct error *files_add(struct store *store, const struct stored_file *file)
@@ -66,9 +123,12 @@ struct error *files_add(struct store *store, const struct stored_file *file)
 
 struct error *files_keep(struct store *store, uint64_t hash)
 {
-    TRY(sql_write(store, "INSERT OR IGNORE INTO content SELECT * FROM held WHERE hash = ?",
-                  SQL_VALUES(SQL_INT(hash))));
-    return release(store, hash);
+    struct shelf shelf;
+    AUTO_VEC bytes_t bytes = {0};
+    TRY(find_shelf(store, hash, &shelf));
+    if (!shelf.is_held)
+        return NULL;
+    return files_read(store, hash, &bytes) ?: put(store, hash, &bytes, false) ?: release(store, hash);
 }
 
 struct absentee {
@@ -93,7 +153,7 @@ static struct error *hold_again(struct store *store, const struct absentee *file
     uint64_t hash = hash_bytes(0, bytes.items, bytes.count);
     bool is_same = !unread && (hash == file->hash || hash_text(hash, suffix) == file->hash);
     error_destroy(unread);
-    return is_same ? hold(store, file->hash, &bytes) : NULL;
+    return is_same ? put(store, file->hash, &bytes, true) : NULL;
 }
 
 struct error *files_hold_again(struct store *store)
@@ -202,11 +262,20 @@ struct error *files_list_ending(struct store *store, struct map *ret)
 
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret)
 {
+    enum { LARGE = 16 << 20 };
+    struct shelf shelf;
     ret->count = 0;
-    return sql_read(store,
-                    "SELECT bytes FROM content WHERE hash = ?1 UNION ALL SELECT bytes FROM held "
-                    "WHERE hash = ?1",
-                    SQL_VALUES(SQL_INT(hash)), sql_into_bytes, ret);
+    TRY(find_shelf(store, hash, &shelf));
+    if (!shelf.exists)
+        return NULL;
+    if (shelf.size > LARGE) /* or each worker might have a copy */
+        pool_claim(hash);
+    vec_reserve(ret, (size_t)shelf.size);
+    store_lock(store);
+    struct error *error = move_bytes(store, shelf, ret->items, false);
+    store_unlock(store);
+    ret->count = error ? 0 : shelf.size;
+    return error;
 }
 
 struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret)

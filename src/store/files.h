@@ -49,6 +49,7 @@ struct error *files_dismiss_lost(struct store *store);
 struct error *files_list_contents(struct store *store, contents_t *ret);
 /* Adds the contents of the files that are saved_after_ending(). */
 struct error *files_list_ending(struct store *store, struct map *ret);
+/* The tasks of a pool that read one large content take turns. */
 struct error *files_read(struct store *store, uint64_t hash, bytes_t *ret);
 struct error *files_read_suffix(struct store *store, uint64_t hash, suffix_t ret);
 /* The content of the file at a location or path. *ret is 0 if there is no such input. */

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "explain/explanation.h"
 #include "explain/sources.h"
+#include "reduce/crop.h"
 #include "store/files.h"
 #include "triage/encodings.h"
 #include "triage/guards.h"
@@ -44,9 +45,9 @@ static struct error *compute_explanation(struct job *job)
 {
     struct explainer *explainer = job->context;
     const struct input *lead = job->input;
-    struct explanation_request request = {job->bytes, &group_of(explainer, lead)->reduced,
-                                          &lead->known->crash, lead->replay.rate,
-                                          reductions_options(job, explainer->effort / PROBE_SHARE)};
+    struct explanation_request request = {
+        job->bytes, group_reduced(group_of(explainer, lead), job->bytes), &lead->known->crash,
+        lead->replay.rate, reductions_options(job, explainer->effort / PROBE_SHARE)};
     AUTO_JSON json_t *explanation = NULL;
     TRY(explanation_compile(job->runner, &request, &explanation));
     job_set_result(job, &explanation);
@@ -95,10 +96,11 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
             continue;
         *map_at(&explainer.groups, (uintptr_t)group->lead) = (uintptr_t)group;
         vec_push(&leads, group->lead);
-        TRY(files_read(engine->store, group->lead->hash, &group->reduced));
+        if (!crop_is_needed(group->lead->size))
+            TRY(files_read(engine->store, group->lead->hash, &group->reduced));
     }
     vec_sort(&leads, compare_slowest_first); /* so that the workers finish together */
-    struct reductions reductions = {take_reduction, &explainer, explainer.effort};
+    struct reductions reductions = {take_reduction, &explainer, explainer.effort, .crops = true};
     struct work reduce = reductions_work(engine, &reductions);
     AUTO_FREE char *source_map = json_dumps(sources_map(), 0); /* a diagnosis quotes lines */
     uint64_t kind = hash_text(hash_text(reduce.kind, "explanation"), source_map ?: "");

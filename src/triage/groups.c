@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/poll.h"
 #include "explain/documents.h"
+#include "reduce/crop.h"
 #include "triage/work.h"
 
 /* A lead crashes at the group's main site, steadily, and is well understood, quick and small. */
@@ -104,6 +105,11 @@ struct error *groups_form(struct ledger *ledger, const input_list_t *judged, boo
     }
     vec_sort(ret, compare_groups);
     return NULL;
+}
+
+const bytes_t *group_reduced(const struct group *group, const bytes_t *original)
+{
+    return !group->reduced.count && crop_is_needed(original->count) ? original : &group->reduced;
 }
 
 char *group_title(const struct group *group)

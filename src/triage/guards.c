@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "explain/guard_text.h"
 #include "explain/own_bounds.h"
+#include "reduce/crop.h"
 #include "reduce/mutate.h"
 #include "run/bounded.h"
 #include "triage/encodings.h"
@@ -157,8 +158,10 @@ static struct error *try_mutants(struct search *search, const struct trial *tria
     struct random random = {hash_number(search->engine->seed, group->lead->hash)};
     TRY(files_read(search->engine->store, group->lead->hash, &original));
     const bytes_t *reproducer = json_is_true(json_object_get(group->explanation, "is_reduced"))
-                                    ? &group->reduced
+                                    ? group_reduced(group, &original)
                                     : &original;
+    if (crop_is_needed(reproducer->count)) /* a mutant would be a second copy */
+        return NULL;
     runner_set_input(runner, &original, group->lead->suffix);
     uint64_t blocks = MUTANT_SLACK + ((uint64_t)MUTANT_FACTOR << MIN(group->lead->replay.cost, 32));
     struct run_request request = {&mutant, .timeout = runner_target(runner)->options.timeout,

@@ -33,7 +33,7 @@ static struct error *add_reproducer(struct engine *engine, const struct triage_o
     AUTO_VEC bytes_t original = {0};
     TRY(files_read(engine->store, lead->hash, &original));
     const bytes_t *bytes = json_is_true(json_object_get(group->explanation, "is_reduced"))
-                               ? &group->reduced
+                               ? group_reduced(group, &original)
                                : &original;
     AUTO_JSON json_t *reproducer = NULL;
     TRY(folder_write_group(options->folder, group->id, options->target.suffix ?: lead->suffix,

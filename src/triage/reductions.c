@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "explain/documents.h"
+#include "reduce/crop.h"
 #include "triage/encodings.h"
 
 #include <inttypes.h>
@@ -64,7 +65,14 @@ static struct error *compute_reduction(struct job *job)
     options.goal = reductions->goal;
     options.cause = input_cause(job->input)->is_cut ? NULL : job->input->cause;
     AUTO(reduction_free) struct reduction reduction = {0};
-    TRY(reduce_input(job->runner, job->bytes, &options, &reduction));
+    AUTO_VEC bytes_t cropped = {0};
+    bool crops = reductions->crops && crop_is_needed(job->bytes->count);
+    if (crops && options.effort)
+        TRY(crop_input(job->runner, job->bytes, &options, &cropped));
+    if (crops)
+        options.cause = NULL;
+    if (!crops || cropped.count)
+        TRY(reduce_input(job->runner, crops ? &cropped : job->bytes, &options, &reduction));
     job_set_result(job, &reduction.best);
     job->is_rushed = reduction.was_cut;
     return NULL;

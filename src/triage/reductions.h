@@ -12,6 +12,7 @@ struct reductions {
     void *context;
     uint64_t effort; /* at most the triage's */
     enum reduce_goal goal;
+    bool crops; /* a huge input first; if that fails, its specimen is empty */
 };
 
 /* For work_run() and work_select(). A flaky input is passed on as it is. */

@@ -1,10 +1,11 @@
 """igor pays only for the code that runs, and finds the same bugs."""
 
+import os
 from pathlib import Path
 
 import pytest
-from harness import (ASAN, QUICK, by_name, igor, partition, start_igor, triage, write_causes,
-                     write_files)
+from harness import (ASAN, QUICK, by_name, igor, partition, report, start_igor, triage,
+                     write_causes, write_files)
 
 
 @pytest.fixture
@@ -53,3 +54,18 @@ def test_a_crash_handler_may_recover_and_is_no_part_of_the_cause(build):
     assert by_name(result, "outcome")["probe"] == "passed"
     [group] = result["groups"]
     assert group["input_count"] == 40 and "`table` is NULL" in group["diagnosis"]["text"]
+
+
+@pytest.mark.parametrize("first, is_reducible", [("<", True), ("[", False)])
+def test_a_huge_input_is_in_memory_once(build, first, is_reducible):
+    size = 64 << 20
+    with open(write_files(".", {"huge": first}) + "/huge", "r+b") as huge:
+        huge.seek(size - 1)
+        huge.write(b">")
+    process = start_igor("triage", "-j2", *QUICK, "huge", "--",
+                         build("gcc -g endings/padded.c"), "@@")
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0 and usage.ru_maxrss << 10 < 2 * size
+    reproducer = Path(report()["groups"][0]["reproducer"]["path"]).read_bytes()
+    assert reproducer[:1] + reproducer[-1:] == f"{first}>".encode()
+    assert len(reproducer) < 100 if is_reducible else len(reproducer) == size
