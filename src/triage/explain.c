@@ -80,12 +80,6 @@ static struct error *reduce_leads(struct engine *engine, const struct work *work
     return error;
 }
 
-static int compare_slowest_first(const void *a, const void *b)
-{
-    const struct input *x = *(struct input *const *)a, *y = *(struct input *const *)b;
-    return COMPARE(y->replay.cost, x->replay.cost);
-}
-
 struct error *explain_groups(struct engine *engine, groups_t *groups)
 {
     AUTO(explainer_free)
@@ -99,7 +93,6 @@ struct error *explain_groups(struct engine *engine, groups_t *groups)
         if (!crop_is_needed(group->lead->size))
             TRY(files_read(engine->store, group->lead->hash, &group->reduced));
     }
-    vec_sort(&leads, compare_slowest_first); /* so that the workers finish together */
     struct reductions reductions = {take_reduction, &explainer, explainer.effort, .crops = true};
     struct work reduce = reductions_work(engine, &reductions);
     AUTO_FREE char *source_map = json_dumps(sources_map(), 0); /* a diagnosis quotes lines */

@@ -234,6 +234,12 @@ static struct error *plan(struct search *search, struct group *group)
     return NULL;
 }
 
+static int compare_trials(const void *a, const void *b)
+{
+    const struct trial *x = a, *y = b;
+    return compare_dearest_first(x->group->lead, y->group->lead);
+}
+
 static struct error *find_all(struct search *search, groups_t *groups)
 {
     struct engine *engine = search->engine;
@@ -250,6 +256,8 @@ static struct error *find_all(struct search *search, groups_t *groups)
     if (!leads.count)
         return NULL;
     TRY(work_prepare_steps(engine, &leads));
+    if (!engine->deadline)
+        vec_sort(&search->trials, compare_trials);
     TRY(workers_run(&engine->workers, "guard", leads.count, try_inputs, search));
     TRY(workers_run(&engine->workers, "test guards", search->passing.count, try_passing, search));
     return workers_run(&engine->workers, NULL, leads.count, conclude, search);

@@ -53,6 +53,12 @@ static inline const struct cause *input_cause(const struct input *input)
     return input->cause ?: &unknown;
 }
 
+/* Work that starts in this order lets the workers finish together. */
+static inline int compare_dearest_first(const struct input *a, const struct input *b)
+{
+    return COMPARE(b->replay.cost, a->replay.cost) ?: COMPARE(b->size, a->size) ?: COMPARE(a->hash, b->hash);
+}
+
 /* NULL if there is none. */
 static inline struct input *inputs_find(const inputs_t *inputs, uint64_t hash)
 {

@@ -239,6 +239,11 @@ struct error *work_select(struct engine *engine, const struct work *work,
     return recall(engine, work, inputs, false, done, ret);
 }
 
+static int compare_jobs(const void *a, const void *b)
+{
+    return compare_dearest_first(*(struct input *const *)a, *(struct input *const *)b);
+}
+
 struct error *work_run(struct engine *engine, const struct work *work, const input_list_t *inputs)
 {
     AUTO_VEC input_list_t pending = {0};
@@ -247,6 +252,8 @@ struct error *work_run(struct engine *engine, const struct work *work, const inp
         return NULL;
     engine->did_work = true;
     TRY((work->needs_steps ? work_prepare_steps : work_scout)(engine, &pending));
+    if (work->needs_steps && !engine->deadline)
+        vec_sort(&pending, compare_jobs);
     struct error *error = workers_run(&engine->workers, work->stage, pending.count, run_job,
                                       &(struct batch){engine, work, &pending});
     engine->is_partial |= engine->workers.was_cut;

@@ -71,7 +71,8 @@ static inline void job_set_result(struct job *job, const void *value)
     codec_encode(job->encoding, value, &job->result);
 }
 
-/* Jobs start in the order of `inputs`. Skips what would start after the deadline. */
+/* Jobs start in the order of `inputs`; with no deadline, those that need steps start dearest first.
+ * Skips what would start after the deadline. */
 struct error *work_run(struct engine *engine, const struct work *work, const input_list_t *inputs);
 /* Replaces `ret` with the inputs that the store has no result for; with `done`, the others. */
 struct error *work_select(struct engine *engine, const struct work *work,
