@@ -8,34 +8,43 @@
 static const struct {
     const char *stage;
     double share;
-} MILESTONES[] = {{"causes", 0.3},   {"probe", 0.35}, {"repair", 0.45},     {"reduce", 0.7},
-                  {"explain", 0.85}, {"guard", 0.9},  {"test guards", 0.95}};
+} MILESTONES[] = {{"causes", 0.55},  {"probe", 0.57}, {"repair", 0.62},     {"reduce", 0.84},
+                  {"explain", 0.93}, {"guard", 0.96}, {"test guards", 0.98}};
+
+/* The later stages work on a site's quickest inputs. Gives each site that input's address. */
+static void find_quickest(const inputs_t *inputs, struct map *ret)
+{
+    vec_each (input, inputs) {
+        const struct input *best = input->known ? (void *)map_get(ret, input->known->site) : NULL;
+        if (input->known && (!best || input->replay.seconds < best->replay.seconds))
+            *map_at(ret, input->known->site) = (uintptr_t)input;
+    }
+}
 
 static double price_build(const struct build *build)
 {
-    enum { STEPPED_RUN_COST = 12, MUTANTS_PER_EFFORT = 2 };
+    enum { STEPPED_RUN_COST = 16 };
     static const double HANG_SHARE = 0.6; /* of the timeout, for each loop */
     const struct engine *engine = &build->engine;
-    AUTO_VEC input_list_t inputs = {0};
+    AUTO_VEC input_list_t crashing = {0};
     AUTO(map_free) struct map stacks = {0};
     AUTO(map_free) struct map sites = {0};
+    find_quickest(&build->inputs, &sites);
     vec_each (input, &build->inputs)
-        vec_push(&inputs, input);
-    struct plan plan = plan_make(engine->effort, &inputs, false);
-    double seconds = 0, site_seconds = 0;
-    vec_each (input, &build->inputs) {
-        if (!input->known)
-            continue;
-        bool is_first = map_add(&sites, input->known->site);
-        if (outcome_is_limit(input->replay.outcome)) {
-            seconds += is_first ? engine->workers.options.timeout * HANG_SHARE : 0;
-            continue;
-        }
-        bool is_sample = ++*map_at(&stacks, input->known->stack) <= plan.samples;
-        seconds += input->replay.seconds * (is_sample ? STEPPED_RUN_COST : plan.tries_all);
-        site_seconds += is_first ? input->replay.seconds : 0;
+        if (input->known)
+            vec_push(&crashing, input);
+    struct plan plan = plan_make(engine->effort, &crashing, false);
+    double seconds = 0, mutants = (double)plan_share(&plan, sites.count);
+    vec_each (input, &crashing) {
+        const struct input *quickest = (void *)map_get(&sites, (*input)->known->site);
+        bool is_sample = ++*map_at(&stacks, (*input)->known->stack) <= plan.samples;
+        double runs =
+            (is_sample ? STEPPED_RUN_COST : plan.tries_all) + (*input == quickest) * mutants;
+        if (!outcome_is_limit(quickest->replay.outcome))
+            seconds += runs * quickest->replay.seconds;
+        else if (*input == quickest)
+            seconds += engine->workers.options.timeout * HANG_SHARE;
     }
-    seconds += site_seconds * MUTANTS_PER_EFFORT * (double)plan_share(&plan, sites.count);
     return seconds / engine->workers.count;
 }
 
