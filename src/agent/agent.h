@@ -70,6 +70,10 @@ int modules_install(struct agent_module *module, int copy_fd);
 /* Each returns 0 if no copy knows the address. */
 uint64_t modules_to_original(uint64_t address);
 uint64_t modules_to_copy(uint64_t address);
+/* The `resume` of the step of the instruction that holds an original address, or 0. */
+uint64_t modules_resume_of(uint64_t address);
+/* Turns the recording of steps off, or on again. No other thread may be running. */
+void modules_swap_twins(void);
 /* Sets the protection of the copies. */
 void modules_protect(int protection);
 
@@ -87,6 +91,13 @@ void lanes_begin_run(void);
 /* Serves a fault that a mark or step takes when it needs room, and tells whether it was one. */
 bool lanes_serve_fault(uint64_t address, ucontext_t *context);
 uint32_t lanes_current(void);
+
+/* pauses.c: see struct agent_pause. At the end of a stretch, pause_begin() tells whether
+ * to wait for igor. pause_end() follows that wait. */
+bool pause_begin(char *lane, const ucontext_t *context);
+void pause_end(ucontext_t *context);
+/* Serves the fault of reading a watch that is not mapped, and tells whether it was that. */
+bool pause_serve_fault(ucontext_t *context);
 
 /* signals.c: keeps our handler in place under a target that sets its own. */
 void signals_take_over(void);

@@ -30,6 +30,11 @@ static struct agent_step *steps_start(void)
     return (struct agent_step *)(lane + AGENT_STEPS_OFFSET);
 }
 
+static uint32_t *blocks_start(void)
+{
+    return (uint32_t *)(lane + agent_lane_start(shared->pauses && !lane_index));
+}
+
 /* A thread past the last lane writes to private memory, and so goes untraced. */
 static void use_lane(uint32_t index)
 {
@@ -82,7 +87,7 @@ void lanes_begin_run(void)
 {
     map_lane_ahead();
     /* The target's fork handlers may have left marks already. */
-    thread.block_cursor = (uint32_t *)lane;
+    thread.block_cursor = blocks_start();
     thread.step_cursor = has_steps ? steps_start() : NULL;
 }
 
@@ -135,14 +140,26 @@ static bool serve_first_mark(ucontext_t *context)
     return true;
 }
 
+static void serve_full_lane(ucontext_t *context)
+{
+    bool pauses = has_steps && shared->pauses && !lane_index;
+    if (pauses && !pause_begin(lane, context))
+        return;
+    wait_for_drain(shared->lane_full);
+    if (pauses)
+        pause_end(context);
+}
+
 bool lanes_serve_fault(uint64_t address, ucontext_t *context)
 {
     greg_t *cursor = &context->uc_mcontext.gregs[REG_RAX];
+    if (pause_serve_fault(context))
+        return true;
     if (!lane)
         return address < sizeof(struct agent_step) && serve_first_mark(context);
     if ((char *)address == lane + AGENT_BLOCKS_SIZE && address == *cursor + sizeof(uint32_t)) {
-        wait_for_drain(shared->lane_full);
-        *cursor = (greg_t)lane;
+        serve_full_lane(context);
+        *cursor = (greg_t)blocks_start();
         return true;
     }
     if (has_steps && *cursor == (greg_t)(steps_start() + AGENT_LANE_STEPS)) {

@@ -9,12 +9,18 @@
 #define HUGE_PAGE (2L << 20)
 #define REL32_REACH (0x7fffffffL - HUGE_PAGE)
 
+enum { LONGEST_INSTRUCTION = 15 };
 enum { WRITABLE_CODE = PROT_READ | PROT_WRITE | PROT_EXEC };
+
+typedef uint32_t field __attribute__((aligned(1), may_alias));
 
 static struct installed {
     uint64_t bias, code, code_size;
     const struct agent_location *locations;
     size_t location_count;
+    const struct agent_probe *probes;
+    size_t probe_count;
+    long twin; /* the code without its probes; or with them, while that is in place */
 } installed[AGENT_MAX_MODULES];
 static size_t installed_count;
 
@@ -63,7 +69,6 @@ static long map_near(long start, long end, long size)
 
 static void fix_up(char *code, const char *file, struct agent_part fixups, long distance)
 {
-    typedef uint32_t field __attribute__((aligned(1), may_alias));
     const uint32_t *offsets = (const uint32_t *)(file + fixups.offset);
     for (size_t i = 0; i < fixups.size / sizeof *offsets; i++)
         *(field *)(code + offsets[i]) += (uint32_t)distance;
@@ -87,6 +92,66 @@ static char *map_copy(const struct agent_copy *copy, long bias)
     fix_up(code, file, copy->code_fixups, bias - (long)code);
     SYS(mprotect, returns, size, PROT_READ | PROT_EXEC);
     return code;
+}
+
+static void fill_with_nops(char *code, size_t size)
+{
+    enum { LONGEST = 8 };
+    static const uint8_t nops[LONGEST][LONGEST] = {{0x90},
+                                                   {0x66, 0x90},
+                                                   {0x0f, 0x1f},
+                                                   {0x0f, 0x1f, 0x40},
+                                                   {0x0f, 0x1f, 0x44},
+                                                   {0x66, 0x0f, 0x1f, 0x44},
+                                                   {0x0f, 0x1f, 0x80},
+                                                   {0x0f, 0x1f, 0x84}};
+    for (size_t length; size; size -= length, code += length) {
+        length = size < LONGEST ? size : LONGEST;
+        for (size_t i = 0; i < length; i++)
+            code[i] = (char)nops[length - 1][i];
+    }
+}
+
+static long whole_pages(uint64_t size)
+{
+    return ((long)size + AGENT_PAGE - 1) & -AGENT_PAGE;
+}
+
+/* The twin is followed by as much room again, which the code passes through in a swap. */
+static int make_twin(struct installed *module)
+{
+    long size = whole_pages(module->code_size);
+    module->twin = SYS(mmap, NULL, 2 * size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (module->twin < 0)
+        return ENOMEM;
+    char *twin = (char *)module->twin;
+    copy_bytes(twin, (const char *)module->code, module->code_size);
+    for (size_t i = 0; i < module->probe_count; i++) {
+        const struct agent_probe *probe = &module->probes[i];
+        char *code = twin + probe->start;
+        copy_bytes(code, probe->note, probe->note_size);
+        if (probe->bias_at)
+            *(field *)(code + probe->bias_at) += (uint32_t)module->bias;
+        fill_with_nops(code + probe->note_size, probe->end - probe->start - probe->note_size);
+    }
+    SYS(mprotect, twin, size, PROT_READ | PROT_EXEC);
+    return 0;
+}
+
+void modules_swap_twins(void)
+{
+    enum { MOVE = MREMAP_MAYMOVE | MREMAP_FIXED };
+    for (struct installed *module = installed; module < installed + installed_count; module++) {
+        long size = whole_pages(module->code_size);
+        if (!module->twin)
+            continue;
+        SYS(mremap, module->code, size, size, MOVE, module->twin + size);
+        SYS(mremap, module->twin, size, size, MOVE, module->code);
+        SYS(mremap, module->twin + size, size, size, MOVE, module->twin);
+        SYS(mmap, module->twin + size, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+            0);
+    }
 }
 
 static int redirect_text(const struct agent_copy *copy, long bias, const char *code)
@@ -123,14 +188,18 @@ int modules_install(struct agent_module *module, int copy_fd)
         return anywhere < 0 ? ENOMEM : EADDRNOTAVAIL;
     }
     module->copy = (uint64_t)code;
-    installed[installed_count++] = (struct installed){
+    struct installed *added = &installed[installed_count++];
+    *added = (struct installed){
         .bias = module->bias,
         .code = module->copy,
         .code_size = copy->code.size,
         .locations = (const struct agent_location *)(file + copy->locations.offset),
         .location_count = copy->locations.size / sizeof(struct agent_location),
+        .probes = (const struct agent_probe *)(file + copy->probes.offset),
+        .probe_count = copy->probes.size / sizeof(struct agent_probe),
     };
-    return redirect_text(copy, (long)module->bias, code);
+    return (added->probe_count ? make_twin(added) : 0)
+               ?: redirect_text(copy, (long)module->bias, code);
 }
 
 void modules_protect(int protection)
@@ -164,6 +233,35 @@ uint64_t modules_to_original(uint64_t address)
         /* The step recorder comes before the first instruction. */
         return module->bias +
                (locate(module, address - module->code, true) ?: module->locations)->original;
+    }
+    return 0;
+}
+
+/* The first probe at or after `offset`, or NULL. */
+static const struct agent_probe *find_probe(const struct installed *module, uint32_t offset)
+{
+    size_t low = 0, high = module->probe_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (module->probes[middle].start < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < module->probe_count ? &module->probes[low] : NULL;
+}
+
+uint64_t modules_resume_of(uint64_t address)
+{
+    for (const struct installed *module = installed; module < installed + installed_count;
+         module++) {
+        uint64_t offset = address - module->bias;
+        const struct agent_location *location = locate(module, offset, false);
+        if (!location || offset - location->original >= LONGEST_INSTRUCTION)
+            continue;
+        const struct agent_probe *probe = find_probe(module, location->copy);
+        if (probe && locate(module, probe->start, true) == location)
+            return module->code + probe->end;
     }
     return 0;
 }

@@ -23,6 +23,11 @@ enum {
     AGENT_LANES = 32,            /* traced threads and processes in one run */
     AGENT_LANE_BLOCKS = 1 << 16, /* room for block ids, and the zero after the last */
     AGENT_LANE_STEPS = 1 << 14,  /* room for steps. igor zeroes `resume` in those it has read */
+    AGENT_STRETCH = 1 << 11,     /* the room for block ids in a run that pauses */
+    AGENT_MAX_SKIPS = AGENT_LANE_BLOCKS / AGENT_STRETCH - 1,
+    AGENT_MAX_CALLS = 1024,
+    AGENT_MAX_WATCHES = 64,
+    AGENT_NOTE_SIZE = 22,
     AGENT_MAX_PATCHES = 1023,
     AGENT_MAX_LOADS = 4,
     AGENT_SLOT_SIZE = 5,        /* of the nop that a patch replaces */
@@ -48,6 +53,31 @@ struct agent_thread {
 struct agent_step {
     uint64_t resume;        /* the address in the copy that follows the instruction's probe */
     uint64_t registers[16]; /* in encoding order: rax, rcx, rdx, rbx, rsp... */
+};
+
+/* A call that is under way. */
+struct agent_call {
+    uint64_t resume; /* of its step */
+    uint64_t stack;  /* the stack pointer before it */
+};
+
+/* Up to 8 bytes of the target's memory. */
+struct agent_watch {
+    uint64_t address, size; /* from igor */
+    uint64_t bits;          /* as last seen; 0 if they cannot be read */
+};
+
+/* A stepped run may pause after a stretch of its first thread's blocks. igor then says how many
+ * stretches to run without steps before the next pause; 0 is for one with steps. */
+struct agent_pause {
+    uint64_t registers[16];
+    uint32_t watch_count;
+    struct agent_watch watches[AGENT_MAX_WATCHES];
+    uint64_t written[AGENT_MAX_SKIPS]; /* for each stretch since the last pause, a bit a watch */
+    uint32_t skips;                    /* from igor */
+    /* Filled once steps are recorded again, the innermost first. Too many count as UINT32_MAX. */
+    uint32_t call_count;
+    struct agent_call calls[AGENT_MAX_CALLS];
 };
 
 struct agent_module {
@@ -139,6 +169,7 @@ struct agent_result {
 
 struct agent_shared {
     uint64_t expected_blocks; /* from igor: the length of the run before */
+    uint32_t pauses;          /* from igor: see struct agent_pause */
     uint32_t lanes_claimed;
     uint32_t lane_full[AGENT_LANES];  /* futexes: 1 until igor has drained the lane */
     uint32_t steps_full[AGENT_LANES]; /* the same for its steps */
@@ -157,6 +188,7 @@ struct agent_shared {
     uint32_t last_throw;  /* from igor: the number, from 1, of a throw that aborts the run; or 0 */
     uint64_t fatal_stack; /* from igor: where the target's handler let this input die; or 0 */
     struct agent_throw throws[AGENT_MAX_THROWS]; /* a ring, by number */
+    struct agent_pause pause;
 };
 
 /* The lanes follow the header. Each holds block ids, a guard page, and if steps are recorded,
@@ -171,12 +203,28 @@ static inline uint64_t agent_lane_size(int with_steps)
     return AGENT_STEPS_OFFSET + (with_steps ? AGENT_STEPS_SIZE + AGENT_PAGE : 0);
 }
 
+/* Where in a lane marks start to write. In a run that pauses, the stretches before the present one
+ * are moved to the lane's start. */
+static inline uint64_t agent_lane_start(int pauses)
+{
+    return pauses ? (AGENT_LANE_BLOCKS - AGENT_STRETCH) * sizeof(uint32_t) : 0;
+}
+
 /* How the copy of an indirect call ends, once it has pushed the return address: jmp *-8(%rsp) */
 #define AGENT_CALL_JUMP 0xff, 0x64, 0x24, 0xf8
 
 /* Where an instruction starts, as offsets in the copy and in the module. Both columns rise. */
 struct agent_location {
     uint32_t copy, original;
+};
+
+/* Code in a copy that only records a step. The offsets rise. While steps are skipped, nops take its
+ * place; before a write, a note does too. That puts the write's base register, or -1, in the table
+ * at %gs, by the low half of its address. So a write shows even if it changes nothing. */
+struct agent_probe {
+    uint32_t start, end;
+    uint8_t note[AGENT_NOTE_SIZE], note_size;
+    uint8_t bias_at; /* where the note has an address that lacks the module's bias, or 0 */
 };
 
 /* An instrumented copy is a file: this header, then the parts that it lists. It is laid out as if
@@ -195,6 +243,7 @@ struct agent_copy {
     struct agent_part text;        /* replaces the module's bytes in those, one after another */
     struct agent_part text_fixups; /* uint32_t offsets of rel32 fields that point to the copy */
     struct agent_part locations;   /* struct agent_location */
+    struct agent_part probes;      /* struct agent_probe */
     struct agent_part traps;       /* struct agent_trap. A file with these has no other parts */
 };
 

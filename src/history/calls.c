@@ -95,6 +95,31 @@ void calls_enter(struct history *history)
     calls_jump(history);
 }
 
+/* A call at the same place and depth as before the gap is taken to be the same one. */
+bool calls_resume(struct history *history, const struct agent_pause *pause)
+{
+    struct thread *thread = history->thread;
+    uint32_t count = pause->call_count;
+    if (count > AGENT_MAX_CALLS)
+        return false;
+    for (size_t depth = 1; depth <= count; depth++) {
+        struct agent_call call = pause->calls[count - depth];
+        uint32_t number = history_site(history, call.resume);
+        if (depth < thread->frames.count && thread->frames.items[depth].call == number &&
+            thread->frames.items[depth].stack == call.stack)
+            continue;
+        const struct site *site = &history->sites.items[number];
+        thread->frames.count = depth;
+        uint32_t context = enter_context(history, current_frame(history)->context, number);
+        vec_push(&thread->frames,
+                 {context, number,
+                  site->kind == INSTRUCTION_INDIRECT_CALL && !site->effect.is_relative,
+                  history->values.count, 0, call.stack, call.stack, history->steps});
+    }
+    thread->frames.count = 1 + count;
+    return true;
+}
+
 /* A call that has just ended. */
 struct call {
     struct history *history;
@@ -156,7 +181,8 @@ static value_id allocate(const struct call *call)
     history->values.items[block].extra = MIN(size, UINT32_MAX);
     if (callee->length)
         strays_allocate(history, block, call->result, size, old == call->result);
-    uint64_t kept = old ? MIN(old_size, size) : 0;
+    bool may_be_skipped = !old_size && history->windows.gap;
+    uint64_t kept = !old ? 0 : may_be_skipped ? size : MIN(old_size, size);
     if (old != call->result)
         moves_copy_block(history, call->result, old, kept, 0);
     shadow_set(&history->memory, call->result + kept, size - kept,
@@ -199,8 +225,8 @@ static value_id use_stream(const struct call *call)
     uint64_t stream = callee->kind == LIBRARY_OPEN ? call->result : bits(call, callee->source, 0);
     uint64_t *position = map_at(&history->positions, (uint32_t)stream), start = *position;
     if (callee->kind == LIBRARY_READ_BYTE) {
-        bool agrees =
-            start < history->input->count && history->input->items[start] == (uint32_t)call->result;
+        bool agrees = !history->windows.has_skipped_reads && start < history->input->count &&
+                      history->input->items[start] == (uint32_t)call->result;
         value_id field = add_value(history, agrees ? VALUE_FIELD : VALUE_LIBRARY, 0, 0);
         history->values.items[field].extra = (*position)++;
         return with_bits(history, field, call->result, agrees ? 1 : 4);
@@ -214,7 +240,11 @@ static value_id use_stream(const struct call *call)
         uint64_t items = callee->kind == LIBRARY_READ_ALL ? 1 : MAX((int32_t)call->result, 0);
         *position += items * bits(call, callee->length, 1);
         check_fields(call, bits(call, callee->target, 0), *position - start);
-        read_input(call, bits(call, callee->target, 0), start, *position - start);
+        if (history->windows.has_skipped_reads)
+            shadow_set(&history->memory, bits(call, callee->target, 0), *position - start,
+                       add_value(history, VALUE_LIBRARY, 0, 0));
+        else
+            read_input(call, bits(call, callee->target, 0), start, *position - start);
         check_write(call, bits(call, callee->target, 0), *position - start);
     }
     return 0;

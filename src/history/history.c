@@ -18,6 +18,7 @@ static void history_destroy(void *cache)
     shadow_free(&history->memory);
     strays_free(&history->strays);
     lives_free(&history->lives);
+    windows_free(&history->windows);
     free(history);
 }
 
@@ -30,12 +31,13 @@ static void reset(struct history *history)
     if (!history->sites.count)
         vec_push(&history->sites, {.effect = {.base = NO_REGISTER, .index = NO_REGISTER}});
     vec_each (site, &history->sites) {
-        site->count = site->last_test = site->last_store = site->is_spread = 0;
+        site->count = site->skipped = site->last_test = site->last_store = site->is_spread = 0;
         site->last_step = site->step_before = site->newest_store = 0;
     }
     strays_reset(&history->strays, runner_target(history->runner)->sanitizers &
                                        (SANITIZER_ADDRESS | SANITIZER_HWADDRESS));
     lives_reset(&history->lives);
+    windows_begin_run(&history->windows);
     history->room = FIRST_ROOM;
     history->values.count = history->contexts.count = history->steps = 0;
     history->has_forgotten = false;
@@ -58,8 +60,7 @@ static bool is_fuzz_entry(const struct history *history, const struct step *step
            (symbol && symbol->start == address && !strcmp(symbol->name, "LLVMFuzzerTestOneInput"));
 }
 
-/* 0 if the step is garbage, which a crashing target may well write. */
-static uint32_t find_site(struct history *history, uint64_t resume)
+uint32_t history_site(struct history *history, uint64_t resume)
 {
     const uint64_t *known = map_find(&history->site_numbers, resume);
     struct site site = {resume};
@@ -77,6 +78,8 @@ static uint32_t find_site(struct history *history, uint64_t resume)
     if (site.is_library_call)
         site.callee = library_find(code_callee_name(code, instruction) ?: "");
     site.is_fuzz_entry = is_fuzz_entry(history, &site.step);
+    site.block = site.step.module->first_block + code_block_at(code, instruction->address);
+    windows_catch_up(history, &site);
     vec_push(&history->sites, site);
     return *map_at(&history->site_numbers, resume) = history->sites.count - 1;
 }
@@ -105,11 +108,13 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
     struct thread *thread = history->thread = &history->threads[number];
     if (!thread->frames.count)
         vec_push(&thread->frames, {.stack = UINT64_MAX});
+    if (history->windows.resumed)
+        windows_resume(history, steps);
     for (const struct agent_step *step = steps; step < steps + count && !has_ended(history);
          step++) {
         uint32_t site = history->sites.items[thread->last_site].next;
         if (history->sites.items[site].resume != step->resume) {
-            site = find_site(history, step->resume);
+            site = history_site(history, step->resume);
             history->sites.items[thread->last_site].next = site;
         }
         if (history->values.count >= history->room || shadow_is_full(&history->memory))
@@ -127,12 +132,23 @@ static void take_steps(void *context, size_t number, const struct agent_step *st
     }
 }
 
+static unsigned take_pause(void *context, const struct agent_pause *pause, const u32s_t *blocks)
+{
+    return has_ended(context) ? AGENT_MAX_SKIPS : windows_pause(context, pause, blocks);
+}
+
+struct history *history_of(struct runner *runner)
+{
+    void **cache = runner_step_cache(runner, history_destroy);
+    return *cache = *cache ?: xcalloc(1, sizeof(struct history));
+}
+
 static struct error *record(struct runner *runner, const bytes_t *input, struct moment end,
                             struct watcher watcher, struct stop stop, const struct run **run,
                             struct history **ret)
 {
-    void **cache = runner_step_cache(runner, history_destroy);
-    struct history *history = *cache = *cache ?: xcalloc(1, sizeof *history);
+    struct history *history = history_of(runner);
+    struct windows *windows = &history->windows;
     history->runner = runner;
     history->input = input;
     history->end = end;
@@ -141,10 +157,16 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
     uint64_t blocks =
         stop.blocks ?: (uint64_t)(runner_target(runner)->options.timeout * STEPPED_BLOCKS);
     *ret = NULL;
-    TRY(bounded_run(runner,
-                    &(struct run_request){input, RUN_STEPPED, stop.seconds, blocks,
-                                          .sink_context = history, .step_sink = take_steps},
-                    run));
+    struct run_request request = {input,
+                                  RUN_STEPPED,
+                                  stop.seconds,
+                                  blocks,
+                                  .sink_context = history,
+                                  .step_sink = take_steps,
+                                  .pause_sink = windows->chosen.count ? take_pause : NULL,
+                                  .watches = windows->asked.items,
+                                  .watch_count = windows->asked.count};
+    TRY(bounded_run(runner, &request, run));
     if ((*run)->outcome == OUTCOME_ERROR ||
         (end.site ? !has_ended(history) : (*run)->thread >= AGENT_LANES))
         return NULL;
@@ -157,13 +179,26 @@ static struct error *record(struct runner *runner, const bytes_t *input, struct 
     return NULL;
 }
 
-struct error *history_record_part(struct runner *runner, const bytes_t *input, struct stop stop,
-                                  const struct run **run, struct history **ret)
+static struct error *record_to_end(struct runner *runner, const bytes_t *input, struct stop stop,
+                                   const struct run **run, struct history **ret)
 {
     TRY(record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret));
     return (*run)->must_repeat
                ? record(runner, input, (struct moment){0}, (struct watcher){0}, stop, run, ret)
                : NULL;
+}
+
+struct error *history_record_windows(struct runner *runner, const bytes_t *input,
+                                     const struct run **run, struct history **ret)
+{
+    return record_to_end(runner, input, (struct stop){0}, run, ret);
+}
+
+struct error *history_record_part(struct runner *runner, const bytes_t *input, struct stop stop,
+                                  const struct run **run, struct history **ret)
+{
+    windows_clear(&history_of(runner)->windows);
+    return record_to_end(runner, input, stop, run, ret);
 }
 
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
@@ -175,6 +210,7 @@ struct error *history_record(struct runner *runner, const bytes_t *input, const 
 struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
                             const struct run **run, struct history **ret)
 {
+    windows_clear(&history_of(runner)->windows);
     return record(runner, input, (struct moment){0}, watcher, (struct stop){0}, run, ret);
 }
 

@@ -8,6 +8,7 @@
 #include "history/shadow.h"
 #include "history/slice.h"
 #include "history/strays.h"
+#include "history/windows.h"
 #include "run/runner.h"
 
 /* A call like memcmp(). */
@@ -51,6 +52,7 @@ struct history {
     struct map positions; /* a stream to its offset */
     struct strays strays;
     struct lives lives;
+    struct windows windows;
     struct moment end; /* after which no step is taken in; its site is 0 for none */
     struct thread threads[AGENT_LANES];
     struct thread *thread; /* the one being read; afterwards, the one that crashed */
@@ -66,6 +68,11 @@ struct history {
 struct error *history_record(struct runner *runner, const bytes_t *input, const struct run **run,
                              struct history **ret);
 
+/* rounds.c: the same for a crash that history_slice() is to follow. Of a long run, it steps only
+ * the stretches that the crash depends on. */
+struct error *history_record_crash(struct runner *runner, const bytes_t *input,
+                                   const struct run **run, struct history **ret);
+
 /* Where a run that may not end is stopped. 0 leaves the usual bound. */
 struct stop {
     uint64_t blocks;
@@ -79,7 +86,8 @@ struct error *history_record_part(struct runner *runner, const bytes_t *input, s
 struct error *history_watch(struct runner *runner, const bytes_t *input, struct watcher watcher,
                             const struct run **run, struct history **ret);
 
-/* The same, but the last step is the one at `end`. NULL if the run does not come there. */
+/* Repeats the last recording, but the last step is the one at `end`. NULL if the run does not come
+ * there. */
 struct error *history_record_until(struct runner *runner, const bytes_t *input, struct moment end,
                                    struct history **ret);
 /* The byte at an address, or -1 if the steps do not tell. */

@@ -54,6 +54,8 @@ static value_id read_field(struct history *history, value_id id, uint64_t addres
 static value_id read_memory(struct history *history, uint64_t address, unsigned size)
 {
     value_id id = shadow_get(&history->memory, address);
+    if (!id && history->windows.start)
+        return windows_open(history, address, MIN(size, 8));
     if (value_at(history, id)->kind == VALUE_INPUT)
         return read_field(history, id, address, size);
     /* Of a number that was put together in memory, the highest part that is not zero stands for it.
@@ -106,10 +108,17 @@ static value_id add_move(struct history *history, enum value_kind kind, value_id
     return moved->flags & HAS_BITS ? with_bits(history, move, moved->bits, moved->size) : move;
 }
 
+/* A variable of a call that began since the last gap has no writer in that gap. */
+static bool is_unset(struct history *history, uint64_t address)
+{
+    return history->windows.start && current_frame(history)->entered > history->windows.steps &&
+           !shadow_get(&history->memory, address) && is_local(history);
+}
+
 value_id moves_load(struct history *history, const uint64_t *bits, unsigned size)
 {
     uint64_t address = operand_address(history);
-    value_id id = read_memory(history, address, size);
+    value_id id = is_unset(history, address) ? 0 : read_memory(history, address, size);
     if (bits && !agrees(value_at(history, id), *bits, size)) {
         uint16_t stray = value_at(history, id)->stray;
         id = add_value(history, VALUE_UNKNOWN, 0, 0);
@@ -243,6 +252,8 @@ void moves_copy_block(struct history *history, uint64_t target, uint64_t source,
                       value_id through)
 {
     struct piece small[SMALL_COPY];
+    if (history->windows.start)
+        windows_open_source(history, target, source, size);
     AUTO_VEC VEC(struct piece) large = {0};
     size_t count = 0, first = history->values.count;
     value_id last = 0, moved = 0;

@@ -65,6 +65,19 @@ static inline value_id with_bits(struct history *history, value_id id, uint64_t 
     return id;
 }
 
+/* history.c: the runner's history, as its last recording left it. */
+struct history *history_of(struct runner *runner);
+/* As history_record(), in the windows that history_of() has. */
+struct error *history_record_windows(struct runner *runner, const bytes_t *input,
+                                     const struct run **run, struct history **ret);
+/* The site of the step with this `resume`. 0 if that is garbage, which a crashing target may well
+ * write. */
+uint32_t history_site(struct history *history, uint64_t resume);
+
+/* slicing.c: sets the facts of the slice of the crash that `run` ended in, with the history's ids.
+ * Free it with slice_free(). */
+void slicing_find_facts(struct history *history, const struct run *run, struct slice *ret);
+
 /* steps.c: takes in the thread's last step, whose results are in the registers `after`. */
 void steps_take(struct history *history, const uint64_t *after);
 
@@ -83,6 +96,8 @@ value_id moves_peek(struct history *history, uint64_t address);
 /* For an indirect call or jump: sets the site's callee by where it leads this time. */
 void calls_resolve(struct history *history);
 void calls_enter(struct history *history);
+/* Makes the calls under way those of a run that comes out of a gap. False if they are not known. */
+bool calls_resume(struct history *history, const struct agent_pause *pause);
 /* A jump may be a call that reuses the frame. */
 void calls_jump(struct history *history);
 /* Ends the calls that the registers `after` show to be over. */

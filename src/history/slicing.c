@@ -240,11 +240,22 @@ static void find_facts(struct history *history, struct slice *slice)
     lives_find_facts(history, slice);
 }
 
-struct error *history_slice(struct history *history, const struct run *run, struct slice *ret)
+static void begin_slice(const struct history *history, const struct run *run, struct slice *ret)
 {
     const struct slice *whole = history_whole(history);
     *ret = (struct slice){whole->program, .low_pointers = whole->low_pointers, .crash = run->crash,
                           .is_unwatched = !history->strays.has_sanitizer, .block = run->block};
+}
+
+void slicing_find_facts(struct history *history, const struct run *run, struct slice *ret)
+{
+    begin_slice(history, run, ret);
+    find_facts(history, ret);
+}
+
+struct error *history_slice(struct history *history, const struct run *run, struct slice *ret)
+{
+    begin_slice(history, run, ret);
     TRY(rewind_to_stray(&history, ret));
     if (!history)
         return NULL;

@@ -14,6 +14,15 @@ static bool is_own_local(const struct history *history, value_id id)
     return value_at(history, id)->kind == VALUE_LOCAL && id >= current_frame(history)->start;
 }
 
+/* A frame pointer may have been set in a gap. */
+static bool is_skipped_local(const struct history *history, const struct value *value)
+{
+    const struct value *source = value->kind == VALUE_CAST ? value_at(history, value->a) : value;
+    return source->flags & IS_SKIPPED &&
+           value->bits >= history->thread->last.registers[REGISTER_STACK] &&
+           value->bits < current_frame(history)->stack && history->thread->frames.count > 1;
+}
+
 /* Unwinding, signal handlers and libraries change registers unseen, so the bits must agree. */
 value_id history_register(struct history *history, uint8_t reg, uint8_t size)
 {
@@ -27,6 +36,8 @@ value_id history_register(struct history *history, uint8_t reg, uint8_t size)
     if (!thread->registers[reg] || low_bytes(bits ^ held->bits, MIN(held->size, size)))
         thread->registers[reg] =
             with_bits(history, add_value(history, VALUE_UNKNOWN, 0, 0), bits, 8);
+    else if (history->windows.start && is_skipped_local(history, held))
+        thread->registers[reg] = with_bits(history, add_value(history, VALUE_LOCAL, 0, 0), bits, 8);
     return thread->registers[reg];
 }
 

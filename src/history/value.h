@@ -36,6 +36,7 @@ enum value_flag {
     HAS_BITS = 1 << 0,
     IS_REPEATED = 1 << 1, /* a sum that stands for several rounds of a loop */
     IS_CUT = 1 << 2,      /* its operands were dropped for lack of room */
+    IS_SKIPPED = 1 << 3,  /* a skipped stretch made it; `extra` is the index of its opening */
     IS_VARIABLE = 1 << 4, /* it is made from more than constants */
     WAS_CHOSEN = 1 << 5,  /* by a select, over another value */
 };
@@ -59,6 +60,8 @@ struct site {
     uint8_t kind, flags;   /* the instruction's */
     uint32_t next;         /* the site that last followed it */
     uint32_t count;        /* how often it ran */
+    uint32_t block;        /* that it lies in */
+    uint32_t skipped;      /* the part of `count` that is of skipped stretches */
     value_id last_test;    /* of a branch */
     uint32_t last_store;   /* the low half of the address that it last wrote */
     value_id newest_store; /* the latest that it has made, or else read */

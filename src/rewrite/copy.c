@@ -23,6 +23,7 @@ struct builder {
     u32s_t code_fixups;
     u64s_t returns; /* in reverse order of their places before the code */
     VEC(struct agent_location) locations;
+    VEC(struct agent_probe) probes;
     VEC(struct link) links;
     bool has_step; /* the instruction being copied does */
 };
@@ -32,6 +33,12 @@ static void point_to_module(struct builder *builder, size_t field, uint32_t addr
 {
     emit_patch(&builder->out.bytes, field, address - builder->out.bytes.count);
     vec_push(&builder->code_fixups, field);
+}
+
+/* The output since `start` does nothing but record. */
+static void end_probe(struct builder *builder, size_t start)
+{
+    vec_push(&builder->probes, {start, builder->out.bytes.count});
 }
 
 static void emit_target(struct builder *builder, uint32_t address)
@@ -82,9 +89,11 @@ static void emit_indirect_call(struct builder *builder, const struct instruction
     emit_original(builder, call, bytes, skipped);
     builder->out.bytes.items[modrm] ^= CALL_TO_PUSH;
     if (builder->has_step) {
+        size_t start = builder->out.bytes.count;
         emit_callee_start(&builder->out);
         EMIT(&builder->out, 0x48, 0x8b, 0x0c, 0x24); /* mov (%rsp), %rcx */
         emit_callee_end(&builder->out);
+        end_probe(builder, start);
     }
     EMIT(&builder->out, 0x8f, 0x44, 0x24, 0xf0); /* pop -16(%rsp) */
     emit_push_return(builder, call);
@@ -121,14 +130,20 @@ static void emit_instruction(struct builder *builder, const struct instruction *
 }
 
 /* Steps hold no memory, so a tail call through a global variable notes where it leads. */
-static void emit_callee(struct builder *builder, const struct instruction *call)
+static void emit_probes(struct builder *builder, const struct instruction *call)
 {
+    size_t start = builder->out.bytes.count;
+    emit_step(&builder->out);
+    end_probe(builder, start);
+    emit_note(builder->code, call, vec_last(&builder->probes));
     if (!call->rip_offset || call->kind != INSTRUCTION_INDIRECT_JUMP)
         return;
+    start = builder->out.bytes.count;
     emit_callee_start(&builder->out);
     EMIT(&builder->out, 0x48, 0x8b, 0x0d, 0, 0, 0, 0); /* mov variable(%rip), %rcx */
     point_to_module(builder, builder->out.bytes.count - sizeof(uint32_t), call->target);
     emit_callee_end(&builder->out);
+    end_probe(builder, start);
 }
 
 static bool is_stepped(const struct code *code, const struct copy_options *options,
@@ -165,10 +180,8 @@ static void emit_function(struct builder *builder, const struct copy_options *op
         if (at->flags & STARTS_BLOCK)
             emit_mark(&builder->out, options->first_block + (*block)++);
         builder->has_step = is_watched && !options->has_slots;
-        if (builder->has_step) {
-            emit_step(&builder->out);
-            emit_callee(builder, at);
-        }
+        if (builder->has_step)
+            emit_probes(builder, at);
         emit_instruction(builder, at, bytes + (at->address - function.start));
         if (is_watched && options->has_slots && at->kind == INSTRUCTION_PLAIN)
             emit_slot(&builder->out);
@@ -248,7 +261,8 @@ static struct error *write_copy(struct copy *copy, const struct builder *builder
         !WRITE_PART(copy, &redirect->pieces, &header.pieces) ||
         !WRITE_PART(copy, &redirect->text, &header.text) ||
         !WRITE_PART(copy, &redirect->fixups, &header.text_fixups) ||
-        !WRITE_PART(copy, &builder->locations, &header.locations))
+        !WRITE_PART(copy, &builder->locations, &header.locations) ||
+        !WRITE_PART(copy, &builder->probes, &header.probes))
         return error_os("cannot store the instrumented copy");
     return finish_file(copy, &header, F_SEAL_FUTURE_WRITE);
 }
@@ -271,6 +285,7 @@ struct error *copy_create(const struct code *code, const struct copy_options *op
     vec_free(&builder.code_fixups);
     vec_free(&builder.returns);
     vec_free(&builder.locations);
+    vec_free(&builder.probes);
     vec_free(&builder.links);
     return hand_over(copy, error, ret);
 }

@@ -263,7 +263,7 @@ struct error *forked_run(struct server *server, struct lanes *lanes,
     watch.limits = limits_begin(request->timeout, 0);
     watch.limits.memory = memory_limit(server) + (watch.in_resident ? AGENT_RESIDENT_MEMORY : 0);
     watch.halfway = watch.limits.deadline - request->timeout / 2;
-    lanes_reset(lanes, server);
+    lanes_reset(lanes, server, request);
     patching_write(server, request, &order);
     server->shared->fatal_stack = options.fatal_stack;
     server->shared->last_throw = options.last_throw;

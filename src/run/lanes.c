@@ -20,10 +20,17 @@ static size_t lane_offset(const struct server *server, size_t lane)
     return AGENT_HEADER_SIZE + lane * agent_lane_size(server->spec.mode == RUN_STEPPED);
 }
 
-void lanes_reset(struct lanes *lanes, struct server *server)
+void lanes_reset(struct lanes *lanes, struct server *server, const struct run_request *request)
 {
     memset(server->shared, 0, offsetof(struct agent_shared, crash.frames));
     server->shared->expected_blocks = lanes->last_length;
+    if ((server->shared->pauses = request->pause_sink != NULL)) {
+        struct agent_pause *pause = &server->shared->pause;
+        *(uint32_t *)((char *)server->shared + lane_offset(server, 0)) = 0;
+        pause->watch_count = MIN(request->watch_count, AGENT_MAX_WATCHES);
+        for (size_t i = 0; i < pause->watch_count; i++)
+            pause->watches[i] = request->watches[i];
+    }
     lanes->hits = 0;
     lanes->backlog.count = 0;
     for (size_t i = 0; i < AGENT_LANES; i++) {
@@ -33,18 +40,28 @@ void lanes_reset(struct lanes *lanes, struct server *server)
 }
 
 /* A zero follows the last id. Ids that name no block were written by a stray pointer. */
-static void take_blocks(uint32_t *lane, uint32_t block_count, u32s_t *ret)
+static void add_blocks(uint32_t *ids, size_t room, uint32_t block_count, u32s_t *ret)
 {
-    vec_reserve(ret, AGENT_LANE_BLOCKS);
-    uint32_t *out = ret->items;
+    vec_reserve(ret, ret->count + room);
+    uint32_t *out = ret->items + ret->count;
     size_t size = 0;
-    for (uint32_t block; size < AGENT_LANE_BLOCKS && (block = ((volatile uint32_t *)lane)[size]);
-         size++) {
+    for (uint32_t block; size < room && (block = ((volatile uint32_t *)ids)[size]); size++) {
         *out = block;
         out += block <= block_count;
     }
     ret->count = out - ret->items;
-    lane[0] = 0;
+    ids[0] = 0;
+}
+
+static void take_blocks(const struct server *server, size_t index, bool pauses, u32s_t *ret)
+{
+    uint32_t *lane = (uint32_t *)((char *)server->shared + lane_offset(server, index)),
+             block_count = program_block_count(server->spec.target->program);
+    size_t start = agent_lane_start(pauses && !index) / sizeof *lane;
+    ret->count = 0;
+    if (start)
+        add_blocks(lane, start, block_count, ret);
+    add_blocks(lane + start, AGENT_LANE_BLOCKS - start, block_count, ret);
 }
 
 static void keep_tail(u32s_t *tail, const u32s_t *chunk)
@@ -60,8 +77,7 @@ static void keep_tail(u32s_t *tail, const u32s_t *chunk)
 static void count_work(struct lanes *lanes, struct server *server, size_t lane, struct run *run)
 {
     const struct agent_shared *shared = server->shared;
-    take_blocks((uint32_t *)((char *)shared + lane_offset(server, lane)),
-                program_block_count(server->spec.target->program), &lanes->chunk);
+    take_blocks(server, lane, false, &lanes->chunk);
     uint64_t hits = 0;
     for (size_t i = 0; i < MIN(shared->patch_count, AGENT_MAX_PATCHES); i++)
         hits += shared->results[i].hits;
@@ -77,9 +93,8 @@ static void empty_lane(struct lanes *lanes, struct server *server, size_t lane,
     if (server->spec.mode == RUN_PATCHED)
         return count_work(lanes, server, lane, run);
     u32s_t *chunk = &lanes->chunk, *tail = &lanes->tails[lane];
-    take_blocks((uint32_t *)((char *)server->shared + lane_offset(server, lane)),
-                program_block_count(server->spec.target->program), chunk);
-    if (into_graph)
+    take_blocks(server, lane, request->pause_sink, chunk);
+    if (into_graph && !request->pause_sink)
         graph_builder_add(&lanes->builder, tail->count ? *vec_last(tail) : GRAPH_START,
                           chunk->items, chunk->count);
     if (request->sink)
@@ -94,14 +109,17 @@ static void take_steps(struct lanes *lanes, struct server *server, size_t lane,
     struct agent_step *steps =
         (struct agent_step *)((char *)server->shared + lane_offset(server, lane) +
                               AGENT_STEPS_OFFSET);
-    size_t start = lanes->steps_read[lane], end = start;
-    while (end < AGENT_LANE_STEPS && __atomic_load_n(&steps[end].resume, __ATOMIC_ACQUIRE))
-        end++;
-    if (request->step_sink && end > start)
-        request->step_sink(request->sink_context, lane, steps + start, end - start);
-    for (size_t i = start; i < end; i++)
-        steps[i].resume = 0;
-    lanes->steps_read[lane] = end;
+    enum { BATCH = 128 }; /* so that finding, reading and clearing share one trip to memory */
+    for (size_t *read = &lanes->steps_read[lane], count = BATCH; count == BATCH; *read += count) {
+        struct agent_step *batch = steps + *read;
+        for (count = 0; count < MIN(BATCH, AGENT_LANE_STEPS - *read) &&
+                        __atomic_load_n(&batch[count].resume, __ATOMIC_ACQUIRE);)
+            count++;
+        if (request->step_sink && count)
+            request->step_sink(request->sink_context, lane, batch, count);
+        for (size_t i = 0; i < count; i++)
+            batch[i].resume = 0;
+    }
 }
 
 /* Threads hand data to each other, so all are read up to now, and `last` after the others. */
@@ -142,6 +160,15 @@ static void wake(uint32_t *futex, uint32_t value)
     syscall(SYS_futex, futex, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
+static void serve_pause(struct lanes *lanes, struct server *server,
+                        const struct run_request *request)
+{
+    struct agent_pause *pause = &server->shared->pause;
+    take_all_steps(lanes, server, 0, request);
+    pause->skips = request->pause_sink(request->sink_context,
+                                       server->shared->lanes_claimed ? NULL : pause, &lanes->chunk);
+}
+
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run)
 {
@@ -152,8 +179,11 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
             empty_lane(lanes, server, lane, request, run, true);
             /* A run that has had its blocks stays where it is, the same place on any machine. */
             bool goes_on = !request->block_limit || run->length <= request->block_limit;
+            if (request->pause_sink && !lane)
+                serve_pause(lanes, server, request);
             wake(&shared->lane_full[lane], goes_on ? 0 : AGENT_LANE_STOP);
-            follow_later(lanes, server, lane);
+            if (!request->pause_sink)
+                follow_later(lanes, server, lane);
         }
         if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
             take_all_steps(lanes, server, lane, request);
@@ -201,7 +231,7 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     bool wanted =
         request->always_graph || run->outcome == OUTCOME_CRASH || outcome_is_limit(run->outcome);
     bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count &&
-                       server->spec.mode != RUN_PATCHED;
+                       server->spec.mode != RUN_PATCHED && !request->pause_sink;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
     if (was_stopped)
         follow_backlog(lanes, server);
@@ -214,6 +244,7 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
         crashed = find_loop(lanes, server, run);
     take_all_steps(lanes, server, crashed, request);
     run->thread = crashed;
+    run->has_threads = claimed;
     graph_builder_finish(&lanes->builder, &run->graph);
     lanes->last_length = run->length - lanes->hits * PATCH_HIT_BLOCKS;
     if (!wanted)

@@ -20,7 +20,7 @@ struct lanes {
 
 void lanes_free(struct lanes *lanes);
 /* Before a run: forgets the last one. */
-void lanes_reset(struct lanes *lanes, struct server *server);
+void lanes_reset(struct lanes *lanes, struct server *server, const struct run_request *request);
 /* During a run: empties the full lanes, and lets their threads go on. */
 void lanes_drain(struct lanes *lanes, struct server *server, const struct run_request *request,
                  struct run *run);

@@ -71,6 +71,7 @@ void target_destroy(struct target *target)
     map_each (entry, &target->causes)
         free((void *)entry->value);
     map_free(&target->causes);
+    map_free(&target->lengths);
     pthread_mutex_destroy(&target->lock);
     free(target->untraced_reason);
     free(target->path);

@@ -20,6 +20,11 @@ typedef void trace_sink(void *context, const uint32_t *blocks, size_t count);
 /* The same for the steps of the thread with this number. They last only for the call. */
 typedef void step_sink(void *context, size_t thread, const struct agent_step *steps, size_t count);
 
+/* Is called at each pause of a stepped run, with the blocks since the last one, and once their
+ * steps have gone to their sink. Returns the pause's `skips`. `pause` lasts until the next call,
+ * and is not to be trusted. It is NULL if the run has other threads. */
+typedef unsigned pause_sink(void *context, const struct agent_pause *pause, const u32s_t *blocks);
+
 enum { RUN_MAX_PATCHES = (AGENT_MAX_PATCHES - 1) / 3 }; /* one with a caller takes three */
 
 struct run_request {
@@ -34,6 +39,9 @@ struct run_request {
     const struct patch *patches;
     struct patch_result *results; /* for each patch */
     size_t patch_count;
+    pause_sink *pause_sink; /* or NULL; it gets sink_context too. With one, there is no graph */
+    const struct agent_watch *watches; /* to read at each pause */
+    size_t watch_count;
 };
 
 /* How a run of a copy begins. Each is quicker than the one before. */
@@ -57,6 +65,7 @@ struct run {
     bytes_t printed;     /* the end of a plain run's standard output */
                          /* The rest is empty unless the run was traced. */
     struct range block;  /* the heap block that ASan takes the crash's address to belong to */
+    bool has_threads;    /* more than one ran traced code, or a child process did */
     size_t thread;       /* the number of the thread that crashed */
     /* For a crash that goes back to a C++ throw: its number in the run, from 1; and, if it was
      * thrown during the handling of another exception, where that one was. Else 0. */

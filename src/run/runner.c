@@ -99,6 +99,24 @@ void runner_set_input(struct runner *runner, const bytes_t *input, const char *s
     runner->own_input = hash_input(runner, input);
 }
 
+uint64_t runner_known_length(const struct runner *runner, const bytes_t *input)
+{
+    uint64_t hash = hash_input(runner, input);
+    pthread_mutex_lock(&runner->target->lock);
+    uint64_t length = map_get(&runner->target->lengths, hash);
+    pthread_mutex_unlock(&runner->target->lock);
+    return length;
+}
+
+static void note_length(struct runner *runner, uint64_t input)
+{
+    if (runner->run.outcome != OUTCOME_CRASH || runner->run.length < AGENT_LANE_BLOCKS)
+        return;
+    pthread_mutex_lock(&runner->target->lock);
+    *map_at(&runner->target->lengths, input) = runner->run.length;
+    pthread_mutex_unlock(&runner->target->lock);
+}
+
 void runner_stop_at_throw(struct runner *runner, uint32_t number)
 {
     runner->last_throw = number;
@@ -265,6 +283,8 @@ static struct error *run_and_check(struct runner *runner, const struct run_reque
     if (run->must_repeat || !is_traced)
         return NULL;
     bool is_as_given = !request->patch_count && !runner->last_throw;
+    if (is_as_given && is_copy)
+        note_length(runner, input);
     bool is_doubted = is_as_given && shortcuts_note(shortcuts, input, run);
     if (best_shortcut(runner) && (is_doubted || (server && shortcuts_are_due(server->run_count))))
         TRY(check_shortcut(runner, request));

@@ -28,6 +28,9 @@ const char *runner_function_at(const struct runner *runner, uint64_t address);
 /* A place for whatever a reader of steps keeps from run to run. It starts as NULL, and goes to
  * `destroy` when the stepped copies are replaced, or with the runner. */
 void **runner_step_cache(struct runner *runner, void (*destroy)(void *));
+/* The blocks of the input's last traced crash, on any runner. 0 if that was short, or is not known.
+ */
+uint64_t runner_known_length(const struct runner *runner, const bytes_t *input);
 /* The number of runs so far. */
 uint64_t runner_run_count(const struct runner *runner);
 /* Call before the target's stepped copies are replaced. */

@@ -55,7 +55,8 @@ struct target {
     VEC(struct traced_module) traced;
     strings_t late_libraries; /* traced, though the target loads them only as it runs */
     pthread_mutex_t lock;
-    struct map causes; /* for cause_find(): blocks that the target frees */
+    struct map causes;  /* for cause_find(): blocks that the target frees */
+    struct map lengths; /* of crashing runs, for runner_known_length() */
     struct shortcuts *shortcuts;
     strings_t libraries; /* options.libraries, and those met since */
     double deadline;     /* by clock_now(): no run goes on past it. 0 for none */

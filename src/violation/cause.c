@@ -76,7 +76,7 @@ static struct error *find(struct runner *runner, const bytes_t *input, const str
     }
     const struct run *run;
     struct history *history;
-    TRY(history_record(runner, input, &run, &history));
+    TRY(history_record_crash(runner, input, &run, &history));
     uint64_t blocks = run->length;
     ret->is_too_long = run->outcome == OUTCOME_TIMEOUT;
     if (history && run->outcome == OUTCOME_CRASH &&

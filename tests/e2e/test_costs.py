@@ -69,3 +69,23 @@ def test_a_huge_input_is_in_memory_once(build, first, is_reducible):
     reproducer = Path(report()["groups"][0]["reproducer"]["path"]).read_bytes()
     assert reproducer[:1] + reproducer[-1:] == f"{first}>".encode()
     assert len(reproducer) < 100 if is_reducible else len(reproducer) == size
+
+
+@pytest.mark.parametrize("compiler", ["clang -O1", "gcc -O0"])
+def test_a_long_run_is_understood_as_a_short_one_is(build, compiler):
+    target = build(f"{compiler} -g -fsanitize=address -pthread cases/long_run.c")
+    inputs = write_files("in", {"index": "i!", "freed": "f", "null": "n", "moved": "m"})
+    told = {}
+    for rounds in 10, 100_000:
+        groups = triage("--effort", 0, inputs, "--", target, rounds, folder=str(rounds))["groups"]
+        told[rounds] = sorted((group["diagnosis"]["text"],
+                               [(step["frame"]["line"], step.get("pass"))
+                                for step in group["diagnosis"]["steps"]]) for group in groups)
+    assert len(told[10]) == 4 and told[100_000] == told[10]
+
+
+def test_a_long_run_with_threads_is_stepped_whole(build):
+    target = build("clang -O1 -g -fsanitize=address -pthread cases/long_run.c")
+    [group] = triage("--effort", 0, write_files("in", {"thread": "t"}), "--", target,
+                     30_000)["groups"]
+    assert "(`state->kept = state->table[3];`)" in group["diagnosis"]["text"]

@@ -287,3 +287,13 @@ void code_list_parts(const struct image *image, const ranges_t *own, struct rang
             vec_push(ret, target);
     }
 }
+
+uint32_t code_block_at(const struct code *code, uint64_t address)
+{
+    size_t low = 0, high = code->blocks.count;
+    while (low + 1 < high) {
+        size_t middle = low + (high - low) / 2;
+        *(code->blocks.items[middle] <= address ? &low : &high) = middle;
+    }
+    return low;
+}

@@ -82,3 +82,11 @@ static inline bool instruction_ends_path(const struct instruction *instruction)
     return instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_STOP ||
            instruction->kind == INSTRUCTION_INDIRECT_JUMP;
 }
+/* The index of the block that holds an instruction's address. */
+uint32_t code_block_at(const struct code *code, uint64_t address);
+
+/* The address of the byte in which ASan says whether an address may be used. */
+static inline uint64_t asan_shadow_of(uint64_t address)
+{
+    return (address >> 3) + ASAN_SHADOW_OFFSET;
+}

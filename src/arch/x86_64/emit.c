@@ -1,6 +1,5 @@
 #include "arch/x86_64/emit.h"
 
-#include "agent/protocol.h"
 #include "arch/x86_64/effect.h"
 
 enum { RAX = 0, RCX = 1, STORE = 0x89, LOAD = 0x8b };
@@ -89,4 +88,48 @@ void emit_slot(struct emitter *out)
 bool emit_is_slot(const uint8_t *bytes)
 {
     return !memcmp(bytes, SLOT, sizeof SLOT);
+}
+
+/* Libraries leave no notes, and compilers copy small structures through these. */
+static bool calls_copy(const struct code *code, const struct instruction *instruction)
+{
+    const char *name =
+        instruction_is_call(instruction) ? code_callee_name(code, instruction) : NULL;
+    return name && (strstr(name, "memcpy") || strstr(name, "memmove") || strstr(name, "memset"));
+}
+
+/* mov base, %gs:displacement(base, index, scale), with an address of 32 bits */
+static void note_word(const struct effect *effect, int32_t offset, struct emitter *out)
+{
+    enum { NO_INDEX = 4, NO_BASE = 5 };
+    unsigned base = effect->base == NO_REGISTER ? NO_BASE : effect->base,
+             index = effect->index == NO_REGISTER ? NO_INDEX : effect->index;
+    bool has_base = effect->base != NO_REGISTER;
+    EMIT(out, 0x65, 0x67, 0x48 | (base >> 3) * 5 | index >> 3 << 1, has_base ? STORE : 0xc7,
+         has_base ? 0x84 | (base & 7) << 3 : 0x04,
+         __builtin_ctz(effect->scale ?: 1) << 6 | (index & 7) << 3 | (base & 7));
+    emit_u32(out, effect->displacement + offset);
+    if (!has_base)
+        emit_u32(out, UINT32_MAX);
+}
+
+void emit_note(const struct code *code, const struct instruction *instruction,
+               struct agent_probe *probe)
+{
+    struct emitter out = {0};
+    struct effect effect;
+    effect_decode(code->image, instruction, &effect);
+    if (calls_copy(code, instruction))
+        effect = (struct effect){.base = ARGUMENT_REGISTERS[0], .index = NO_REGISTER, .size = 16};
+    else if (instruction->kind != INSTRUCTION_PLAIN || effect.target.kind != OPERAND_MEMORY ||
+             instruction->flags & USES_SHADOW || effect.operation == OPERATION_COMPARE)
+        return;
+    note_word(&effect, 0, &out);
+    if (effect.is_relative)
+        probe->bias_at = out.bytes.count - 2 * sizeof(uint32_t);
+    if (effect.size > sizeof(uint64_t) && effect.base != NO_REGISTER)
+        note_word(&effect, sizeof(uint64_t), &out);
+    for (; probe->note_size < out.bytes.count; probe->note_size++)
+        probe->note[probe->note_size] = out.bytes.items[probe->note_size];
+    vec_free(&out.bytes);
 }

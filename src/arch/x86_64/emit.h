@@ -2,7 +2,8 @@
  * uninitialized variables hold what they would hold in a plain run. */
 #pragma once
 
-#include "base/vec.h"
+#include "agent/protocol.h"
+#include "arch/x86_64/code.h"
 
 struct emitter {
     bytes_t bytes;
@@ -38,3 +39,6 @@ void emit_callee_end(struct emitter *out);
 /* A nop that a patch may replace. */
 void emit_slot(struct emitter *out);
 bool emit_is_slot(const uint8_t *bytes);
+/* Gives the probe before an instruction its note, if the instruction writes to memory. */
+void emit_note(const struct code *code, const struct instruction *instruction,
+               struct agent_probe *probe);
