@@ -11,6 +11,7 @@
 #include "run/judge.h"
 
 enum { GRAPH_NODES = 24, EXCERPT_ROW = 16, EXCERPT_BYTES = 512, SHOWN_RANGES = 256 };
+enum { LOOP_BLOCKS = 1 << 22 }; /* a loop whose rounds were counted is reached within these */
 
 struct compiler {
     struct runner *runner;
@@ -28,11 +29,30 @@ static void set(struct compiler *compiler, const char *name, json_t *value)
     json_object_set_new(compiler->explanation, name, value);
 }
 
+/* The original of a hang has had its whole time in the replay. Nor is it worth waiting for a loop
+ * that comes no nearer to its end. */
+static struct error *choose_timeout(struct compiler *compiler, const bytes_t *input, double *ret)
+{
+    const struct explanation_request *request = compiler->request;
+    const struct target *target = runner_target(compiler->runner);
+    bool hangs = crash_outcome(request->crash) == OUTCOME_TIMEOUT,
+         is_original =
+             input->count == request->original->count &&
+             (!input->count || !memcmp(input->items, request->original->items, input->count));
+    if (hangs && request->probing.mode == RUN_TRACED)
+        TRY(cause_find(compiler->runner, input, request->crash, &compiler->cause));
+    *ret = !hangs                                          ? judge_plain_timeout(target)
+           : is_original                                   ? judge_hasty_timeout(target)
+           : compiler->cause.rounds_left == ROUNDS_ENDLESS ? judge_first_timeout(target)
+                                                           : target->options.timeout;
+    return NULL;
+}
+
 static struct error *confirm(struct compiler *compiler, const bytes_t *input, bool *ret)
 {
     const struct explanation_request *request = compiler->request;
-    struct run_request plain = {input, MAX(request->probing.mode, RUN_PLAIN),
-                                judge_plain_timeout(runner_target(compiler->runner))};
+    struct run_request plain = {input, MAX(request->probing.mode, RUN_PLAIN)};
+    TRY(choose_timeout(compiler, input, &plain.timeout));
     const struct run *run;
     TRY(judge_until_bug(compiler->runner, &plain, judge_tries_for(request->rate), &run));
     *ret = outcome_is_finding(run->outcome) &&
@@ -130,6 +150,8 @@ static struct error *trace(struct compiler *compiler)
     enum outcome outcome = crash_outcome(request->crash);
     if (outcome == OUTCOME_TIMEOUT)
         traced.timeout = judge_hasty_timeout(runner_target(compiler->runner));
+    if (compiler->cause.rounds_left)
+        traced.block_limit = LOOP_BLOCKS;
     const struct run *run;
     TRY(bounded_until_bug(compiler->runner, &traced, judge_tries_for(request->rate), &run));
     if (outcome_is_limit(outcome)) /* the judge watched it for longer */

@@ -17,7 +17,8 @@ enum {
 static struct error *compute_cause(struct job *job)
 {
     struct cause cause;
-    TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
+    if (!cause_name_loop(&job->input->known->crash, input_program(job->input), &cause))
+        TRY(cause_find(job->runner, job->bytes, &job->input->known->crash, &cause));
     /* A flaky input gets a few chances. */
     for (int tries = 8; !cause.flaw && !cause.is_cut && job->input->replay.rate < 1 && tries;
          tries--)

@@ -160,7 +160,8 @@ static struct error *verify_content(void *context, size_t index, struct runner *
                                     .finds_leaks =
                                         verdict->outcome == OUTCOME_LEAK ||
                                         !strcmp(document_string(model, "kind"), KIND_LEAK),
-                                    .least_passes = passes_needed(verifier, bug, verdict)};
+                                    .least_passes = passes_needed(verifier, bug, verdict),
+                                    .may_hang = verdict->outcome == OUTCOME_TIMEOUT};
     TRY(judge_input(runner, &input, options, &judgement));
     pthread_mutex_lock(&verifier->lock);
     struct fate fate = {verdict->hash, verifier->fates[index].bug, FATE_ERROR};

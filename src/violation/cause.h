@@ -195,6 +195,8 @@ static inline const struct crash *cause_fault(const struct cause *cause, const s
  * steps do not tell, the flaw is FLAW_UNKNOWN. */
 struct error *cause_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                          struct cause *ret);
+/* For a hang in a loop, gives as much of its cause as grouping needs, with no run. Else false. */
+bool cause_name_loop(const struct crash *crash, struct program *program, struct cause *ret);
 /* Works out the cause of a fault, a division by zero or a failed test from its slice alone. */
 void cause_examine(const struct slice *slice, struct cause *ret);
 /* The link on the way of the fault's pointer that was made at a place, or NULL. */

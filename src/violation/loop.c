@@ -186,6 +186,15 @@ static struct error *stop_in_loop(struct runner *runner, const bytes_t *input, s
     return NULL;
 }
 
+bool cause_name_loop(const struct crash *crash, struct program *program, struct cause *ret)
+{
+    uint64_t identity = loop_identity(crash, program, FLAW_LOOP);
+    if (crash_outcome(crash) != OUTCOME_TIMEOUT || !crash->is_in_loop || !identity)
+        return false;
+    *ret = (struct cause){.flaw = FLAW_LOOP, .depth = 1, .violation.key = identity};
+    return true;
+}
+
 struct error *loop_find(struct runner *runner, const bytes_t *input, const struct crash *crash,
                         struct cause *cause)
 {
@@ -193,7 +202,7 @@ struct error *loop_find(struct runner *runner, const bytes_t *input, const struc
     if (!identity)
         return NULL;
     cause->flaw = FLAW_LOOP;
-    cause->violation.key = crash->is_in_loop ? identity : 0;
+    cause_name_loop(crash, runner_target(runner)->program, cause);
     struct finder finder = {.cause = cause};
     struct stop stop;
     bool is_there = false;

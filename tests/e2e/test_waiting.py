@@ -31,6 +31,14 @@ def test_a_crash_that_a_fuzzer_saw_gets_twice_the_time(waits):
     assert by_name(result, "outcome") == {"crash-1a": "crash", "timeout-1a": "timeout"}
 
 
+def test_verify_holds_a_hang_to_the_same_time():
+    write_files("in", {"timeout-1a": "s"})
+    Path("same").write_text("#!/bin/sh\ncat \"$1\" && sleep 0.9\n")
+    Path("same").chmod(0o755)
+    triage("--effort", 0, "--timeout", "600ms", "in", "--", "./same", "@@")
+    igor("verify", "--count-limits", "--timeout", "600ms", "--", "./same", "@@", status=3)
+
+
 def test_the_budget_stops_a_run_in_a_later_stage(waits):
     """Each mutant would be waited for, for 10 minutes."""
     words = ("--timeout", "10m", write_files("in", {"c": "c."}), *waits)
