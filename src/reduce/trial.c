@@ -66,7 +66,7 @@ struct error *trial_init(struct trial *trial, struct runner *runner, const bytes
     uint64_t hash = hash_bytes(0, input->items, input->count);
     *trial = (struct trial){runner,
                             options,
-                            {input, options->mode},
+                            {input, options->mode, .skips_loops = !options->hang},
                             .random = {hash_number(options->seed, hash)},
                             .limit = options->effort};
     map_add(&trial->tried, hash);

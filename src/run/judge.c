@@ -16,6 +16,7 @@ struct judging {
     const bytes_t *input;
     struct judge_options options;
     struct judgement *judgement;
+    bool skips_loops; /* in the first run */
 };
 
 void judgement_free(struct judgement *judgement)
@@ -172,13 +173,22 @@ static struct error *judge_limit(struct judging *judging, const struct run *plai
     struct judgement *judgement = judging->judgement;
     enum outcome outcome = plain->outcome;
     bool is_long = judgement->length >= AGENT_LANE_BLOCKS && judgement->crash.is_in_loop;
+    double first_timeout = judge_first_timeout(runner_target(judging->runner));
+    bool is_stuck = plain->busy_until < first_timeout / 2; /* in one call, since before that stop */
+    bool lacks_loop = judging->skips_loops && !judgement->crash.frame_count &&
+                      judgement->length >= AGENT_LANE_BLOCKS;
+    bool is_alike = judgement->outcome == outcome;
+    if (judging->options.hangs)
+        judging->options.hangs->has_any = true;
     uint64_t stack = crash_hash(&judgement->crash);
-    bool is_enough =
-        judgement->outcome == outcome &&
-        (outcome == OUTCOME_OOM || is_long || look_up_hang(judging->options.hangs, stack, false));
+    bool is_enough = is_alike && !lacks_loop &&
+                     (outcome == OUTCOME_OOM || is_long || is_stuck ||
+                      look_up_hang(judging->options.hangs, stack, false));
     if (!is_enough) {
         accept_run(judging, plain, RUN_PLAIN);
         struct run_request traced = request_for(judging, RUN_TRACED);
+        if (lacks_loop && is_alike && outcome == OUTCOME_TIMEOUT)
+            traced.timeout = first_timeout;
         const struct run *run;
         TRY(runner_run(judging->runner, &traced, &run));
         if (!outcome_is_limit(run->outcome) ||
@@ -200,6 +210,7 @@ static struct error *trace_plain_crash(struct judging *judging, enum outcome fir
     struct judgement *judgement = judging->judgement;
     const struct target *target = runner_target(judging->runner);
     struct run_request traced = request_for(judging, RUN_TRACED);
+    traced.skips_loops = true;
     if (first == OUTCOME_TIMEOUT)
         traced.timeout = judgement->seconds * TRACING_MARGIN + judge_plain_timeout(target);
     const struct run *run;
@@ -250,8 +261,11 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
         TRY(judge_untraced(&judging));
     } else {
         const struct run *run;
-        TRY(runner_run(
-            runner, &(struct run_request){input, RUN_TRACED, judge_first_timeout(target)}, &run));
+        judging.skips_loops = options.hangs && !options.hangs->has_any;
+        TRY(runner_run(runner,
+                       &(struct run_request){input, RUN_TRACED, judge_first_timeout(target),
+                                             .skips_loops = judging.skips_loops},
+                       &run));
         accept_run(&judging, run, RUN_TRACED);
         TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&judging, run)
                                           : judge_quiet_run(&judging, run->outcome));

@@ -9,6 +9,7 @@
 struct known_hangs {
     pthread_mutex_t lock;
     struct map stacks;
+    _Atomic bool has_any; /* until an input breaks a limit, first runs look for no loop */
 };
 
 struct judge_options {

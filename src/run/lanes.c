@@ -32,6 +32,7 @@ void lanes_reset(struct lanes *lanes, struct server *server, const struct run_re
             pause->watches[i] = request->watches[i];
     }
     lanes->hits = 0;
+    lanes->has_skipped = false;
     lanes->backlog.count = 0;
     for (size_t i = 0; i < AGENT_LANES; i++) {
         lanes->tails[i].count = lanes->steps_read[i] = lanes->halfway[i] = 0;
@@ -143,9 +144,14 @@ static void follow_backlog(struct lanes *lanes, const struct server *server)
 }
 
 /* Following calls costs more than running them, and only a run that is stopped needs it. */
-static void follow_later(struct lanes *lanes, const struct server *server, size_t lane)
+static void follow_later(struct lanes *lanes, const struct server *server, size_t lane,
+                         const struct run_request *request)
 {
     enum { MOST_BACKLOG = 1 << 20 };
+    lanes->has_skipped |=
+        request->skips_loops && lanes->backlog.count + lanes->chunk.count > MOST_BACKLOG;
+    if (lanes->has_skipped)
+        return;
     if (lane)
         loops_add(&lanes->loops[lane], server->spec.target->program, &lanes->chunk);
     else
@@ -183,7 +189,7 @@ void lanes_drain(struct lanes *lanes, struct server *server, const struct run_re
                 serve_pause(lanes, server, request);
             wake(&shared->lane_full[lane], goes_on ? 0 : AGENT_LANE_STOP);
             if (!request->pause_sink)
-                follow_later(lanes, server, lane);
+                follow_later(lanes, server, lane, request);
         }
         if (__atomic_load_n(&shared->steps_full[lane], __ATOMIC_SEQ_CST)) {
             take_all_steps(lanes, server, lane, request);
@@ -231,7 +237,8 @@ void lanes_finish(struct lanes *lanes, struct server *server, const struct run_r
     bool wanted =
         request->always_graph || run->outcome == OUTCOME_CRASH || outcome_is_limit(run->outcome);
     bool was_stopped = outcome_is_limit(run->outcome) && !run->crash.frame_count &&
-                       server->spec.mode != RUN_PATCHED && !request->pause_sink;
+                       !lanes->has_skipped && server->spec.mode != RUN_PATCHED &&
+                       !request->pause_sink;
     uint32_t claimed = server->shared->lanes_claimed, crashed = server->shared->crash.lane;
     if (was_stopped)
         follow_backlog(lanes, server);

@@ -11,7 +11,8 @@ struct lanes {
     uint64_t last_length;
     uint64_t hits; /* of patches, that the run's length has counted */
     u32s_t chunk;
-    u32s_t backlog; /* of the first lane: drained blocks that its loops have not had yet */
+    u32s_t backlog;   /* of the first lane: drained blocks that its loops have not had yet */
+    bool has_skipped; /* the loops lack some blocks, at the request's wish */
     u32s_t tails[AGENT_LANES];
     size_t steps_read[AGENT_LANES];
     struct loops loops[AGENT_LANES];

@@ -62,6 +62,7 @@ static void supervise(const struct target *target, struct process *process, doub
             run->outcome = OUTCOME_TIMEOUT;
     }
     run->seconds += limits.deadline - deadline; /* its start, for now */
+    run->busy_until = limits.busy_until;
     process_read_printed(process, &run->printed);
     run->status = process_end(process, &run->output);
     bool was_killed = WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGKILL;

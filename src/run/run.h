@@ -42,6 +42,7 @@ struct run_request {
     pause_sink *pause_sink; /* or NULL; it gets sink_context too. With one, there is no graph */
     const struct agent_watch *watches; /* to read at each pause */
     size_t watch_count;
+    bool skips_loops; /* a long run that is stopped then has no stack, which is quicker */
 };
 
 /* How a run of a copy begins. Each is quicker than the one before. */
@@ -57,6 +58,7 @@ struct run {
     enum outcome outcome; /* never flaky; an error if the fork server died of it */
     int status;           /* as from wait() */
     double seconds;       /* that it could use, as run_limits.h counts them */
+    double busy_until;    /* in a plain run: those up to when it last ran on a processor */
     enum shortcut shortcut;
     struct crash crash;
     bool took_input;     /* it opened the input file, or read standard input */

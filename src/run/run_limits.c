@@ -46,10 +46,13 @@ static void put_off_deadline(struct limits *limits, pid_t pid, double now)
 {
     double own_work = thread_seconds(), elapsed = now - limits->measured;
     double watched = MIN(elapsed, own_work - limits->own_work + LONGEST_PAUSE_MS / 1e3);
+    double ran = limits->ran;
     double usable = pid > 0 ? usable_time(limits, pid, elapsed) : elapsed;
     limits->watched += watched;
     double counted = MAX(MIN(usable, watched), limits->watched / MAX_STRETCH - limits->counted);
     limits->counted += counted;
+    if (limits->ran != ran || !ran) /* some kernels do not tell */
+        limits->busy_until = limits->counted;
     limits->deadline += elapsed - counted;
     limits->measured = now;
     limits->own_work = own_work;

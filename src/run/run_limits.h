@@ -17,6 +17,7 @@ struct limits {
     double watched, counted; /* so far: while igor was not held up, and against the limit */
     double own_work;         /* the processor time of the thread that looks */
     double ran, waited;      /* the target's time on a processor, and in the queue for one */
+    double busy_until;       /* `counted`, when `ran` last changed */
     bool knows_target;
 };
 
