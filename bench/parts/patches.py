@@ -46,10 +46,10 @@ def make_tree(folder: Path) -> Path:
 def quickest_build(tree: Path) -> str:
     """Old code may link only once its inline functions are inlined."""
     for level in ("-O0", "-O1"):
-        if not subprocess.run(["make", "-B", f"LEVEL={level}"], cwd=tree,
+        if not subprocess.run(["make", "-rB", f"LEVEL={level}"], cwd=tree,
                               capture_output=True).returncode:
             break
-    return f"make LEVEL={level}"
+    return f"make -r LEVEL={level}"
 
 
 def patch_set(folder: Path, triaged: Path, into: Path) -> tuple[int, int]:
