@@ -61,6 +61,9 @@ endif()
 
 add_executable(igor src/cli/main.c)
 target_link_libraries(igor core)
+add_custom_command(TARGET igor POST_BUILD BYPRODUCTS igor.1
+    COMMAND ${PROJECT_SOURCE_DIR}/packaging/make-manual $<TARGET_FILE:igor> igor.1)
+set_target_properties(igor PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/packaging/igor.1.in)
 
 file(GLOB LAB_SOURCES CONFIGURE_DEPENDS bench/lab/*.c)
 add_executable(igor-lab ${LAB_SOURCES})
@@ -76,7 +79,7 @@ endif()
 
 include(GNUInstallDirs)
 install(TARGETS igor)
-install(FILES packaging/igor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${CMAKE_BINARY_DIR}/igor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/igor.bash RENAME igor
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)

@@ -1,4 +1,4 @@
-# Bash completion for igor. Commands and options are read from --help, so they cannot go stale.
+# Bash completion for igor. Commands, options and their values are read from --help, so they cannot go stale.
 # shellcheck shell=bash
 
 _igor_offer() {
@@ -14,6 +14,12 @@ _igor_groups() {
         [[ $folder == = ]] && folder=${COMP_WORDS[i + 2]}
     done
     "$igor" report -o "${folder/#\~/$HOME}" 2>/dev/null | sed -nE 's/^([0-9a-f]{6,}) .*/\1/p' | sort -u
+}
+
+# The values that an option's line of --help lists, as in "text (default), tsv or json".
+_igor_choices() {
+    "$igor" "$command" --help 2>/dev/null |
+        sed -nE "s/^ +$1 [A-Z]+ +//; T; s/\([^)]*\)|,| or | [a-z]+:N/ /g; p"
 }
 
 _igor_group_operand() {
@@ -36,11 +42,7 @@ _igor() {
         return
     fi
     case $command,${previous//,},${current:0:1} in
-    report,--format,*) _igor_offer text tsv json markdown html sarif ;;
-    show,--format,*) _igor_offer text markdown json ;;
-    *,--format,*) _igor_offer text tsv json ;;
-    cluster,--method,*) _igor_offer igor coverage site ;;
-    *,--method,*) _igor_offer root-cause igor site coverage stack:full ;;
+    *,--format,* | *,--method,*) _igor_offer "$(_igor_choices "$previous")" ;;
     verify,--group,*) _igor_offer "$(_igor_groups)" ;;
     debug,--debugger,*) _igor_offer gdb lldb ;;
     *,-o,* | *,--output,* | fix,--source,* | fix,--build,* | fix,--with,*) ;;

@@ -52,8 +52,8 @@ struct error *command_score(int argc, char **argv, enum exit_status *status)
     const struct usage usage = {
         "igor score [--format F] LABELS GROUPS",
         "Scores a grouping against the true bugs. Each file has an input's name and its\n"
-        "label on every line, parted by a tab or a comma; a header is optional. An input\n"
-        "that GROUPS leaves out counts as a group of its own.\n\n"
+        "label on every line, parted by a tab, comma or semicolon; a header is optional.\n"
+        "An input that GROUPS leaves out counts as a group of its own.\n\n"
         "  purity   percent of inputs that are of their group's most common bug\n"
         "  inverse  percent of inputs that are in their bug's most common group\n"
         "  F        each bug's best F1 with any one group, weighed by its inputs\n"

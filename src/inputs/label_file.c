@@ -46,11 +46,13 @@ static struct error *check_shape(const struct table *table, const strings_t *fie
 {
     if (fields->count < 2 || !*fields->items[0])
         return error_create("%s:%zu: expected a name, a %s and a label", table->name, table->line,
-                            table->separator == '\t' ? "tab" : "tab or comma,");
-    if (table->separator == ',' && fields->count > columns && **vec_last(fields))
+                            table->separator == ',' ? "tab or comma,"
+                                                    : table_separator_name(table));
+    if (table->separator != '\t' && fields->count > columns && **vec_last(fields))
         return error_create("%s:%zu: %zu fields, but the first row has %zu; put a name that holds "
-                            "a comma in double quotes",
-                            table->name, table->line, fields->count, columns);
+                            "a %s in double quotes",
+                            table->name, table->line, fields->count, columns,
+                            table_separator_name(table));
     return NULL;
 }
 

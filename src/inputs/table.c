@@ -7,6 +7,36 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define OWN_HEADER "input\tgroup\toutcome"
 
+static bool has_semicolon_in_every_row(const char *text)
+{
+    bool is_quoted = false, is_blank = true, has_one = false;
+    for (;; text++) {
+        if (!*text || (!is_quoted && (*text == '\r' || *text == '\n'))) {
+            if (!*text || (!is_blank && !has_one))
+                return is_blank || has_one;
+            is_blank = true;
+            has_one = false;
+            continue;
+        }
+        is_quoted ^= *text == '"';
+        is_blank &= *text == ' ';
+        has_one |= *text == ';' && !is_quoted;
+    }
+}
+
+/* A spreadsheet writes semicolons where the comma is the decimal mark. */
+static char find_separator(const char *text)
+{
+    return text[strcspn(text, "\t\r\n")] == '\t' ? '\t'
+           : has_semicolon_in_every_row(text)    ? ';'
+                                                 : ',';
+}
+
+const char *table_separator_name(const struct table *table)
+{
+    return table->separator == '\t' ? "tab" : table->separator == ';' ? "semicolon" : "comma";
+}
+
 struct table table_begin(const char *text, const char *name)
 {
     if (text_starts(text, BYTE_ORDER_MARK))
@@ -14,7 +44,7 @@ struct table table_begin(const char *text, const char *name)
     const char *first = text + strspn(text, " \t\r\n");
     return (struct table){.name = name,
                           .at = text,
-                          .separator = first[strcspn(first, "\t\r\n")] == '\t' ? '\t' : ',',
+                          .separator = find_separator(first),
                           .literal = text_starts(first, OWN_HEADER),
                           .next_line = 1};
 }
@@ -75,7 +105,8 @@ static void take_character(struct table *table, bytes_t *field)
 static void read_plain(struct table *table, bool is_name, bytes_t *field)
 {
     const char *start = table->at;
-    while (!ends_field(table, table->at) || (is_name && continues_afl_name(start, table->at)))
+    while (!ends_field(table, table->at) ||
+           (is_name && table->separator == ',' && continues_afl_name(start, table->at)))
         take_character(table, field);
     for (const char *end = table->at; end > start && is_padding(table, end[-1]); end--)
         field->count--;
@@ -93,7 +124,7 @@ static struct error *read_quoted(struct table *table, bytes_t *field)
     skip_padding(table);
     if (!ends_field(table, table->at))
         return error_create("%s:%zu: expected a %s after the closing quote", table->name,
-                            table->next_line, table->separator == ',' ? "comma" : "tab");
+                            table->next_line, table_separator_name(table));
     return NULL;
 }
 

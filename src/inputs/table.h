@@ -1,8 +1,8 @@
-/* Splits tab- or comma-separated text into rows of fields. The first line that is not blank decides
- * the dialect:
+/* Splits text into rows of fields. The dialect goes by the first line that is not blank:
  *
  * - igor's own header: tabs part the fields, and \t, \n and \\ are escapes. All else is literal.
  * - any other with a tab: the same, but fields may be quoted as in CSV, and are trimmed.
+ * - if it and every other row have a semicolon outside quotes: CSV with semicolons.
  * - otherwise CSV. The commas of an AFL name in the first column need no quotes. */
 #pragma once
 
@@ -20,5 +20,6 @@ struct table {
 
 /* Both strings must outlive the table. */
 struct table table_begin(const char *text, const char *name);
+const char *table_separator_name(const struct table *table);
 /* Replaces `ret` with the next row that has any content. At the end, leaves it empty. */
 struct error *table_next(struct table *table, strings_t *ret);

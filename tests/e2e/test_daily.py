@@ -131,12 +131,14 @@ def test_every_command_is_in_the_manual_and_completes(example, folder):
         return subprocess.run(["bash", "-c", script, "bash", IGOR, *words], text=True,
                               capture_output=True, check=True).stdout.split()
 
-    manual = (ROOT / "packaging" / "igor.1").read_text().replace("\\-", "-")
+    manual = Path(IGOR).with_name("igor.1").read_text().replace("\\-", "-")
     commands = [word for word in complete("") if not word.startswith("-")]
     assert {"debug", "export"} <= set(commands)
     for command in commands:
         assert f".SS {command}\n" in manual and "Examples:" in igor(command, "--help").stdout
         assert not [option for option in complete(command, "--") if option not in manual]
+    assert complete("show", "--format", "") == ["text", "markdown", "json"]
+    assert complete("triage", "--method", "s") == ["site", "stack:full"]
     ids = sorted(group["id"] for group in example.result["groups"])
     assert sorted(complete("debug", "")) == sorted(complete("verify", "--group", "")) == ids
 

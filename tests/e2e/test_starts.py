@@ -1,12 +1,9 @@
 """Each bad start gets one message with its cause and its cure."""
 
 import os
-import re
 
 import pytest
-from harness import ROOT, igor, write_cases, write_files
-
-COMMANDS = "triage report show verify group merge reduce trace cluster score".split()
+from harness import igor, write_cases, write_files
 
 
 def test_no_such_target():
@@ -41,12 +38,3 @@ def test_wrong_usage(words):
 
 def test_no_result_yet():
     assert "igor triage" in igor("report", status=1).stderr
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_is_in_the_manual(command):
-    text = igor(command, "--help").stdout
-    assert "Example" in text
-    manual = (ROOT / "packaging" / "igor.1").read_text().replace("\\-", "-")
-    for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M):
-        assert option in manual

@@ -51,6 +51,14 @@ static void reads_tabs_and_commas(void **state)
     assert_rows("\"a,\"\"b\"\"\nc\" ,\"1\"\n", "[a,\"b\"\nc=1]");
 }
 
+static void reads_semicolons(void **state)
+{
+    assert_rows("\xef\xbb\xbfName;Bug\r\na;1\r\n;\r\n\r\n\"b;c\";2,5\r\n", "[a=1][b;c=2,5]");
+    assert_rows("id:000000,sig:06,+cov;B1", "[id:000000,sig:06,+cov=B1]");
+    assert_rows("a;b,1\nc,2\n", "[a;b=1][c=2]");
+    assert_rejected("a;1\nb;c;2\n", "put a name that holds a semicolon in double quotes");
+}
+
 static void afl_names_need_no_quotes(void **state)
 {
     assert_rows("id:000000,sig:06,B1\nc/id:000001,sig:11,+cov,cwe:121\n",
@@ -88,7 +96,7 @@ static void reads_back_any_name_that_igor_wrote(void **state)
 static void names_the_bad_line(void **state)
 {
     assert_rejected("a,1\n\nb\n", "f:3: expected a name");
-    assert_rejected("a;1\n", "f:1: expected a name");
+    assert_rejected("a 1\n", "f:1: expected a name");
     assert_rejected("\"a\nb\",1\n\"c,2\n", "f:3: a quote is never closed");
     assert_rejected("\"a\"b,1\n", "f:1: expected a comma");
     assert_rejected("a,1\nb,c,2\n", "f:2: 3 fields");
@@ -135,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_tabs_and_commas),
+        cmocka_unit_test(reads_semicolons),
         cmocka_unit_test(afl_names_need_no_quotes),
         cmocka_unit_test(tells_a_header_from_a_row),
         cmocka_unit_test(reads_back_any_name_that_igor_wrote),
