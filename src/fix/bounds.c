@@ -204,7 +204,7 @@ static void propose_bounded_text(struct drafter *drafter, const struct position 
     nodes_on_line(at, writes_text, &calls);
     const struct node *call = calls.count ? calls.items[0] : NULL, *target = node_child(call, 1);
     AUTO_FREE char *array = node_value(at->function, target);
-    if (!array || !text_starts(at->function->text + call->start, call->name))
+    if (!call || !array || !text_starts(at->function->text + call->start, call->name))
         return;
     const char *bounded = *call->name == 'v' ? "vsnprintf" : "snprintf";
     AUTO_FREE char *place = edits_name_place(at->function, call->start);

@@ -12,9 +12,10 @@ static bool is_any(const struct node *node)
 static bool spells_null(const struct function *function)
 {
     int votes = 0;
-    each_node(node, function, function->root) if (node_is_pointer(node_child(node, 0))) votes +=
-        (node_is(node, NODE_BINARY, "==") || node_is(node, NODE_BINARY, "!=")) -
-        node_is(node, NODE_UNARY, "!");
+    each_node (node, function, function->root)
+        if (node_is_pointer(node_child(node, 0)))
+            votes += (node_is(node, NODE_BINARY, "==") || node_is(node, NODE_BINARY, "!=")) -
+                     node_is(node, NODE_UNARY, "!");
     return votes > 0;
 }
 
@@ -83,9 +84,10 @@ static bool was_used(const struct function *function, const struct node *pointer
     const struct node *statement = node_statement(pointer);
     if (node_last_assignment(function, text, function->root->end).target)
         return false;
-    each_node(node, function,
-              function->root) if (node->end <= statement->start && node->kind == NODE_MEMBER &&
-                                  node_reads(function, node_child(node, 0), text)) return true;
+    each_node (node, function, function->root)
+        if (node->end <= statement->start && node->kind == NODE_MEMBER &&
+            node_reads(function, node_child(node, 0), text))
+            return true;
     return false;
 }
 

@@ -106,8 +106,7 @@ struct habits {
 static struct habits habits_of(const struct function *function)
 {
     struct habits habits = {0};
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         const struct node *body = node_child(node, 1);
         if (node->kind != NODE_IF || !body || !text_starts(function->text + node->start, "if"))
             continue;

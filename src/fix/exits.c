@@ -46,15 +46,30 @@ bool exits_leaves(const struct node *statement)
 static const struct node *find_inside(const struct function *function, const struct node *top,
                                       enum node_kind kind)
 {
-    each_node(node, function, top) if (node->kind == kind) return node;
+    each_node (node, function, top)
+        if (node->kind == kind)
+            return node;
     return NULL;
 }
 
 static bool is_constant(const struct function *function, const struct node *value)
 {
-    each_node(node, function,
-              value) if (node->declared_at || node->kind == NODE_MEMBER) return false;
+    each_node (node, function, value)
+        if (node->declared_at || node->kind == NODE_MEMBER)
+            return false;
     return true;
+}
+
+static bool fails_with_negative(const struct function *function)
+{
+    each_node (node, function, function->root) {
+        AUTO_FREE char *text = node->kind == NODE_RETURN && is_constant(function, node)
+                                   ? node_source(function, node)
+                                   : NULL;
+        if (text && text_starts(text, "return -"))
+            return true;
+    }
+    return false;
 }
 
 /* The function's last return is taken to be its way to succeed, unless a label leads there. */
@@ -71,6 +86,7 @@ static bool reports_success(const struct function *function, const struct node *
     if (!is_constant(function, exit))
         return !has_word(own, (const char *const[]){"err", "fail", NULL});
     return has_word(own, (const char *const[]){"true", "success", "_ok", NULL}) ||
+           (text_starts(own, "return 0") && fails_with_negative(function)) ||
            (!strcmp(own, usual) && function->root->type.kind != TYPE_POINTER &&
             !sounds_like_failure(own));
 }
@@ -119,8 +135,7 @@ static char *copy_statement(const struct function *function, const struct node *
 
 static bool is_set(const struct place *place, const struct node *top)
 {
-    each_node(node, place->function, top)
-    {
+    each_node (node, place->function, top) {
         const struct node *variable =
             node->kind == NODE_NAME && node->declared_at
                 ? node_find_variable(place->function, node->name, place->statement)
@@ -229,11 +244,11 @@ static void add_with_clean_up(const struct place *place, strings_t lines, exits_
 /* A constant of the function's result type that is named as a failure, or NULL. */
 static const struct node *find_failure_code(const struct function *function)
 {
-    each_node(node, function, function->root) if (node->kind == NODE_NAME && node->is_spelled &&
-                                                  !node->declared_at && node_is_integer(node) &&
-                                                  node->type.size == function->root->type.size &&
-                                                  !node_is(node->parent, NODE_CALL, NULL) &&
-                                                  sounds_like_failure(node->name)) return node;
+    each_node (node, function, function->root)
+        if (node->kind == NODE_NAME && node->is_spelled && !node->declared_at &&
+            node_is_integer(node) && node->type.size == function->root->type.size &&
+            !node_is(node->parent, NODE_CALL, NULL) && sounds_like_failure(node->name))
+            return node;
     return NULL;
 }
 
@@ -276,8 +291,7 @@ void exits_list(const struct function *function, const struct node *statement, b
 {
     struct place place = {function, statement, is_after ? statement->end : statement->start};
     strings_t models[MOST_MODELS] = {0};
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         const struct node *branch = node->kind == NODE_IF ? node_child(node, 1) : NULL;
         strings_t *model = &models[node->end > place.offset], lines = {0};
         if (branch && (model == models || !model->count) && is_failure(&place, branch) &&

@@ -30,7 +30,9 @@ static bool is_call(const struct node *node)
 
 static bool mentions(const struct function *function, const struct node *top, const char *name)
 {
-    each_node(node, function, top) if (node_is(node, NODE_NAME, name)) return true;
+    each_node (node, function, top)
+        if (node_is(node, NODE_NAME, name))
+            return true;
     return false;
 }
 
@@ -75,9 +77,9 @@ static void renew(struct drafter *drafter, const struct function *function,
         return;
     AUTO_FREE char *renewal = xformat("%s = %s;", name, source);
     bool is_walking = false;
-    each_node(node, function, function->root) is_walking |=
-        strlen(node->name) == 2 && strchr("+-", *node->name) &&
-        node_is(node_child(node, 0), NODE_NAME, name);
+    each_node (node, function, function->root)
+        is_walking |= strlen(node->name) == 2 && strchr("+-", *node->name) &&
+                      node_is(node_child(node, 0), NODE_NAME, name);
     if (is_walking || !node_is_visible(function, value, statement))
         return propose_offset(drafter, function, statement, name, node_bare(value));
     if (node_assignment(statement).target && mentions(function, node_child(statement, 0), name))
@@ -134,8 +136,7 @@ static char *name_holder(const struct function *own, const struct node *holder,
     if (!base->declared_at)
         return NULL;
     AUTO_FREE char *wanted = syntax_type_name(base->type);
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         AUTO_FREE char *type = node->kind == NODE_VARIABLE ? syntax_type_name(node->type) : NULL;
         if (type && !strcmp(type, wanted + (text_starts(wanted, "const ") ? 6 : 0)) &&
             node_find_variable(function, node->name, statement) == node)
@@ -190,13 +191,11 @@ void propose_clearing(struct drafter *drafter, const struct change *change)
 static char *write_release(const struct function *function, const char *name,
                            const struct node *value)
 {
-    each_node(node, function,
-              function->root) if (node_is_release(node) &&
-                                  node_reads(function, node_bare(node_child(node, -1)), name))
-    {
-        AUTO_FREE char *text = node_source(function, node);
-        return xformat("%s;", text);
-    }
+    each_node (node, function, function->root)
+        if (node_is_release(node) && node_reads(function, node_bare(node_child(node, -1)), name)) {
+            AUTO_FREE char *text = node_source(function, node);
+            return xformat("%s;", text);
+        }
     if (node_is(value, NODE_NEW, NULL))
         return xformat("delete%s %s;",
                        memchr(function->text + value->start, '[', value->end - value->start) ? "[]"
@@ -253,8 +252,7 @@ void propose_initial_value(struct drafter *drafter, const struct change *change)
     AUTO_VEC nodes_t nodes = {0};
     nodes_on_line(&change->at, is_variable, &nodes);
     vec_each (name, &nodes)
-        each_node(variable, function, function->root)
-        {
+        each_node (variable, function, function->root) {
             if (variable->kind != NODE_VARIABLE || variable->declared_at != (*name)->declared_at ||
                 variable->parent->kind != NODE_DECLARATIONS || node_assignment(variable).value)
                 continue;
@@ -269,7 +267,7 @@ void propose_initial_value(struct drafter *drafter, const struct change *change)
     nodes.count = 0;
     nodes_on_line(&change->at, sizes_is_allocation, &nodes);
     const struct node *call = nodes.count ? nodes.items[0] : NULL;
-    if (!node_is(call, NODE_CALL, "malloc") ||
+    if (!call || !node_is(call, NODE_CALL, "malloc") ||
         !text_starts(function->text + call->start, "malloc("))
         return;
     struct proposal proposal = {0};

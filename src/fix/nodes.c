@@ -53,8 +53,7 @@ static bool is_step(const struct node *node)
 
 static bool has_effect(const struct function *function, const struct node *top)
 {
-    each_node(node, function, top)
-    {
+    each_node (node, function, top) {
         size_t length = strlen(node->name);
         bool assigns = node->kind == NODE_BINARY && length && node->name[length - 1] == '=' &&
                        (length != 2 || !strchr("=!<>", *node->name));
@@ -150,16 +149,16 @@ const struct node *node_find_variable(const struct function *function, const cha
                                       const struct node *statement)
 {
     const struct node *found = NULL;
-    each_node(node, function, function->root) if (node_is(node, NODE_VARIABLE, name) &&
-                                                  is_in_sight(node, statement)) found = node;
+    each_node (node, function, function->root)
+        if (node_is(node, NODE_VARIABLE, name) && is_in_sight(node, statement))
+            found = node;
     return found;
 }
 
 bool node_is_visible(const struct function *function, const struct node *top,
                      const struct node *statement)
 {
-    each_node(node, function, top)
-    {
+    each_node (node, function, top) {
         if (!node->declared_at || (node->kind == NODE_VARIABLE && node != top))
             continue;
         const struct node *variable = node_find_variable(function, node->name, statement);
@@ -187,8 +186,7 @@ struct assignment node_last_assignment(const struct function *function, const ch
                                        size_t offset)
 {
     struct assignment last = {0};
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         struct assignment found = node_assignment(node);
         if (found.target && node->end <= offset && node_reads(function, found.target, text))
             last = found;
@@ -219,8 +217,7 @@ void nodes_on_line(const struct position *position, bool (*suits)(const struct n
                    nodes_t *ret)
 {
     size_t first = ret->count;
-    each_node(node, position->function, position->function->root)
-    {
+    each_node (node, position->function, position->function->root) {
         if (node->start > position->end || node->end <= position->start || !suits(node) ||
             !node_statement(node))
             continue;

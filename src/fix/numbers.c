@@ -81,8 +81,7 @@ static void propose_borrow_checks(struct drafter *drafter, const struct function
 {
     AUTO_FREE char *name = node_operand(function, count);
     AUTO(checks_free) checks_t checks = {0};
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         if (count->type.kind != TYPE_UNSIGNED || !node_is(node, NODE_BINARY, "-=") ||
             !node_reads(function, node_child(node, 0), name) || !node_statement(node))
             continue;
@@ -230,7 +229,7 @@ void propose_larger_block(struct drafter *drafter, const struct change *change)
     nodes_on_line(&change->at, sizes_is_allocation, &calls);
     const struct node *call = calls.count ? calls.items[0] : NULL, *size = node_child(call, -1);
     AUTO_FREE char *text = node_is_integer(size) ? node_value(function, size) : NULL;
-    if (!text || !call->is_spelled)
+    if (!call || !text || !call->is_spelled)
         return;
     AUTO_FREE char *larger = xformat(strpbrk(text, "?&|^<") ? "(%s) + 1" : "%s + 1", text);
     if (node_is(call, NODE_CALL, "malloc"))

@@ -32,7 +32,7 @@ void checks_free(checks_t *checks)
 
 static bool are_same(const struct proposal *a, const struct proposal *b)
 {
-    bool is_same = a->edits.count == b->edits.count;
+    bool is_same = a->edits.items && b->edits.items && a->edits.count == b->edits.count;
     for (size_t i = 0; is_same && i < a->edits.count; i++)
         is_same = a->edits.items[i].start == b->edits.items[i].start &&
                   !strcmp(a->edits.items[i].text, b->edits.items[i].text);

@@ -47,8 +47,7 @@ static char *find_kept_copy(const struct search *search, const struct function *
                             const struct node *value)
 {
     AUTO_FREE char *text = node_value(maker, value);
-    each_node(node, maker, maker->root)
-    {
+    each_node (node, maker, maker->root) {
         struct assignment set = node_assignment(node);
         if (node_is(set.target, NODE_MEMBER, NULL) && has_sibling(search, set.target->name) &&
             node_reads(maker, node_bare(set.value), text))
@@ -63,8 +62,8 @@ static char *translate(const struct search *search, const struct function *maker
 {
     const struct node *bare = node_bare(node);
     bool is_local = false;
-    each_node(part, maker, bare) is_local |=
-        part->declared_at || (part->kind == NODE_MEMBER && !part->children.count);
+    each_node (part, maker, bare)
+        is_local |= part->declared_at || (part->kind == NODE_MEMBER && !part->children.count);
     if (!is_local || (maker == search->function && node_is_visible(maker, bare, search->statement)))
         return node_operand(maker, bare);
     if (bare->kind == NODE_MEMBER && has_sibling(search, bare->name))
@@ -156,8 +155,7 @@ static void add_siblings(struct search *search)
 static void add_variables(struct search *search, bool is_loose)
 {
     const struct function *function = search->function;
-    each_node(node, function, function->root)
-    {
+    each_node (node, function, function->root) {
         const struct node *before = node->number ? function->nodes.items[node->number - 1] : NULL;
         if (node->kind != NODE_VARIABLE ||
             node_find_variable(function, node->name, search->statement) != node)
@@ -180,10 +178,10 @@ static void add_array(struct search *search, const char *name)
 
 static bool is_stepped(const struct function *function, const char *name)
 {
-    each_node(node, function,
-              function->root) if ((node->kind == NODE_UNARY || node->kind == NODE_BINARY) &&
-                                  strlen(node->name) == 2 && strchr("+-", *node->name) &&
-                                  node_reads(function, node_child(node, 0), name)) return true;
+    each_node (node, function, function->root)
+        if ((node->kind == NODE_UNARY || node->kind == NODE_BINARY) && strlen(node->name) == 2 &&
+            strchr("+-", *node->name) && node_reads(function, node_child(node, 0), name))
+            return true;
     return false;
 }
 

@@ -167,7 +167,7 @@ static int visit_declaration(struct clang_cursor cursor, struct clang_cursor out
     search->found = xcalloc(1, sizeof *search->found);
     *search->found = (struct function){search->file->name, search->file->text};
     add_node(cursor, outer, &(struct builder){search->file, search->found});
-    search->found->root = search->found->nodes.items[0];
+    search->found->root = search->found->nodes.count ? search->found->nodes.items[0] : NULL;
     return CLANG_STOP;
 }
 

@@ -22,6 +22,13 @@ enum {
 };
 enum { SLOTS = 1000 };
 
+#ifndef PATCH
+#define PATCH NONE
+#define OLD_LEAK (-1)
+#endif
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 static volatile int sink;
 static void *volatile kept;
 
