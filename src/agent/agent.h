@@ -70,6 +70,8 @@ int modules_install(struct agent_module *module, int copy_fd);
 /* Each returns 0 if no copy knows the address. */
 uint64_t modules_to_original(uint64_t address);
 uint64_t modules_to_copy(uint64_t address);
+/* The size of the copied call that returns to `address`, or 0. Its own bytes are overwritten. */
+size_t modules_call_size(uint64_t address);
 /* The `resume` of the step of the instruction that holds an original address, or 0. */
 uint64_t modules_resume_of(uint64_t address);
 /* Turns the recording of steps off, or on again. No other thread may be running. */
@@ -110,6 +112,16 @@ void throws_prepare(void);
 bool throws_serve_trap(ucontext_t *context);
 /* The C++ object that this thread is handling, or 0. */
 uint64_t throws_current(void);
+
+/* What an unwinder needs of a frame: rip, rsp and rbp. */
+struct unwind_point {
+    uint64_t address, stack, base;
+};
+
+/* generated.c */
+bool generated_lacks_tables(uint64_t address);
+/* Moves from a frame without tables to the nearest caller with them. False if there is none. */
+bool generated_find_caller(struct unwind_point *point);
 
 /* capture.c: writes a crash to shared memory. */
 void capture_prepare(void);

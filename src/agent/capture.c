@@ -2,19 +2,22 @@
 #include "agent/agent.h"
 #include "agent/hooks.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unwind.h>
 
-enum { INT3 = 0xcc, PAGE_FAULT = 14, FAULT_WAS_WRITE = 2 };
+enum { INT3 = 0xcc, PAGE_FAULT = 14, FAULT_WAS_WRITE = 2, DWARF_RBP = 6 };
 
 static uint64_t asan_trap;
 static uint32_t modules_at_start;
-static THREAD_LOCAL bool unwinding;
+static THREAD_LOCAL void **volatile escape; /* while unwinding: where a fault goes on */
 
 struct walk {
     uint64_t *frames;
     uint32_t *count, room;
     bool past_handler;
+    struct unwind_point last; /* the frame that it came to */
+    bool was_interrupted;     /* that one */
 };
 
 #define WALK_INTO(record) \
@@ -33,6 +36,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
     if (walk->past_handler && address) {
         walk->frames[count] = modules_to_original(address) ?: address - !interrupted;
         *walk->count = count + 1;
+        walk->last = (struct unwind_point){address - !interrupted, _Unwind_GetCFA(frame),
+                                           _Unwind_GetGR(frame, DWARF_RBP)};
+        walk->was_interrupted = interrupted;
     }
     return _URC_NO_REASON;
 }
@@ -80,23 +86,68 @@ static bool is_inside_call(greg_t ip)
            same_bytes((const uint8_t *)ip, jump, sizeof jump);
 }
 
+static bool is_in_module(uint64_t address)
+{
+    Dl_info module;
+    return dladdr((void *)address, &module);
+}
+
+/* Where to go on if the unwinder has stopped short: in a copy that a signal interrupted, or in
+ * generated code. A module's caller without tables is mostly the first on a coroutine's stack. */
+static bool find_sequel(const struct walk *walk, struct unwind_point *ret)
+{
+    *ret = walk->last;
+    if (!ret->address || *walk->count >= walk->room || !generated_lacks_tables(ret->address))
+        return false;
+    if (modules_to_original(ret->address)) {
+        ret->address = modules_to_original(ret->address);
+        --*walk->count; /* it comes again */
+        return true;
+    }
+    bool is_generated = !is_in_module(ret->address);
+    shared->crash.is_in_generated_code |= is_generated && *walk->count == 1;
+    return (is_generated || walk->was_interrupted) && generated_find_caller(ret);
+}
+
+static void put_point(greg_t *registers, struct unwind_point point)
+{
+    registers[REG_RIP] = (greg_t)point.address;
+    registers[REG_RSP] = (greg_t)point.stack;
+    registers[REG_RBP] = (greg_t)point.base;
+}
+
 /* The unwinder knows only the original code, and finds the faulting frame in the context. */
+__attribute__((noinline)) static void unwind(greg_t *registers, struct unwind_point point,
+                                             bool jumped_astray)
+{
+    if (jumped_astray) {
+        point.address = *(uint64_t *)point.stack - 1;
+        point.stack += sizeof(greg_t);
+    } else {
+        point.stack += is_inside_call((greg_t)point.address) ? sizeof(greg_t) : 0;
+        point.address = modules_to_original(point.address) ?: point.address;
+    }
+    struct walk walk;
+    do {
+        walk = WALK_INTO(&shared->crash);
+        put_point(registers, point);
+        _Unwind_Backtrace(add_frame, &walk);
+    } while (find_sequel(&walk, &point));
+}
+
+/* A smashed stack can crash the unwinder. The frames so far are then all there is to get. */
 static void capture_stack(ucontext_t *context, bool jumped_astray)
 {
+    enum { JUMP_WORDS = 5 };
     greg_t *registers = context->uc_mcontext.gregs;
-    greg_t ip = registers[REG_RIP], sp = registers[REG_RSP];
-    unwinding = true;
-    if (jumped_astray) {
-        registers[REG_RIP] = *(greg_t *)sp - 1;
-        registers[REG_RSP] += sizeof(greg_t);
-    } else {
-        registers[REG_RIP] = (greg_t)modules_to_original(ip) ?: ip;
-        registers[REG_RSP] += is_inside_call(ip) ? sizeof(greg_t) : 0;
+    const struct unwind_point point = {registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]};
+    void *jump[JUMP_WORDS];
+    if (!__builtin_setjmp(jump)) {
+        escape = jump;
+        unwind(registers, point, jumped_astray);
     }
-    _Unwind_Backtrace(add_frame, &WALK_INTO(&shared->crash));
-    unwinding = false;
-    registers[REG_RIP] = ip;
-    registers[REG_RSP] = sp;
+    escape = NULL;
+    put_point(registers, point);
 }
 
 /* Returns NULL if another thread or process crashed first. */
@@ -112,6 +163,7 @@ static struct agent_crash *begin_record(const ucontext_t *context, enum agent_cr
 
     crash->stack_pointer = context->uc_mcontext.gregs[REG_RSP];
     crash->frame_count = 0;
+    crash->is_in_generated_code = false;
     if (modules_count() != modules_at_start) {
         modules_list(&shared->at_crash);
         shared->loaded_late = 1;
@@ -175,11 +227,8 @@ static bool may_be_in_handler(const ucontext_t *context)
 
 void capture_signal(const siginfo_t *info, ucontext_t *context, enum agent_crash_state state)
 {
-    /* A smashed stack can crash the unwinder. The frames so far are all there is to get. */
-    if (unwinding) {
-        shared->crash.state = AGENT_CRASH_FATAL;
-        return;
-    }
+    if (escape)
+        __builtin_longjmp(escape, 1);
     /* A target's crash handler that aborts, or raises the signal again, is not the crash. */
     if (info->si_code <= 0 && shared->crash.state == AGENT_CRASH_HANDLED &&
         may_be_in_handler(context)) {

@@ -20,7 +20,8 @@ static struct installed {
     size_t location_count;
     const struct agent_probe *probes;
     size_t probe_count;
-    long twin; /* the code without its probes; or with them, while that is in place */
+    const uint64_t *returns; /* of its calls; they end at `code` */
+    long twin;               /* the code without its probes; or with them, while that is in place */
 } installed[AGENT_MAX_MODULES];
 static size_t installed_count;
 
@@ -193,6 +194,7 @@ int modules_install(struct agent_module *module, int copy_fd)
         .bias = module->bias,
         .code = module->copy,
         .code_size = copy->code.size,
+        .returns = (const uint64_t *)(code - copy->returns.size),
         .locations = (const struct agent_location *)(file + copy->locations.offset),
         .location_count = copy->locations.size / sizeof(struct agent_location),
         .probes = (const struct agent_probe *)(file + copy->probes.offset),
@@ -273,6 +275,21 @@ uint64_t modules_to_copy(uint64_t address)
         const struct agent_location *location = locate(module, address - module->bias, false);
         if (location && module->bias + location->original == address)
             return module->code + location->copy;
+    }
+    return 0;
+}
+
+size_t modules_call_size(uint64_t address)
+{
+    for (const struct installed *module = installed; module < installed + installed_count;
+         module++) {
+        uint64_t offset = address - module->bias;
+        const struct agent_location *call = locate(module, offset - 1, false);
+        if (!call || offset - call->original > LONGEST_INSTRUCTION)
+            continue;
+        for (const uint64_t *at = module->returns; (uint64_t)at < module->code; at++)
+            if (*at == address)
+                return offset - call->original;
     }
     return 0;
 }

@@ -102,6 +102,7 @@ struct agent_crash {
     uint64_t block_start, block_size; /* ASan's heap block at or near the address, or 0 */
     uint64_t exception;               /* the C++ object that the thread was handling, or 0 */
     char asan_kind[48];
+    uint32_t is_in_generated_code;
     uint64_t frames[AGENT_MAX_FRAMES]; /* each lies inside its instruction */
 };
 
@@ -124,7 +125,7 @@ struct agent_throw {
 };
 
 #define AGENT_RAISE_EXCEPTION "_Unwind_RaiseException"
-#define AGENT_CURRENT_EXCEPTION "_ZSt17current_exceptionv"
+#define AGENT_CURRENT_EXCEPTION "__cxa_get_globals" /* whose first word leads to it */
 
 /* The functions that programs call through pointers, whose addresses the agent tells. */
 #define AGENT_FUNCTIONS(each) each(malloc), each(calloc), each(realloc), each(free), each(strdup)

@@ -1,6 +1,7 @@
 /* Tracing needs SIGSEGV and SIGTRAP, and capture needs every fatal signal. So once the agent has
  * taken over, the target's handlers are only remembered, and ours calls them. */
 #include "agent/agent.h"
+#include "agent/hooks.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 /* Never blocked: if a fault raises a blocked signal, the kernel skips the handler. */
 #define NEEDED_SIGNALS (BIT(SIGSEGV) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE))
 #define FATAL_SIGNALS (NEEDED_SIGNALS | BIT(SIGABRT) | BIT(SIGSYS))
+#define SANITIZER_SIGNALS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE))
 
 typedef int action_function(int signal, const struct sigaction *action, struct sigaction *old);
 typedef int mask_function(int how, const sigset_t *set, sigset_t *old);
@@ -26,9 +28,19 @@ static void unblock_needed(void)
     SYS(rt_sigprocmask, SIG_UNBLOCK, &needed, NULL, sizeof needed);
 }
 
+/* Stands in for the sanitizer's handler, which igor has turned off. A target's own handler may pass
+ * a fault on to that one, and by then the fault is recorded. */
+static void as_sanitizer(int number, siginfo_t *info, void *context)
+{
+    if (shared && shared->crash.state == AGENT_CRASH_HANDLED)
+        shared->crash.state = AGENT_CRASH_FATAL;
+    signals_die(number);
+}
+
 static bool has_handler(const struct sigaction *action)
 {
-    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
+           action->sa_sigaction != as_sanitizer;
 }
 
 /* The handler's own marks must not clobber those of the code that it interrupts. */
@@ -119,7 +131,7 @@ void signals_take_over(void)
     in_charge = true;
 }
 
-EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static int exchange_action(int number, const struct sigaction *action, struct sigaction *old)
 {
     if (!in_charge || number <= 0 || number >= NSIG)
         return __sigaction(number, action, old);
@@ -127,6 +139,19 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     int result = action ? set_action(number, action) : 0;
     if (old)
         *old = previous;
+    return result;
+}
+
+/* Constructors install handlers too, and come before hooks_find(). */
+extern const char __sanitizer_set_report_path __attribute__((weak));
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    int result = exchange_action(number, action, old);
+    if (!result && old && old->sa_handler == SIG_DFL && SANITIZER_SIGNALS & BIT(number) &&
+        (&__sanitizer_set_report_path || hooks.asan_on_error))
+        *old =
+            (struct sigaction){.sa_sigaction = as_sanitizer, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     return result;
 }
 

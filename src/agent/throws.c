@@ -10,7 +10,7 @@ enum { PUSH_RBP = 0x55, TYPE_OFFSET = -80 /* of the type_info, in GNU's and LLVM
 /* The last four letters of an exception's class. rethrow_exception() ends its own in a 1. */
 #define CLASS_CXX 0x432b2b00U
 
-typedef void current_function(uint64_t *ret);
+typedef const uint64_t *const *current_function(void);
 
 current_function shared_current_exception __asm__(AGENT_CURRENT_EXCEPTION) __attribute__((weak));
 void __gcc_personality_v0(void) __attribute__((weak));
@@ -47,12 +47,23 @@ void throws_prepare(void)
         hook = (uint64_t)code;
 }
 
+/* std::current_exception() would tell, but a static library holds that only if it is used. */
 uint64_t throws_current(void)
 {
-    uint64_t object = 0; /* an exception_ptr, whose reference is never given back */
-    if (current_exception && shared->throw_count)
-        current_exception(&object);
-    return object;
+    /* In words of GNU's header and of LLVM's: where the unwinder's part starts, and where the one
+     * that rethrow_exception() makes points to the first object. */
+    static const struct {
+        uint8_t unwinder, first;
+    } layouts[] = {{10, 0}, {12, 1}};
+    const uint64_t *caught = current_exception && shared->throw_count ? *current_exception() : NULL;
+    for (size_t i = 0; caught && i < sizeof layouts / sizeof *layouts; i++) {
+        const struct _Unwind_Exception *header = (const void *)(caught + layouts[i].unwinder);
+        if ((uint32_t)header->exception_class == CLASS_CXX)
+            return (uint64_t)(header + 1);
+        if ((uint32_t)header->exception_class == CLASS_CXX + 1)
+            return caught[layouts[i].first];
+    }
+    return 0;
 }
 
 static void describe_exception(const struct _Unwind_Exception *header, struct agent_throw *throw)

@@ -211,6 +211,7 @@ static bool read_crash(const struct server *server, struct run *run)
         crash->size = by_asan ? record.access_size : 0;
     }
     crash->address = record.address;
+    run->is_in_generated_code = record.is_in_generated_code;
     run->block = (struct range){record.block_start, record.block_start + record.block_size};
     if (read_report(server, &record, run))
         return true;

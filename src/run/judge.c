@@ -124,6 +124,30 @@ static void accept_plain_run(struct judging *judging, const struct run *run)
     accept_run(judging, run, run->outcome == OUTCOME_LEAK ? RUN_LEAKS : RUN_PLAIN);
 }
 
+/* Whether the plain run's stack is the copy's without its first frames, as where an unwinder went
+ * by frame pointers and skipped the caller of generated code. */
+static bool is_end_of(const struct crash *plain, const struct crash *traced,
+                      struct program *program)
+{
+    if (!plain->frame_count || plain->frame_count >= traced->frame_count ||
+        !crash_is(plain, traced->kind))
+        return false;
+    const place_t *end = traced->frames + (traced->frame_count - plain->frame_count);
+    for (size_t i = 0; i < plain->frame_count; i++)
+        if (program_instruction(program, plain->frames[i]) != program_instruction(program, end[i]))
+            return false;
+    return true;
+}
+
+/* The better of the two stacks stands. */
+static bool copy_stands(const struct crash *plain, const struct crash *traced,
+                        struct program *program)
+{
+    if (plain->frame_count && !traced->frame_count)
+        return false;
+    return crash_confirms(plain, traced, program) || is_end_of(plain, traced, program);
+}
+
 /* The copy has crashed, so it takes many passes to overrule it. */
 static struct error *confirm_crash(struct judging *judging, unsigned trusted)
 {
@@ -139,7 +163,7 @@ static struct error *confirm_crash(struct judging *judging, unsigned trusted)
         return NULL;
     }
     if (run->outcome != OUTCOME_CRASH ||
-        !crash_confirms(&run->crash, &judgement->crash, runner_target(judging->runner)->program)) {
+        !copy_stands(&run->crash, &judgement->crash, runner_target(judging->runner)->program)) {
         accept_plain_run(judging, run);
         judgement->disagreed = true;
     }
@@ -216,7 +240,7 @@ static struct error *trace_plain_crash(struct judging *judging, enum outcome fir
     const struct run *run;
     TRY(judge_until_bug(judging->runner, &traced, judging->options.retries, &run));
     if (run->outcome == OUTCOME_CRASH &&
-        crash_confirms(&judgement->crash, &run->crash, target->program))
+        copy_stands(&judgement->crash, &run->crash, target->program))
         accept_run(judging, run, RUN_TRACED);
     return NULL;
 }

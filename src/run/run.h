@@ -61,14 +61,15 @@ struct run {
     double busy_until;    /* in a plain run: those up to when it last ran on a processor */
     enum shortcut shortcut;
     struct crash crash;
-    bool took_input;     /* it opened the input file, or read standard input */
-    bytes_t output;      /* the end of standard error, then any report */
-    size_t report_start; /* in the output of a plain run */
-    bytes_t printed;     /* the end of a plain run's standard output */
-                         /* The rest is empty unless the run was traced. */
-    struct range block;  /* the heap block that ASan takes the crash's address to belong to */
-    bool has_threads;    /* more than one ran traced code, or a child process did */
-    size_t thread;       /* the number of the thread that crashed */
+    bool took_input;           /* it opened the input file, or read standard input */
+    bytes_t output;            /* the end of standard error, then any report */
+    size_t report_start;       /* in the output of a plain run */
+    bytes_t printed;           /* the end of a plain run's standard output */
+                               /* The rest is empty unless the run was traced. */
+    struct range block;        /* the heap block that ASan takes the crash's address to belong to */
+    bool is_in_generated_code; /* the crash is, so its stack starts at the call that led there */
+    bool has_threads;          /* more than one ran traced code, or a child process did */
+    size_t thread;             /* the number of the thread that crashed */
     /* For a crash that goes back to a C++ throw: its number in the run, from 1; and, if it was
      * thrown during the handling of another exception, where that one was. Else 0. */
     uint32_t throw_number;
