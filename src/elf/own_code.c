@@ -31,7 +31,7 @@ static const char *const RUNTIME_PREFIXES[] = {"__asan_",
                                                "__cxa_",
                                                "_ZN10__cxxabiv1",
                                                "_Unwind_",
-                                               "_ZSt17current_exception", /* the agent calls it */
+                                               "_ZSt17current_exception",
                                                "_ZNSt15__exception_ptr",
                                                NULL};
 
@@ -127,6 +127,53 @@ bool own_code_is_runtime_library(const char *path)
     return text_starts(path, "/proc/") || text_starts_any(path_name(path), names);
 }
 
+bool own_code_is_test_framework(const char *function, const char *file)
+{
+    static const char *const namespaces[] = {
+        "testing::", "fuzztest::", "centipede::", "Catch::", "doctest::", NULL};
+    static const char *const files[] = {"/include/gtest/",
+                                        "/include/gmock/",
+                                        "/src/gtest",
+                                        "/src/gmock",
+                                        "/fuzztest/internal/",
+                                        "/include/catch2/",
+                                        "/src/catch2/",
+                                        "/catch.hpp",
+                                        "/catch_amalgamated.",
+                                        "/doctest.h",
+                                        NULL};
+    return (text_starts_any(function, namespaces) && !strstr(function, "_Test::TestBody")) ||
+           (file && contains_any(file, files));
+}
+
+bool own_code_takes_result(const char *function)
+{
+    static const char *const names[] = {"AssertHelper::",
+                                        "AddTestPartResult",
+                                        "AssertionHandler::",
+                                        "assertionEnded",
+                                        "ResultBuilder::",
+                                        "decomp_assert",
+                                        NULL};
+    return contains_any(function, names);
+}
+
+/* A method of a type without a path, such as <[T]>::repeat, goes by its trait if it has one. */
+bool own_code_is_standard_rust(const char *symbol, const char *function)
+{
+    static const char *const crates[] = {"std::", "core::", "alloc::", "hashbrown::", NULL};
+    enum { HASH_SIZE = sizeof "17h0123456789abcdefE" - 1 };
+    const char *hash = strstr(symbol, "17h");
+    if (!text_starts(symbol, "_R") &&
+        !(hash && strlen(hash) >= HASH_SIZE && hash[HASH_SIZE - 1] == 'E'))
+        return false;
+    const char *type = function + strspn(function, "<&[("), *trait = strstr(function, " as ");
+    type += text_starts(type, "mut ") ? strlen("mut ") : 0;
+    if (*function != '<' || type[strcspn(type, ":<>] ")] == ':')
+        return text_starts_any(type, crates);
+    return !trait || text_starts_any(trait + strlen(" as "), crates);
+}
+
 bool own_code_is_standard(const char *function, const char *file)
 {
     static const char *const namespaces[] = {
@@ -139,7 +186,7 @@ bool own_code_is_standard(const char *function, const char *file)
     static const char *const crates[] = {
         "core::panicking", "core::result", "core::option", "core::slice",
         "core::str",       "<std::",       "<core::",      NULL};
-    return text_starts_any(function, namespaces) ||
+    return text_starts_any(function, namespaces) || own_code_is_test_framework(function, file) ||
            (file ? contains_any(file, folders) : text_starts_any(function, crates));
 }
 

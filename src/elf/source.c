@@ -173,7 +173,8 @@ static struct source_frame inlined_call_site(Dwarf_Die *unit, Dwarf_Die *inlined
 static void add_frame(struct source_frame frame, const char *name, source_frames_t *ret)
 {
     frame.function = demangle(name) ?: xstrdup(name);
-    frame.is_standard = own_code_is_standard(frame.function, frame.file);
+    frame.is_standard = own_code_is_standard(frame.function, frame.file) ||
+                        (!frame.file && own_code_is_standard_rust(name, frame.function));
     vec_push(ret, frame);
 }
 

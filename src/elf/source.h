@@ -9,7 +9,7 @@ struct source_frame {
     char *file;           /* NULL without debug information */
     int line, column;     /* 0 if unknown */
     bool is_near;         /* the code has no line of its own, and this is its neighbour's */
-    bool is_standard;     /* in the C++ or Rust standard library */
+    bool is_standard;     /* in the C++ or Rust standard library, or in a test framework */
     bool returns_pointer; /* or an object that may hold one; false if that is not known */
     bool returns_memory;  /* a pointer to void or to bytes, as an allocator does */
     uint64_t id;          /* equal for equal source positions; set by program.c */

@@ -46,6 +46,11 @@ static void visit_holders(struct history *history, id_visitor *visit, struct col
         vec_each (frame, &thread->frames)
             visit(collector, frame->arguments, ARGUMENT_COUNT);
     }
+    vec_each (fiber, &history->fibers) {
+        visit(collector, fiber->registers, COUNT_OF(fiber->registers));
+        vec_each (frame, &fiber->frames)
+            visit(collector, frame->arguments, ARGUMENT_COUNT);
+    }
 }
 
 /* Returns the number of values to keep. */
@@ -68,6 +73,12 @@ static size_t mark_needed(struct history *history, struct collector *collector)
     return kept;
 }
 
+static void renumber_frame(struct collector *collector, struct frame *frame)
+{
+    renumber(collector, &frame->start, 1);
+    renumber(collector, &frame->last_dispatch, 1);
+}
+
 static void compact(struct history *history, struct collector *collector)
 {
     value_id next = 0;
@@ -85,10 +96,11 @@ static void compact(struct history *history, struct collector *collector)
     history->values.count = next;
     visit_holders(history, renumber, collector);
     for (size_t i = 0; i < AGENT_LANES; i++)
-        vec_each (frame, &history->threads[i].frames) {
-            renumber(collector, &frame->start, 1);
-            renumber(collector, &frame->last_dispatch, 1);
-        }
+        vec_each (frame, &history->threads[i].frames)
+            renumber_frame(collector, frame);
+    vec_each (fiber, &history->fibers)
+        vec_each (frame, &fiber->frames)
+            renumber_frame(collector, frame);
 }
 
 static void forget_memory(struct history *history)

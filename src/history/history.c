@@ -8,6 +8,7 @@ static void history_destroy(void *cache)
     struct history *history = cache;
     for (size_t i = 0; i < AGENT_LANES; i++)
         vec_free(&history->threads[i].frames);
+    fibers_clear(&history->fibers);
     vec_free(&history->values);
     vec_free(&history->sites);
     vec_free(&history->contexts);
@@ -36,6 +37,7 @@ static void reset(struct history *history)
     }
     strays_reset(&history->strays, runner_target(history->runner)->sanitizers &
                                        (SANITIZER_ADDRESS | SANITIZER_HWADDRESS));
+    fibers_clear(&history->fibers);
     lives_reset(&history->lives);
     windows_begin_run(&history->windows);
     history->room = FIRST_ROOM;

@@ -29,7 +29,17 @@ struct thread {
     uint32_t last_site;           /* 0 if there is none yet */
     struct comparison comparison; /* the latest */
     uint32_t last_own_site;       /* the last one that is not a sanitizer's */
+    bool is_switching; /* it has left a stack, and not yet returned or jumped on another */
 };
+
+/* A stack that a thread has left, and may come back to. */
+struct fiber {
+    VEC(struct frame) frames;
+    value_id registers[FIRST_VECTOR];
+    bool is_in_library; /* which puts the registers back unseen */
+};
+
+typedef VEC(struct fiber) fibers_t;
 
 struct history;
 
@@ -55,6 +65,7 @@ struct history {
     struct windows windows;
     struct moment end; /* after which no step is taken in; its site is 0 for none */
     struct thread threads[AGENT_LANES];
+    fibers_t fibers;
     struct thread *thread; /* the one being read; afterwards, the one that crashed */
     uint64_t steps;
     struct slice whole; /* for history_whole() */

@@ -103,6 +103,12 @@ void calls_jump(struct history *history);
 /* Ends the calls that the registers `after` show to be over. */
 void calls_leave(struct history *history, const uint64_t *after);
 
+/* fibers.c: changes the calls under way when a thread goes to another stack. */
+void fibers_before_call(struct history *history);
+/* After each step, with the stack pointer that it left. */
+void fibers_follow(struct history *history, const struct site *site, uint64_t stack);
+void fibers_clear(fibers_t *fibers);
+
 /* collector.c: drops the values that nothing holds, and numbers the others anew. */
 void collector_run(struct history *history);
 

@@ -86,4 +86,9 @@ void slice_visit_facts(struct slice *slice, id_visitor *visit, void *context);
 size_t slice_frame(const struct slice *slice, value_id id);
 /* Whether the value was made in a call that has returned since. */
 bool slice_is_nested(const struct slice *slice, value_id id);
+/* Where a call that is under way now stands. */
+const struct site *slice_live_site(const struct slice *slice, size_t frame);
+/* The index of the call by which a check told a test framework that it had failed, or 0. All from
+ * there on only reports, even a listener of the project's own. */
+size_t slice_find_reporter(const struct slice *slice);
 bool slice_is_pointer(const struct slice *slice, uint64_t bits);

@@ -279,6 +279,7 @@ void steps_take(struct history *history, const uint64_t *after)
     if (site->kind == INSTRUCTION_PLAIN) {
         take_plain(history, site, after);
     } else if (site->kind == INSTRUCTION_CALL || site->kind == INSTRUCTION_INDIRECT_CALL) {
+        fibers_before_call(history);
         calls_enter(history);
     } else if (site->callee) {
         calls_jump(history);
@@ -291,6 +292,8 @@ void steps_take(struct history *history, const uint64_t *after)
         site->step_before = site->last_step;
         site->last_step = history->steps;
     }
-    if (after[REGISTER_STACK] >= current_frame(history)->stack)
+    if (after[REGISTER_STACK] != thread->last.registers[REGISTER_STACK] || thread->is_switching)
+        fibers_follow(history, site, after[REGISTER_STACK]);
+    if (after[REGISTER_STACK] >= current_frame(history)->stack && !thread->is_switching)
         calls_leave(history, after);
 }

@@ -125,10 +125,22 @@ static bool is_doomed(const struct history *history, value_id test)
     return true;
 }
 
+/* Some frameworks are handed a check's result untested. An earlier test then says nothing. */
+static bool is_of_check(const struct slice *whole, value_id test, size_t frame)
+{
+    const struct source_frame *tester = program_own_frame(whole->program, value_place(whole, test));
+    const struct source_frame *check =
+        program_own_frame(whole->program, slice_live_site(whole, frame)->place);
+    return slice_frame(whole, test) == frame && tester && check &&
+           (!check->line || tester->line == check->line);
+}
+
 value_id history_failed_test(const struct history *history, const u32s_t *tests)
 {
+    const struct slice *whole = history_whole(history);
+    size_t reporter = slice_find_reporter(whole);
     vec_each (test, tests)
-        if (!is_doomed(history, *test))
-            return *test;
+        if ((!reporter || slice_frame(whole, *test) < reporter) && !is_doomed(history, *test))
+            return !reporter || is_of_check(whole, *test, reporter - 1) ? *test : 0;
     return 0;
 }

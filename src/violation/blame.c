@@ -11,16 +11,9 @@ static const source_frames_t *source_at(const struct slice *slice, place_t place
     return program_source(slice->program, place);
 }
 
-/* Where a call that is under way now stands. */
-static const struct site *live_site(const struct slice *slice, size_t frame)
-{
-    return &slice->sites.items[frame + 1 < slice->frames.count ? slice->frames.items[frame + 1].call
-                                                               : slice->last_site];
-}
-
 static const source_frames_t *live_source(const struct slice *slice, size_t frame)
 {
-    return source_at(slice, live_site(slice, frame)->place);
+    return source_at(slice, slice_live_site(slice, frame)->place);
 }
 
 static const struct context *context_of(const struct slice *slice, value_id id)
@@ -77,6 +70,12 @@ unsigned blame_depth(const struct slice *slice, value_id id)
     return count_above(slice, frame) + count_own(live, live->count - shared) + 1;
 }
 
+unsigned blame_check_depth(const struct slice *slice)
+{
+    size_t reporter = slice_find_reporter(slice);
+    return reporter ? count_above(slice, reporter - 1) + 1 : 1;
+}
+
 unsigned blame_boundary(const struct slice *slice)
 {
     for (size_t frame = slice->frames.count - 1; frame; frame--)
@@ -102,7 +101,7 @@ static bool is_helper(const struct slice *slice, const trail_t *tests, unsigned 
     for (size_t frame = slice->frames.count; frame-- > 0;) {
         reached += count_own(live_source(slice, frame), live_source(slice, frame)->count);
         if (reached == depth)
-            return frame && live_site(slice, frame)->decisions <= HELPER_BRANCHES;
+            return frame && slice_live_site(slice, frame)->decisions <= HELPER_BRANCHES;
         if (reached > depth)
             return !blame_last_test(slice, tests, depth);
     }
@@ -146,7 +145,7 @@ static uint64_t shared_line(const struct slice *slice, place_t place, place_t ot
 uint64_t blame_anchor_position(const struct slice *slice, value_id id)
 {
     return shared_line(slice, blame_anchor(slice, id),
-                       live_site(slice, slice_frame(slice, id))->place);
+                       slice_live_site(slice, slice_frame(slice, id))->place);
 }
 
 uint64_t blame_intake_position(const struct slice *slice, value_id id)
@@ -154,7 +153,7 @@ uint64_t blame_intake_position(const struct slice *slice, value_id id)
     place_t anchor = blame_anchor(slice, id);
     const source_frames_t *own = source_at(slice, anchor);
     size_t shared =
-        count_shared(source_at(slice, live_site(slice, slice_frame(slice, id))->place), own);
+        count_shared(source_at(slice, slice_live_site(slice, slice_frame(slice, id))->place), own);
     if (!shared || shared == own->count)
         return blame_position(slice, anchor, 2);
     return hash_text(hash_number(own->items[own->count - shared].id, own->items[0].line),

@@ -33,3 +33,5 @@ uint64_t blame_intake_position(const struct slice *slice, value_id id);
 uint64_t blame_anchor_position(const struct slice *slice, value_id id);
 /* The call that the value was made in, or with more `levels`, one further out; or 0. */
 place_t blame_caller(const struct slice *slice, value_id id, unsigned levels);
+/* The depth of the check that a test framework reports, past the project's listeners; or else 1. */
+unsigned blame_check_depth(const struct slice *slice);

@@ -43,7 +43,8 @@ static struct error *examine(struct history *history, const struct run *run, str
     TRY(history_slice(history, run, &slice));
     if (slice.values.count)
         cause_examine(&slice, ret);
-    if (slice.failed_test && !slice.check.kind && !ret->violation.kind)
+    if (slice.failed_test && !slice.check.kind && !ret->violation.kind &&
+        !slice_find_reporter(&slice))
         oracle_examine(&finder);
     return NULL;
 }
@@ -79,10 +80,13 @@ static struct error *find(struct runner *runner, const bytes_t *input, const str
     TRY(history_record_crash(runner, input, &run, &history));
     uint64_t blocks = run->length;
     ret->is_too_long = run->outcome == OUTCOME_TIMEOUT;
-    if (history && run->outcome == OUTCOME_CRASH &&
+    if (history && run->outcome == OUTCOME_CRASH && !run->is_in_generated_code &&
         crash_confirms(&run->crash, crash, runner_target(runner)->program))
         TRY(examine(history, run, ret));
     ret->blocks = blocks;
+    /* Nothing shows which callers are without fault, so the whole stack counts. */
+    if (!ret->flaw && !ret->violation.key)
+        ret->violation.key = crash_stack_hash(crash, runner_target(runner)->program, SIZE_MAX);
     return NULL;
 }
 

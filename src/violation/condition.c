@@ -32,6 +32,7 @@ void condition_examine(struct finder *finder)
     if (slice->check.kind)
         return undefined_examine(finder);
     cause->flaw = FLAW_CONDITION;
+    cause->depth = blame_check_depth(slice);
     value_id test = slice->failed_test;
     if (!test)
         return;

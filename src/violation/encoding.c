@@ -122,4 +122,4 @@ static void code_cause(struct codec *codec, void *value)
     code_crash(codec, &cause->stray);
 }
 
-const struct encoding CAUSE_ENCODING = {"cause", 5, sizeof(struct cause), code_cause};
+const struct encoding CAUSE_ENCODING = {"cause", 6, sizeof(struct cause), code_cause};
