@@ -26,15 +26,20 @@ static char input_path[AGENT_PATH_SIZE];
 static bool input_on_stdin;
 static volatile bool in_fuzz_entry;
 
-/* Programs that the target starts should not load the agent. igor puts it last in the list. */
+/* Programs that the target starts should not load the agent. */
 static void leave_preload_list(void)
 {
-    char *list = getenv("LD_PRELOAD"), *last = list;
-    for (; list && *list; list++)
-        if (*list == ':')
-            last = list;
-    if (last)
-        *last = '\0';
+    enum { LENGTH = sizeof AGENT_LIBRARY_PATH - 1 };
+    char *list = getenv("LD_PRELOAD");
+    for (char *at = list; at && *at; at++) {
+        if (!same_bytes((const uint8_t *)at, (const uint8_t *)AGENT_LIBRARY_PATH, LENGTH))
+            continue;
+        const char *rest = at + LENGTH + (at[LENGTH] == ':');
+        at -= !*rest && at > list;
+        while ((*at++ = *rest++))
+            continue;
+        return;
+    }
 }
 
 #define ADDRESS_OF(function) ((uint64_t)(function))

@@ -1,5 +1,8 @@
-/* A fork server's arguments are set when it starts, but each input may have its own extension. */
+/* A fork server's arguments and variables are set when it starts, but each input may have its own
+ * extension. */
 #include "agent/agent.h"
+
+#include <unistd.h>
 
 enum { ROOM = 1 << 18 }; /* twice the longest argument that Linux takes */
 
@@ -36,16 +39,25 @@ static char *rewrite(const char *word, const char *path, char *out)
     return has_path ? out + 1 : NULL;
 }
 
-void suffix_apply(char *path, char **argv)
+/* The array itself changes, since a runtime may have noted its address before main(). Returns where
+ * the room is still free. */
+static char *rewrite_all(char **words, const char *path, char *next)
 {
-    size_t length = length_of(path);
-    /* The array itself changes, since a runtime may have noted its address before main(). */
-    for (char *next = room; *argv; argv++) {
-        char *end = **argv ? rewrite(*argv, path, next) : NULL;
+    for (; words && *words; words++) {
+        char *end = **words ? rewrite(*words, path, next) : NULL;
         if (end) {
-            *argv = next;
+            *words = next;
             next = end;
         }
     }
+    return next;
+}
+
+void suffix_apply(char *path, char **argv)
+{
+    size_t length = length_of(path);
+    if (!*shared->suffix)
+        return;
+    rewrite_all(environ, path, rewrite_all(argv, path, room));
     copy_text(path + length, shared->suffix, AGENT_PATH_SIZE - length);
 }

@@ -1,6 +1,7 @@
 #include "crash/crash.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -43,6 +44,17 @@ void crash_set_kind(struct crash *crash, const char *kind)
 bool crash_is(const struct crash *crash, const char *kind)
 {
     return !strcmp(crash->kind, kind);
+}
+
+bool crash_is_python(const struct crash *crash)
+{
+    return text_starts(crash->kind, KIND_PYTHON_PREFIX);
+}
+
+bool crash_needs_callers(const struct crash *crash)
+{
+    return !crash_is(crash, KIND_PANIC) && !crash_is(crash, KIND_STACK_OVERFLOW) &&
+           (crash->sanitizer || crash->signal || crash_is_python(crash));
 }
 
 bool crash_is_stop(const struct crash *crash)
@@ -107,7 +119,8 @@ void crash_add_frame(struct crash *crash, struct program *program, place_t place
 
 void crash_finish(struct crash *crash)
 {
-    if (!crash_is(crash, KIND_STACK_OVERFLOW))
+    if (!crash_is(crash, KIND_STACK_OVERFLOW) &&
+        !crash_is(crash, KIND_PYTHON_PREFIX "RecursionError"))
         return;
     crash->access = ACCESS_UNKNOWN;
     crash->address = crash->size = 0;
@@ -202,6 +215,8 @@ uint64_t crash_stack_hash(const struct crash *crash, struct program *program, si
 
 bool crash_confirms(const struct crash *plain, const struct crash *traced, struct program *program)
 {
+    if (crash_is_python(plain))
+        return false;
     /* A plain run shows where an exception ended, and not where it was thrown. */
     if (crash_is_thrown(traced) && (plain->signal || !crash_is(plain, KIND_PANIC)))
         return crash_is_deliberate(plain);

@@ -57,13 +57,17 @@ enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
 #define KIND_PANIC "rust-panic"
 #define KIND_UNCAUGHT "uncaught-exception"
 #define KIND_FATAL_EXCEPTION "fatal-exception" /* its handler stopped the program */
+#define KIND_PYTHON_PREFIX "python-"           /* and the class of an uncaught exception */
 #define KIND_EXIT "fuzz-target-exited"
 #define KIND_UNKNOWN "unknown-crash"
 #define KIND_LEAK "memory-leak"
 #define KIND_OOM "out-of-memory"
 #define KIND_TIMEOUT "timeout"
 
-enum { CRASH_MAX_FRAMES = 256 };
+enum {
+    CRASH_MAX_FRAMES = 256,
+    CRASH_BLIND_DEPTH = 5, /* the frames that tell crashes apart where no cause can be followed */
+};
 
 struct crash {
     char kind[48];     /* the error, whoever found it: "heap-buffer-overflow", "segv"... */
@@ -86,6 +90,10 @@ struct crash {
 void crash_clear(struct crash *crash);
 void crash_set_kind(struct crash *crash, const char *kind);
 bool crash_is(const struct crash *crash, const char *kind);
+/* Whether it is an uncaught Python exception, whose frames only a plain run gives. */
+bool crash_is_python(const struct crash *crash);
+/* Whether its top frame may be a helper that several bugs share. A panic names its own place. */
+bool crash_needs_callers(const struct crash *crash);
 /* Whether the program stopped itself, as by abort(). */
 bool crash_is_deliberate(const struct crash *crash);
 /* The same, and also if it ran into a trap, or left where it may not. */

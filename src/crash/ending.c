@@ -44,7 +44,7 @@ const char *ending_script_failure(const bytes_t *text, const char *input)
 {
     static const char *const signs[][2] = {
         {"Traceback (most recent call last):", "Python ended with an uncaught exception"},
-        {" === Uncaught Python exception: ===", "Python ended with an uncaught exception"},
+        {ENDING_ATHERIS, "Python ended with an uncaught exception"},
         {"Exception in thread \"", "Java ended with an uncaught exception"},
         {"== Java Exception: ", "Java ended with an uncaught exception"},
         {"Node.js v", "Node.js ended with an uncaught exception"},

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define ENDING_ATHERIS " === Uncaught Python exception: ==="
+
 /* Why the text shows that a sanitizer could not do its work, or NULL. */
 const char *ending_sanitizer_failure(const bytes_t *text);
 /* The same for the failure of a language's runtime. `input` is the input's path: an interpreter

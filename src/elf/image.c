@@ -18,6 +18,18 @@ static void read_segments(struct image *image)
     }
 }
 
+/* i386 has no addends. */
+static bool read_relocation(Elf_Data *data, int index, GElf_Rela *ret)
+{
+    GElf_Rel plain;
+    if (!data || data->d_type != ELF_T_REL)
+        return gelf_getrela(data, index, ret);
+    if (!gelf_getrel(data, index, &plain))
+        return false;
+    *ret = (GElf_Rela){plain.r_offset, plain.r_info};
+    return true;
+}
+
 static void read_imports(struct image *image, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Scn *table = elf_getscn(image->elf, header->sh_link);
@@ -26,7 +38,7 @@ static void read_imports(struct image *image, Elf_Scn *section, const GElf_Shdr 
     GElf_Rela relocation;
     if (!gelf_getshdr(table, &table_header))
         return;
-    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+    for (int i = 0; read_relocation(relocations, i, &relocation); i++) {
         GElf_Sym symbol;
         int index = GELF_R_SYM(relocation.r_info);
         if (!index || !gelf_getsym(symbols, index, &symbol))
@@ -46,7 +58,7 @@ static void read_sections(struct image *image)
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
             continue;
-        if (header.sh_type == SHT_RELA)
+        if (header.sh_type == SHT_RELA || header.sh_type == SHT_REL)
             read_imports(image, section, &header);
         Elf_Data *data = elf_rawdata(section, NULL);
         if (data && data->d_buf && header.sh_addr + data->d_size > header.sh_addr)
@@ -107,9 +119,10 @@ static struct error *read_image(struct image *image, const char *path)
     GElf_Ehdr header;
     if (!module || !(image->elf = dwfl_module_getelf(module, &bias)))
         return error_create("cannot read %s: %s", path, dwfl_errmsg(-1));
-    if (!gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64 ||
-        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type == ET_REL)
-        return error_create("%s is not an x86-64 program", path);
+    if (!gelf_getehdr(image->elf, &header) || header.e_type == ET_REL ||
+        (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+        return error_create("%s is not an x86 program", path);
+    image->is_32_bit = header.e_ident[EI_CLASS] != ELFCLASS64;
     read_segments(image);
     read_sections(image);
     read_symbols(image, module);

@@ -38,6 +38,7 @@ struct image {
     Dwarf *dwarf; /* NULL without debug information; may come from a separate file */
     struct range extent;
     bool is_dynamic;
+    bool is_32_bit;               /* then it serves only to name addresses */
     VEC(struct section) sections; /* those that are loaded and have bytes */
     VEC(struct symbol) functions; /* these four are sorted by start */
     VEC(struct symbol) variables;
@@ -46,7 +47,7 @@ struct image {
     VEC(const char *) undefined; /* the names of the symbols that it needs */
 };
 
-/* Fails for anything but an x86-64 executable or shared library. */
+/* Fails for anything but an x86-64 or i386 executable or shared library. */
 struct error *image_open(const char *path, struct image **ret);
 void image_destroy(struct image *image);
 

@@ -68,7 +68,8 @@ static bool failed_to_load(const struct target *target, const struct judgement *
 static bool may_be_refusal(const struct target *target, const struct crash *crash)
 {
     return target->dies_at_start || crash->signal == SIGABRT || !crash->frame_count ||
-           crash_is(crash, "odr-violation") || crash_is(crash, "initialization-order-fiasco");
+           crash_is_python(crash) || crash_is(crash, "odr-violation") ||
+           crash_is(crash, "initialization-order-fiasco");
 }
 
 /* A target may turn a file down by its size, unopened. Then it takes one of some other size. */

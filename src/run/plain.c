@@ -5,6 +5,7 @@
 #include "crash/ending.h"
 #include "crash/go.h"
 #include "crash/lines.h"
+#include "crash/python.h"
 #include "crash/rust.h"
 #include "crash/sanitizer.h"
 #include "run/debugger.h"
@@ -29,7 +30,10 @@ static struct error *start(const struct plain_spec *spec, const struct run_reque
     AUTO(strings_free) strings_t environment = {0};
     target_arguments(target, spec->input->path, &arguments);
     bool finds_leaks = request->mode == RUN_LEAKS && !under_ptrace;
+    AUTO(strings_free) strings_t variables = {0};
+    target_variables(target, spec->input->path, &variables);
     environment_build(
+        &variables,
         &(struct environment_spec){false, finds_leaks, target->may_return_null,
                                    spec->is_retry ? NULL : log_path, spec->input->sandbox->folder,
                                    .unwinds_fully = spec->unwinds_fully, .is_retry = spec->is_retry,
@@ -222,13 +226,30 @@ static struct error *look_for_signal(const struct plain_spec *spec,
     return NULL;
 }
 
+/* Python exits after an uncaught exception, and a harness may exit or abort. Atheris may print it
+ * on standard output. `run->crash` holds what else the run showed. */
+static bool read_python(const struct plain_spec *spec, int signal, struct run *run)
+{
+    struct crash *crash = &run->crash;
+    bool aborted = crash_is(crash, KIND_ABORT) || (!*crash->kind && signal == SIGABRT);
+    bool exited =
+        *crash->kind ? crash_is(crash, KIND_EXIT) : exit_code(run) == PYTHON_EXCEPTION_STATUS;
+    if ((!aborted && !exited) || !build_may_have(spec->target, RUNTIME_INTERPRETER))
+        return false;
+    const bytes_t *text =
+        lines_mention(&run->printed, ENDING_ATHERIS) ? &run->printed : &run->output;
+    return ending_script_failure(text, spec->input->path) &&
+           python_parse(text, aborted, spec->target->program, crash);
+}
+
 static struct error *read_ending(const struct plain_spec *spec, const struct run_request *request,
                                  struct run *run)
 {
     struct crash *crash = &run->crash;
     struct program *program = spec->target->program;
     int signal = fatal_signal(spec->target, run);
-    if (!sanitizer_parse(&run->output, program, crash) && !read_exit(program, run)) {
+    bool has_report = sanitizer_parse(&run->output, program, crash) || read_exit(program, run);
+    if (!read_python(spec, signal, run) && !has_report) {
         if (!signal) {
             TRY(run->status ? check_room(spec->log_folder) : NULL);
             const char *failure = find_failure(spec, run);

@@ -6,13 +6,14 @@
 #include "run/tracing.h"
 #include "target/build.h"
 #include "target/identity.h"
+#include "target/launch.h"
 
 #include <sys/inotify.h>
 #include <unistd.h>
 
 static struct error *prepare(struct target *target)
 {
-    TRY(target_find(target->options.command[0], &target->path));
+    TRY(launch_read(target));
     if (!(target->folder = getcwd(NULL, 0)))
         return error_os("cannot find the current folder");
     TRY(janitor_create(target->options.input_file, &target->janitor));
@@ -23,13 +24,16 @@ static struct error *prepare(struct target *target)
         .scratch = target->janitor->scratch, .input_file = target->options.input_file};
     TRY(confinement_init(&target->confinement));
     identity_begin(target);
-    target->program = program_create(target->path);
     if (target->options.libraries)
         vec_each (library, target->options.libraries)
             vec_push(&target->libraries, xstrdup(*library));
     vec_sort(&target->libraries, compare_strings);
     build_recognize(target);
-    TRY(tracing_prepare(target));
+    const struct image *image = program_executable(target->program)->image;
+    if (image && image->is_32_bit)
+        target->untraced_reason = xstrdup("it is a 32-bit program; build it for x86-64");
+    else
+        TRY(tracing_prepare(target));
     identity_finish(target);
     return NULL;
 }
@@ -64,6 +68,8 @@ void target_destroy(struct target *target)
     file_close(&target->agent_library);
     file_close(&target->watcher);
     free(target->folder);
+    strings_free(&target->variables);
+    strings_free(&target->flags);
     strings_free(&target->late_libraries);
     strings_free(&target->libraries);
     shortcuts_destroy(target->shortcuts);

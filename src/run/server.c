@@ -82,7 +82,10 @@ static struct error *launch(struct server *server)
     AUTO(strings_free) strings_t arguments = {0};
     AUTO(strings_free) strings_t environment = {0};
     target_arguments(target, server->spec.input->stem, &arguments);
-    environment_build(&(struct environment_spec){.with_agent = true,
+    AUTO(strings_free) strings_t variables = {0};
+    target_variables(target, server->spec.input->stem, &variables);
+    environment_build(&variables,
+                      &(struct environment_spec){.with_agent = true,
                                                  .may_return_null = target->may_return_null,
                                                  .perturbs_heap = target->options.is_for_honggfuzz,
                                                  .temporary = server->spec.input->sandbox->folder},

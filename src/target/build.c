@@ -4,20 +4,7 @@
 #include "base/text.h"
 #include "target/command.h"
 #include "target/environment.h"
-
-#include <unistd.h>
-
-/* Only the system's own copies: a shell elsewhere may well be what was fuzzed. */
-static bool is_launcher(const char *path)
-{
-    static const char *const folders[] = {"/bin/", "/usr/bin/", NULL};
-    static const char *const names[] = {"sh",   "bash",    "dash",   "zsh",     "env",    "timeout",
-                                        "nice", "setarch", "stdbuf", "taskset", "prlimit"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(path_name(path), names[i]))
-            return text_starts_any(path, folders);
-    return false;
-}
+#include "target/launch.h"
 
 static bool calls_any(const struct image *image, struct range function, const u64s_t *callees)
 {
@@ -76,12 +63,20 @@ void build_add_module(struct target *target, const struct module *module)
     if (!module->image)
         return;
     unsigned bits = sanitizers_of(module);
-    bool skips_leaks = environment_skips_leaks() || command_flag(target, "detect_leaks", 1) == 0;
+    bool skips_leaks =
+        environment_skips_leaks(&target->variables) || command_flag(target, "detect_leaks", 1) == 0;
     target->sanitizers |= skips_leaks ? bits & ~SANITIZER_LEAK : bits;
     if (bits & SANITIZER_ADDRESS)
         target->may_define_twice |= module->tag || uses(module, "dlopen") ||
                                     uses(module, "__interceptor_dlopen") ||
                                     uses(module, "___interceptor_dlopen");
+}
+
+bool build_is_host(const struct target *target, const struct module *module)
+{
+    return target->hosts_extensions && module->image &&
+           (!module->tag || image_find_function(module->image, "Py_Initialize") ||
+            strstr(module->path, "/atheris/") || strstr(module->path, "san_with_fuzzer."));
 }
 
 bool build_hides_asan(const struct image *image)
@@ -110,27 +105,21 @@ void build_find_hooks(const struct image *image, uint64_t ret[AGENT_HOOK_COUNT])
                 ret[i] = symbol->start;
 }
 
-/* The program that a launcher starts, as in "env A=1 ./fuzzer corpus", or NULL. */
-static const struct module *find_launched(struct target *target)
+/* The program behind a launcher, or NULL. */
+static const struct module *find_launched(const struct target *target)
 {
-    char *const *command = target->options.command;
-    for (size_t i = 1; command[i]; i++) {
-        if (!strchr(command[i], '/') || access(command[i], X_OK) || folder_exists(command[i]))
-            continue;
-        const struct module *module = program_module(target->program, command[i]);
-        if (is_launcher(module->path))
-            continue;
-        target->program_word = i;
-        return module->image ? module : NULL;
-    }
-    return NULL;
+    if (target->program_word == target->first_word)
+        return NULL;
+    const struct module *module =
+        program_module(target->program, target->options.command[target->program_word]);
+    return module->image ? module : NULL;
 }
 
 bool build_may_have(const struct target *target, enum runtime runtime)
 {
     static const char *const interpreters[] = {"python", "pypy", "java", "jazzer", "node", NULL};
     const struct module *executable = program_executable(target->program);
-    if (target->is_wrapper)
+    if (target->is_wrapper || (runtime == RUNTIME_INTERPRETER && target->has_python))
         return true;
     if (runtime == RUNTIME_INTERPRETER)
         return text_starts_any(path_name(executable->path), interpreters);
@@ -157,18 +146,34 @@ static void adopt_limits(struct target *target)
         options->memory_limit = MIN(mebibytes, INT32_MAX);
 }
 
+/* An interpreter that was built for no sanitizer and no fuzzer is not what is tested. */
+static bool is_plain_python(const struct target *target)
+{
+    return target->has_python && !target->sanitizers && !target->may_return_null &&
+           !target->is_libfuzzer &&
+           text_starts(path_name(program_executable(target->program)->path), "python");
+}
+
 void build_recognize(struct target *target)
 {
     const struct module *executable = program_executable(target->program), *program = executable;
-    target->is_wrapper = !executable->image || is_launcher(executable->path);
+    target->is_wrapper = !executable->image || launch_is_launcher(executable->path);
     if (target->is_wrapper)
-        program = executable->image ? find_launched(target) : NULL;
+        program = find_launched(target);
     target->options.is_for_honggfuzz |= command_mentions(target, HONGGFUZZ_PLACEHOLDER);
     if (program) {
         recognize_fuzzer(target, program->image);
+        target->has_python = image_mentions(program->image, "Py_Initialize") ||
+                             image_mentions(program->image, "Py_BytesMain");
         build_add_module(target, program);
     }
     target->may_return_null |= target->options.is_for_honggfuzz;
+    /* The program that a sanitizer is preloaded into was not built to free all that it allocates.
+     */
+    unsigned preloaded = environment_preloaded_sanitizers(&target->variables) & ~SANITIZER_LEAK;
+    target->hosts_extensions =
+        is_plain_python(target) && (preloaded || command_mentions(target, ".py"));
+    target->sanitizers |= preloaded;
     adopt_limits(target);
     target->knows_sanitizers = program;
     target->takes_path = command_mentions(target, PLACEHOLDER) ||

@@ -20,6 +20,9 @@ bool command_mentions(const struct target *target, const char *text)
     for (char *const *word = target->options.command + 1; *word; word++)
         if (strstr(*word, text))
             return true;
+    vec_each (variable, &target->variables)
+        if (strstr(*variable, text))
+            return true;
     return false;
 }
 
@@ -27,6 +30,9 @@ long command_flag(const struct target *target, const char *name, long otherwise)
 {
     AUTO_FREE char *start = xformat("-%s=", name);
     long value = otherwise;
+    vec_each (flag, &target->flags)
+        if (target->is_libfuzzer && text_starts(*flag, start))
+            value = strtol(*flag + strlen(start), NULL, 10);
     for (char *const *word = target->options.command + target->program_word + 1;
          target->is_libfuzzer && *word && strcmp(*word, LAST_FLAG) != 0; word++)
         if (text_starts(*word, start))
@@ -95,9 +101,12 @@ static void add_afl_driver_words(char *const *word, words_t *ret)
 static words_t single_run_words(const struct target *target)
 {
     words_t words = {0};
-    char *const *word = target->options.command;
-    for (size_t i = 0; i <= target->program_word; i++)
+    char *const *word = target->options.command + target->first_word;
+    for (size_t i = target->first_word; i <= target->program_word; i++)
         vec_push(&words, *word++);
+    vec_each (flag, &target->flags)
+        if (target->is_libfuzzer && !is_campaign_flag(*flag))
+            vec_push(&words, *flag);
     if (target->is_libfuzzer)
         add_libfuzzer_words(word, &words);
     else if (target->is_afl_driver)
@@ -134,6 +143,12 @@ void target_arguments(const struct target *target, const char *input, strings_t 
     vec_each (word, &words)
         vec_push(ret, word == words.items ? xstrdup(*word) : substitute(*word, input));
     vec_push(ret, NULL);
+}
+
+void target_variables(const struct target *target, const char *input, strings_t *ret)
+{
+    vec_each (variable, &target->variables)
+        vec_push(ret, substitute(*variable, input));
 }
 
 static void append_quoted(bytes_t *piece, const char *text)
@@ -180,10 +195,25 @@ static char *quote_path(const char *path)
 
 static char *quote_program(const struct target *target)
 {
-    const char *given = target->options.command[0];
+    const char *given = target->options.command[target->first_word];
     bool is_usual =
         target->is_wrapper && !strchr(given, '/') && text_starts(target->path, "/usr/bin/");
     return quote_path(is_usual ? given : target->path);
+}
+
+static void append_variables(const struct target *target, const secrets_t *secrets, bytes_t *piece,
+                             strings_t *pieces)
+{
+    const char *fixed = target->options.input_file;
+    vec_each (variable, &target->variables) {
+        if (environment_is_described(*variable))
+            continue;
+        const char *given = strchr(*variable, '=') + 1;
+        AUTO_FREE char *value = fixed ? substitute(given, fixed) : xstrdup(given);
+        vec_append(piece, *variable, given - *variable);
+        append_argument(secrets, value, piece, pieces);
+        text_append(piece, " ");
+    }
 }
 
 void target_shell_pieces(const struct target *target, enum outcome outcome, strings_t *ret)
@@ -205,11 +235,12 @@ void target_shell_pieces(const struct target *target, enum outcome outcome, stri
         target->knows_sanitizers ? target->sanitizers : SANITIZER_UNDEFINED | SANITIZER_ADDRESS,
         target->may_return_null, target->may_define_twice || target->is_wrapper,
         outcome == OUTCOME_LEAK, target->options.is_for_honggfuzz};
-    environment_describe(&needs, &piece);
-    AUTO_FREE char *program = quote_program(target);
-    text_append(&piece, "%s", program);
+    environment_describe(&target->variables, &needs, &piece);
     AUTO(secrets_free) secrets_t secrets = {0};
     secrets_find(target->options.command, &secrets);
+    append_variables(target, &secrets, &piece, ret);
+    AUTO_FREE char *program = quote_program(target);
+    text_append(&piece, "%s", program);
     AUTO_VEC words_t words = single_run_words(target);
     for (size_t i = 1; i < words.count; i++) {
         AUTO_FREE char *word = fixed ? substitute(words.items[i], fixed) : xstrdup(words.items[i]);

@@ -12,7 +12,7 @@
 void command_borrow(const char *word, bytes_t *ret);
 #define COMMAND_GIVE_BACK ")"
 
-/* Whether an argument holds `text`. */
+/* Whether an argument or a variable holds `text`. */
 bool command_mentions(const struct target *target, const char *text);
 /* The number in libFuzzer's -name=N; `otherwise` without that flag, or without libFuzzer. */
 long command_flag(const struct target *target, const char *name, long otherwise);

@@ -54,15 +54,20 @@ static void add_named_file(struct target *target, const char *path)
 void identity_begin(struct target *target)
 {
     AUTO(strings_free) strings_t environment = {0};
-    environment_build(&(struct environment_spec){.temporary = ""}, &environment);
+    environment_build(&target->variables, &(struct environment_spec){.temporary = ""},
+                      &environment);
     target->used_files = used_files_create(target->path, environment.items);
     if (!target->confinement.can_supervise)
         used_files_note_unseen(target->used_files);
     used_files_leave_out(target->used_files, target->janitor->scratch);
     if (target->options.input_file)
         used_files_leave_out(target->used_files, target->options.input_file);
-    target->identity = hash_text(environment_hash(), IGOR_VERSION);
+    target->identity = hash_text(environment_hash(&target->variables), IGOR_VERSION);
     add_program(target, target->path);
+    vec_each (variable, &target->variables)
+        add_text(target, *variable);
+    vec_each (flag, &target->flags)
+        add_text(target, *flag);
     for (char *const *word = target->options.command + 1; *word; word++) {
         add_text(target, *word);
         add_named_file(target, *word);

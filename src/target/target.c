@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "target/build.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,8 +50,10 @@ void target_note_libraries(struct target *target, const place_t *frames, size_t 
         if (frames[i] == place_address(frames[i]))
             continue;
         const struct module *module = program_module_at(target->program, frames[i]);
+        bool is_wanted = module && !module->code && !(module->image && module->image->is_32_bit) &&
+                         !build_is_host(target, module);
         pthread_mutex_lock(&target->lock);
-        if (module && !module->code && !strings_contain(&target->libraries, module->path))
+        if (is_wanted && !strings_contain(&target->libraries, module->path))
             vec_push(&target->libraries, xstrdup(module->path));
         pthread_mutex_unlock(&target->lock);
     }

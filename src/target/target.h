@@ -38,9 +38,14 @@ struct target {
     struct janitor *janitor;
     struct confinement confinement;
     struct used_files *used_files;
-    char *folder;        /* where it runs: the current folder */
-    int watcher;         /* inotify, for the workers' input files */
-    size_t program_word; /* of the command; not 0 behind a launcher */
+    char *folder;          /* where it runs: the current folder */
+    int watcher;           /* inotify, for the workers' input files */
+    size_t first_word;     /* of the command that is run; not 0 after "env NAME=VALUE" */
+    size_t program_word;   /* a later one behind a launcher */
+    strings_t variables;   /* NAME=VALUE, set over igor's own. They may hold placeholders */
+    strings_t flags;       /* for libFuzzer, from NAME.options */
+    bool has_python;       /* it is the interpreter, or embeds it */
+    bool hosts_extensions; /* it is a plain Python, of which only extensions are traced */
     bool is_libfuzzer, is_afl_driver, has_sanitizer, can_find_leaks, takes_path;
     bool may_return_null;  /* made for AFL++ or honggfuzz, under which a failed allocation does */
     bool may_define_twice; /* ASan may find one global in two of its modules */
@@ -80,6 +85,8 @@ static inline bool target_reads_stdin(const struct target *target)
 
 /* Fills `ret` with the command for one input, and a final NULL. */
 void target_arguments(const struct target *target, const char *input, strings_t *ret);
+/* Fills `ret` with its variables for one input. */
+void target_variables(const struct target *target, const char *input, strings_t *ret);
 /* Fills `ret` with two or more pieces of a shell command. With an input's quoted path between each
  * two, it shows `outcome` as igor saw it, from any folder. */
 void target_shell_pieces(const struct target *target, enum outcome outcome, strings_t *ret);
