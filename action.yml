@@ -6,8 +6,11 @@ inputs:
     description: The crashing inputs, as files, folders or fuzzers' output folders.
     required: true
   target:
-    description: The command that was fuzzed, such as "./target @@".
-    required: true
+    description: The command that was fuzzed, such as "./target @@". Give this or "oss-fuzz".
+    default: ""
+  oss-fuzz:
+    description: A folder of harnesses, as OSS-Fuzz builds them. "findings" then has a folder for each.
+    default: ""
   options:
     description: Further options of "igor triage", such as "--budget 10m".
     default: ""
@@ -78,6 +81,7 @@ runs:
       env:
         INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_TARGET: ${{ inputs.target }}
+        INPUT_OSS_FUZZ: ${{ inputs.oss-fuzz }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_CATEGORY: ${{ inputs.category }}

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/running.h"
 #include "explain/sources.h"
+#include "ledger/project.h"
 #include "report/debugging.h"
 #include "report/format.h"
 #include "target/foreground.h"
@@ -43,9 +44,31 @@ static struct error *check_variables(const json_t *bug)
                 : NULL;
 }
 
+/* Replaces a project's report and bug with those of one harness. The caller frees *ret_folder. */
+static struct error *choose_harness(const char *harness, struct report *report, json_t **bug,
+                                    char **ret_folder)
+{
+    size_t index;
+    const json_t *part;
+    harness = harness ?: document_string(*bug, "harness");
+    json_array_foreach (json_object_get(*bug, "harnesses"), index, part) {
+        if (strcmp(document_string(part, "name"), harness) != 0)
+            continue;
+        AUTO_FREE char *id = xstrdup(document_string(part, "id"));
+        *ret_folder = roster_harness_folder(report->folder, harness);
+        report_deinit(report);
+        *report = (struct report){0};
+        return report_open(*ret_folder, report) ?: report_find_group(report, id, bug);
+    }
+    return *harness ? error_create("%s was not found through a harness %s",
+                                   document_string(*bug, "id"), harness)
+                    : NULL;
+}
+
 struct error *command_debug(int argc, char **argv, enum exit_status *status)
 {
-    const char *folder = DEFAULT_FOLDER, *debugger = NULL;
+    const char *folder = DEFAULT_FOLDER, *debugger = NULL, *harness = NULL;
+    AUTO_FREE char *harness_folder = NULL;
     AUTO_VEC words_t source_map = {0};
     bool prints = false, is_unconfined = false;
     const struct usage usage = {
@@ -58,6 +81,7 @@ struct error *command_debug(int argc, char **argv, enum exit_status *status)
             FOLDER_OPTION(&folder),
             {0, "debugger", OPTION_TEXT, &debugger, "PROGRAM",
              "a gdb or an lldb (default: gdb, else lldb)"},
+            {0, "harness", OPTION_TEXT, &harness, "NAME", "which of the bug's harnesses to run"},
             {0, "print", OPTION_FLAG, &prints, NULL, "print the command, and do not run it"},
             UNCONFINED_OPTION(&is_unconfined),
             SOURCE_MAP_OPTION(&source_map),
@@ -74,6 +98,7 @@ struct error *command_debug(int argc, char **argv, enum exit_status *status)
     TRY(sources_set_map(&source_map));
     TRY(report_open(folder, &report));
     TRY(report_find_group(&report, arguments.operands[0], &bug));
+    TRY(choose_harness(harness, &report, &bug, &harness_folder));
     TRY(report_need_reproducer(&report, bug));
     debugger = debugger ?: !is_installed("gdb") && is_installed("lldb") ? "lldb" : "gdb";
     /* The command goes to another folder first. */

@@ -1,8 +1,10 @@
 #include "fix/fix.h"
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/harnesses.h"
 #include "cli/running.h"
 #include "explain/sources.h"
+#include "ledger/project.h"
 
 #include <inttypes.h>
 
@@ -41,9 +43,41 @@ static struct error *check(const struct workshop_options *options)
     return NULL;
 }
 
+/* Paths are relative to the copy of the sources, so only verify, which runs there, follows them.
+ * `built` gets a command, for the check that the build has made a target. */
+static struct error *choose_harnesses(struct harnesses *harnesses, struct fix_options *fix,
+                                      strings_t *built)
+{
+    const char *build = TAKE(harnesses->oss_fuzz);
+    if (build && (harnesses->values.count || fix->workshop.target))
+        return error_usage("--oss-fuzz takes neither --harness nor a command after '--'");
+    if (build) {
+        TRY(roster_list_harnesses(fix->folder, &fix->harnesses));
+        if (!fix->harnesses.count)
+            return error_usage("%s has no harnesses", fix->folder);
+        vec_push(&fix->verify_options, xformat("--oss-fuzz=%s", build));
+        vec_push(built, path_join(build, fix->harnesses.items[0]));
+        vec_push(built, NULL);
+        fix->workshop.target = built->items;
+        fix->finds_targets = true;
+    } else if (harnesses->values.count || project_exists(fix->folder)) {
+        TRY(harnesses_list_known(harnesses, fix->folder, fix->workshop.target));
+        vec_each (harness, &harnesses->all)
+            vec_push(&fix->harnesses, xstrdup(harness->name));
+        vec_each (value, &harnesses->values)
+            vec_push(&fix->verify_options, xformat("--harness=%s", *value));
+        fix->workshop.target = fix->workshop.target ?: harnesses->all.items->command.items;
+    }
+    vec_each (option, &fix->verify_options)
+        if (strstr(*option, "=/"))
+            return error_usage("%s: give a path relative to the sources", *option);
+    return NULL;
+}
+
 static void fix_options_free(struct fix_options *options)
 {
     vec_free(&options->groups);
+    strings_free(&options->harnesses);
     strings_free(&options->verify_options);
 }
 
@@ -54,13 +88,18 @@ struct error *command_fix(int argc, char **argv, enum exit_status *status)
     AUTO(fix_options_free)
     struct fix_options fix = {DEFAULT_FOLDER, {.timeout = DEFAULT_BUILD_SECONDS}};
     AUTO_VEC words_t source_map = {0};
+    AUTO(harnesses_free) struct harnesses harnesses = {0};
+    AUTO(strings_free) strings_t built = {0};
     const struct option_spec options[] = {
         FOLDER_OPTION(&fix.folder),
         {0, "source", OPTION_TEXT, &fix.workshop.source, "SRC", "the folder of the sources"},
-        {0, "build", OPTION_TEXT, &fix.workshop.build, "CMD", "builds the target, in a copy of SRC"},
+        {0, "build", OPTION_TEXT, &fix.workshop.build, "CMD",
+         "builds the target, in a copy of SRC"},
         {0, "with", OPTION_TEXT, &fix.with, "CMD", "let this program write the patches"},
         {0, "build-timeout", OPTION_TIME, &fix.workshop.timeout, "TIME",
          "for one run of --build or --with (default: 20m)"},
+        {0, "harness", OPTION_LIST, &harnesses.values, "NAME", HARNESSES_HELP},
+        {0, "oss-fuzz", OPTION_TEXT, &harnesses.oss_fuzz, "DIR", OSS_FUZZ_HELP},
         SOURCE_MAP_OPTION(&source_map),
         {0},
     };
@@ -82,6 +121,7 @@ struct error *command_fix(int argc, char **argv, enum exit_status *status)
     if (arguments.helped)
         return NULL;
     fix.workshop.target = arguments.target;
+    TRY(choose_harnesses(&harnesses, &fix, &built));
     TRY(check(&fix.workshop));
     TRY(sources_set_map(&source_map));
     vec_append(&fix.groups, arguments.operands, arguments.operand_count);

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/running.h"
 #include "ledger/decide.h"
+#include "ledger/project.h"
 
 struct error *command_group(int argc, char **argv, enum exit_status *status)
 {
@@ -32,14 +33,15 @@ struct error *command_group(int argc, char **argv, enum exit_status *status)
     const char *action = arguments.operands[0];
     char *const *rest = arguments.operands + 1;
     size_t count = arguments.operand_count - 1;
+    bool is_project = project_exists(folder);
     if (!strcmp(action, "ignore"))
-        return decide_ignore(folder, rest, count, !undoes);
+        return (is_project ? project_ignore : decide_ignore)(folder, rest, count, !undoes);
     if (undoes)
         return error_usage(
             "--undo goes with ignore; a merge is undone by a split, and a split by a merge");
     if (!strcmp(action, "merge"))
-        return decide_merge(folder, rest, count);
+        return (is_project ? project_merge : decide_merge)(folder, rest, count);
     if (!strcmp(action, "split"))
-        return decide_split(folder, rest[0], rest + 1, count - 1);
+        return (is_project ? project_split : decide_split)(folder, rest[0], rest + 1, count - 1);
     return error_usage("give merge, split or ignore, not '%s'", action);
 }

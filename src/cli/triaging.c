@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "explain/sources.h"
+#include "ledger/project.h"
 #include "run/workers.h"
 
 void triaging_init(struct triaging *triaging)
@@ -27,6 +28,8 @@ void triaging_init(struct triaging *triaging)
                  "exit with 3 for a new or returned bug, 1 if an input is not judged"},
                 {0, "count-limits", OPTION_FLAG, &triage->counts_limits, NULL, COUNT_LIMITS_HELP},
                 {0, "build", OPTION_LIST, &triage->builds, "NAME=PATH", BUILD_HELP},
+                {0, "harness", OPTION_LIST, &triaging->harnesses.values, "NAME", HARNESS_HELP},
+                {0, "oss-fuzz", OPTION_TEXT, &triaging->harnesses.oss_fuzz, "DIR", OSS_FUZZ_HELP},
                 SOURCE_MAP_OPTION(&triaging->source_map),
                 /* Released abbreviations of --budget, which --build would make ambiguous. */
                 {0, "b", OPTION_TIME, &triage->budget},
@@ -42,12 +45,14 @@ void triaging_free(struct triaging *triaging)
 {
     vec_free(&triaging->triage.builds);
     vec_free(&triaging->source_map);
+    harnesses_free(&triaging->harnesses);
 }
 
 struct error *triaging_check(struct triaging *triaging)
 {
     TRY(workers_check_builds(&triaging->triage.builds));
-    TRY(sources_set_map(&triaging->source_map));
+    if (!sources_map())
+        TRY(harnesses_map_sources(&triaging->harnesses, &triaging->source_map));
     return method_parse(triaging->method, &triaging->triage.method);
 }
 
@@ -56,9 +61,22 @@ struct error *triaging_run(struct triaging *triaging, struct findings *findings,
 {
     triaging->triage.target = triaging->running.target;
     triaging->triage.workers = triaging->running.workers;
-    struct triage_news news = {0};
-    TRY(triage_run(&triaging->triage, findings, &news));
-    return triaging_gate(triaging, news, status);
+    TRY(triaging_enter(triaging));
+    AUTO(harnesses_go_back) int earlier = -1;
+    TRY(harnesses_go(&triaging->harnesses, &earlier));
+    findings->has_moved = earlier >= 0;
+    triaging->news = (struct triage_news){0};
+    TRY(triage_run(&triaging->triage, findings, &triaging->news));
+    triaging->has_run = !triaging->triage.shard_count;
+    return triaging->triage.project ? NULL : triaging_gate(triaging, triaging->news, status);
+}
+
+struct error *triaging_enter(const struct triaging *triaging)
+{
+    const struct triage_options *options = &triaging->triage;
+    return options->project && !options->shard_count
+               ? project_enter(options->project, options->harness)
+               : NULL;
 }
 
 struct error *triaging_gate(const struct triaging *triaging, struct triage_news news,

@@ -8,7 +8,9 @@
 #include "fix/headers.h"
 #include "fix/search.h"
 #include "ledger/decide.h"
+#include "ledger/project.h"
 #include "report/format.h"
+#include "report/view.h"
 
 #define ALL "all"
 
@@ -54,6 +56,32 @@ static void ask_for(struct fixer *fixer, json_t *bug)
         json_array_insert(fixer->asked, place, bug);
 }
 
+/* A harness that has the bug and, as `is_given` says, is or is not among those to run; or NULL. */
+static const char *find_harness(const struct fixer *fixer, const json_t *bug, bool is_given)
+{
+    size_t index;
+    const json_t *part;
+    json_array_foreach (json_object_get(bug, "harnesses"), index, part)
+        if (view_is_open(part) &&
+            strings_contain(&fixer->options->harnesses, document_string(part, "name")) == is_given)
+            return document_string(part, "name");
+    return NULL;
+}
+
+static struct error *check_harnesses(const struct fixer *fixer)
+{
+    size_t index;
+    const json_t *bug;
+    json_array_foreach (fixer->asked, index, bug) {
+        const char *missing = find_harness(fixer, bug, false);
+        if (missing)
+            return error_usage("the harness %s has %s too, and must test its patch; add --harness "
+                               "%s=PATH",
+                               missing, id_of(bug), missing);
+    }
+    return NULL;
+}
+
 static struct error *choose_bugs(struct fixer *fixer)
 {
     const struct report *report = &fixer->trials.report;
@@ -64,9 +92,10 @@ static struct error *choose_bugs(struct fixer *fixer)
         ask_for(fixer, bug);
     }
     json_array_foreach (report->groups, index, bug)
-        if (!fixer->options->groups.count && !member_flag(bug, "ignored"))
+        if (!fixer->options->groups.count && !member_flag(bug, "ignored") &&
+            (!fixer->options->harnesses.count || find_harness(fixer, bug, true)))
             ask_for(fixer, bug);
-    return NULL;
+    return check_harnesses(fixer);
 }
 
 /* All that a verdict rests on, but for the patch and the bug. */
@@ -326,11 +355,12 @@ static struct error *write_all(struct fixer *fixer)
 struct error *fix_run(const struct fix_options *options, bool *ret_is_complete)
 {
     AUTO(fixer_free)
-    struct fixer fixer = {options,
-                          {.verify_options = &options->verify_options},
-                          json_array(),
-                          .shown = json_array(),
-                          .patches = json_object()};
+    struct fixer fixer = {
+        options,
+        {.verify_options = &options->verify_options, .finds_targets = options->finds_targets},
+        json_array(),
+        .shown = json_array(),
+        .patches = json_object()};
     TRY(report_open(options->folder, &fixer.trials.report));
     if (!strcmp(document_string(fixer.trials.report.summary, "state"), "provisional"))
         return error_create("the groups in %s are provisional; let their triage finish first",
@@ -353,7 +383,10 @@ struct error *fix_run(const struct fix_options *options, bool *ret_is_complete)
     TRY(journal_save(&fixer.trials.journal));
     size_t patched = json_object_size(fixer.patches);
     /* A triage may be holding the store; the patches are written all the same. */
-    struct error *error = patched ? decide_patches(options->folder, fixer.patches) : NULL;
+    struct error *error =
+        patched ? (options->harnesses.count ? project_record_patches
+                                            : decide_patches)(options->folder, fixer.patches)
+                : NULL;
     if (error)
         progress_say("warning: the report will not show the patches: %s", error->message);
     error_destroy(error);

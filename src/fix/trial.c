@@ -84,7 +84,8 @@ static words_t list_arguments(const struct trials *trials, const json_t *bugs)
     }
     vec_push(&words, trials->workshop.tree.output);
     vec_push(&words, "--");
-    vec_append(&words, trials->workshop.target.items, trials->workshop.target.count);
+    if (!trials->finds_targets)
+        vec_append(&words, trials->workshop.target.items, trials->workshop.target.count);
     vec_push(&words, NULL);
     return words;
 }

@@ -16,6 +16,7 @@ struct trials {
     struct journal journal;
     struct workshop workshop;
     const strings_t *verify_options;
+    bool finds_targets; /* as in struct fix_options */
 };
 
 /* For the journal: it covers the bug's inputs too. The caller frees it. */

@@ -86,14 +86,17 @@ static void join_guesses(struct cover *cover)
             join_equal(cover, &firsts, samples->items[i].guess, i);
 }
 
-/* A candidate speaks for a guess if most of its samples propose it, and it seldom failed. A mere
- * number, or one whose test was cut short, must also have cured. */
+bool cover_results_hold(const size_t results[REPAIR_RESULT_COUNT], bool is_number)
+{
+    return results[REPAIR_FAILED] <= (results[REPAIR_CURED] + results[REPAIR_MOVED]) / 2 &&
+           (results[REPAIR_CURED] || (!is_number && !results[REPAIR_CUT]));
+}
+
+/* A candidate speaks for a guess if most of its samples propose it, and its results hold. */
 static bool holds(const struct support *support, size_t guess_size)
 {
-    const size_t *results = support->results;
     return 2 * support->samples > guess_size && !support->is_refuted &&
-           results[REPAIR_FAILED] <= (results[REPAIR_CURED] + results[REPAIR_MOVED]) / 2 &&
-           (results[REPAIR_CURED] || (!support->is_number && !results[REPAIR_CUT]));
+           cover_results_hold(support->results, support->is_number);
 }
 
 static int compare_supports(const void *a, const void *b)

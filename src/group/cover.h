@@ -18,6 +18,9 @@ struct placement {
     uint64_t candidate; /* the key of the one that is the witness */
 };
 
+/* Whether a candidate seldom failed. A mere number, or one whose test was cut short, must also have
+ * cured. */
+bool cover_results_hold(const size_t results[REPAIR_RESULT_COUNT], bool is_number);
 /* Fills in `ret` for each sample. `unused` is a set of kinds of witness, as bits, that are to join
  * nothing. */
 void cover_find(const samples_t *samples, const attempts_t *attempts, unsigned unused,

@@ -22,6 +22,7 @@ struct findings {
     strings_t passing;          /* the paths of a fuzzer's queue or corpus */
     strings_t instances;        /* AFL's output folders */
     strings_t folders;          /* those that a new input would be written to */
+    bool has_moved;             /* the current folder is no longer the one that `path` starts at */
     size_t hang_count;          /* files in their hangs/, which are left out */
 };
 

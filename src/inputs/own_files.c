@@ -17,7 +17,8 @@ static bool is_own_entry(const char *path)
 {
     /* A store's name may go on, as that of its journal does. */
     static const char *const patterns[] = {
-        "igor.db*", "shard-*-of-*.db*", "report.html", "groups", "side", "parts", "patches"};
+        "igor.db*", "shard-*-of-*.db*", "report.html", "groups", "side",
+        "parts",    "patches",          "harnesses"};
     const char *name = path_name(path);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (!fnmatch(patterns[i], name, 0)) {

@@ -177,7 +177,9 @@ static struct error *split(struct decision *decision, json_t *group, uint64_t id
             continue;
         uint64_t *new_id = part ? map_at(&new_ids, *part) : &id;
         bool is_first = !*new_id;
-        *new_id = *new_id ?: id_number(id_create(verdict->hash, &decision->taken));
+        *new_id =
+            *new_id
+                ?: id_number(ledger_create_id(&decision->ledger, verdict->hash, &decision->taken));
         TRY(pin(decision, verdict, *new_id));
         if (is_first) {
             json_array_append_new(decision->report.groups, json_object());
@@ -248,6 +250,12 @@ struct error *decide_split(const char *folder, const char *name, char *const *in
     return error_wrap(split(&decision, group, id, &parts), "cannot split %s", name);
 }
 
+void decide_say_ignored(size_t count, bool is_ignored)
+{
+    printf("%zu group%s %s\n", count, count == 1 ? " is" : "s are",
+           is_ignored ? "now ignored" : "no longer ignored");
+}
+
 struct error *decide_ignore(const char *folder, char *const *groups, size_t count, bool is_ignored)
 {
     AUTO(decision_free) struct decision decision = {0};
@@ -258,8 +266,7 @@ struct error *decide_ignore(const char *folder, char *const *groups, size_t coun
         TRY(results_set_ignored(decision.store, document_string(group, "id"), is_ignored));
     }
     TRY(finish(&decision, false));
-    printf("%zu group%s %s\n", count, count == 1 ? " is" : "s are",
-           is_ignored ? "now ignored" : "no longer ignored");
+    decide_say_ignored(count, is_ignored);
     return NULL;
 }
 
@@ -316,11 +323,7 @@ struct error *decide_patches(const char *folder, json_t *patches)
         json_t *joined =
             json_incref(json_object_get(json_object_get(records, id), "joined")) ?: json_array();
         size_t before = json_array_size(joined);
-        json_object_set_new(
-            records, id,
-            json_pack("{so sO sO? sO so}", "path", json_sprintf("patches/%s.patch", id), "summary",
-                      json_object_get(patch, "summary"), "tried", json_object_get(patch, "tried"),
-                      "cures", json_object_get(patch, "cures"), "joined", joined));
+        json_object_set_new(records, id, patches_record(id, patch, joined));
         if (json_is_true(json_object_get(patch, "is_one_change")))
             TRY(join_cured(&decision, id, json_object_get(patch, "cures"), joined));
         has_regrouped |= json_array_size(joined) > before;

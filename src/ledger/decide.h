@@ -14,6 +14,7 @@ struct error *decide_merge(const char *folder, char *const *groups, size_t count
  * if it has only one, each of its stacks. */
 struct error *decide_split(const char *folder, const char *name, char *const *inputs, size_t count);
 struct error *decide_ignore(const char *folder, char *const *groups, size_t count, bool is_ignored);
+void decide_say_ignored(size_t count, bool is_ignored);
 /* Records patches for the reports. Under its bug's id, each has `summary`, `tried`, `cures` and
  * `is_one_change`. Groups that one change cures are joined, unless a decision has placed their
  * inputs. */

@@ -7,6 +7,7 @@
 struct error *ledger_load(struct ledger *ledger, struct store *store)
 {
     ledger->store = store;
+    TRY(store_get(store, HARNESS_SETTING, &ledger->harness));
     TRY(files_hold_again(store));
     TRY(results_list_verdicts(store, &ledger->verdicts));
     TRY(reported_list(store, &ledger->bugs));
@@ -21,6 +22,7 @@ void ledger_free(struct ledger *ledger)
         json_decref((json_t *)entry->value);
     map_free(&ledger->crashes);
     json_decref(TAKE(ledger->frames));
+    json_decref(TAKE(ledger->harness));
     map_free(&ledger->by_id);
     reported_free(&ledger->bugs);
     vec_free(&ledger->verdicts);
@@ -52,6 +54,15 @@ void ledger_list_ids(const struct ledger *ledger, struct map *ret)
         map_add(ret, id_number(bug->id));
     vec_each (verdict, &ledger->verdicts)
         map_add(ret, id_number(verdict->pinned));
+    const json_t *taken = json_object_get(ledger->harness, "taken");
+    for (size_t i = 0; i < json_array_size(taken); i++)
+        map_add(ret, strtoull(json_string_value(json_array_get(taken, i)) ?: "", NULL, 16));
+}
+
+struct bug_id ledger_create_id(const struct ledger *ledger, uint64_t fingerprint, struct map *taken)
+{
+    const char *harness = document_string(ledger->harness, "name");
+    return id_create(*harness ? hash_text(fingerprint, harness) : fingerprint, taken);
 }
 
 /* Thousands of stacks are made of a few hundred frames. */

@@ -3,12 +3,16 @@
 
 #include "store/reported.h"
 
+/* In a harness's store: its "name", and the ids that other harnesses have "taken". */
+#define HARNESS_SETTING "harness"
+
 struct ledger {
     struct store *store;
     verdicts_t verdicts;
     reported_t bugs;
     struct map by_id;   /* to a bug */
     struct map crashes; /* a key to its document, once read */
+    json_t *harness;    /* that setting, or NULL */
     json_t *frames;     /* of those, by their text */
 };
 
@@ -23,6 +27,10 @@ struct error *ledger_retire(struct ledger *ledger, struct reported_bug *bug,
                             struct bug_id successor);
 /* Adds the ids that were ever reported or decided on. */
 void ledger_list_ids(const struct ledger *ledger, struct map *ret);
+
+/* A new id, which is added to `taken`. Harnesses that are triaged at once get different ones. */
+struct bug_id ledger_create_id(const struct ledger *ledger, uint64_t fingerprint,
+                               struct map *taken);
 
 /* A crash's document, which belongs to the ledger; NULL if there is none. One thread at a time. */
 struct error *ledger_crash(struct ledger *ledger, uint64_t key, const json_t **ret);

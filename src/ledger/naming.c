@@ -190,7 +190,7 @@ static void create_ids(struct naming *naming)
             vec_push(&claims, {candidate->rank, candidate->fingerprint, candidate});
     vec_sort(&claims, compare_claims);
     vec_each (claim, &claims)
-        claim->candidate->id = id_create(claim->id, &taken);
+        claim->candidate->id = ledger_create_id(naming->ledger, claim->id, &taken);
 }
 
 struct error *naming_give_ids(struct naming *naming)

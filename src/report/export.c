@@ -71,6 +71,22 @@ static struct error *export_bug(const struct report *report, const json_t *bug, 
     return NULL;
 }
 
+/* A harness can take only its own inputs, so each has a folder. */
+static struct error *export_parts(const struct report *report, const json_t *bug,
+                                  const char *folder, FILE *out)
+{
+    size_t index;
+    const json_t *part;
+    json_array_foreach (json_object_get(bug, "harnesses"), index, part) {
+        AUTO_FREE char *own = path_join(folder, document_string(part, "name"));
+        AUTO_JSON json_t *shown = json_copy((json_t *)bug);
+        json_object_set(shown, "reproducer", json_object_get(part, "reproducer") ?: json_null());
+        TRY(report_need_reproducer(report, shown) ?: folder_create(own));
+        TRY(export_bug(report, shown, own, out));
+    }
+    return NULL;
+}
+
 struct error *export_reproducers(const struct report *report, const char *folder, FILE *out)
 {
     AUTO_JSON json_t *bugs = format_all_bugs(report);
@@ -80,6 +96,7 @@ struct error *export_reproducers(const struct report *report, const char *folder
         TRY(report_need_reproducer(report, bug));
     TRY(folder_create(folder));
     json_array_foreach (bugs, index, bug)
-        TRY(export_bug(report, bug, folder, out));
+        TRY(json_object_get(bug, "harnesses") ? export_parts(report, bug, folder, out)
+                                              : export_bug(report, bug, folder, out));
     return NULL;
 }

@@ -122,12 +122,22 @@ static void join_member(const struct report *report, json_t *object, const char 
     json_object_set_new(object, name, format_json_string(path));
 }
 
-json_t *group_with_paths(const struct report *report, const json_t *group)
+static void join_reproducer(const struct report *report, json_t *owner)
 {
-    json_t *copy = json_deep_copy(group), *reproducer = json_object_get(copy, "reproducer");
+    json_t *reproducer = json_object_get(owner, "reproducer");
     join_member(report, reproducer, "path");
     join_member(report, reproducer, "original");
     join_member(report, reproducer, "report");
+}
+
+json_t *group_with_paths(const struct report *report, const json_t *group)
+{
+    json_t *copy = json_deep_copy(group), *part;
+    size_t index;
+    join_reproducer(report, copy);
+    json_array_foreach (json_object_get(copy, "harnesses"), index, part)
+        join_reproducer(report, part);
+    json_object_del(copy, "witnesses");
     join_member(report, json_object_get(copy, "patch"), "path");
     if (!json_is_array(json_object_get(copy, "aliases")))
         json_object_set_new(copy, "aliases", json_array());

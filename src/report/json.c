@@ -86,8 +86,8 @@ static json_t *describe_row(const struct row *row)
 {
     json_t *path = format_json_string(row->path);
     bool is_exact = !strcmp(json_string_value(path), row->path);
-    return json_pack("{so so* ss? ss so* so*}", "path", path, "path_hex",
-                     is_exact ? NULL : hex_string(row->path), "group",
+    return json_pack("{so ss* so* ss? ss so* so*}", "path", path, "harness", row->harness,
+                     "path_hex", is_exact ? NULL : hex_string(row->path), "group",
                      *row->bug.text ? row->bug.text : NULL, "outcome", outcome_name(row->outcome),
                      "rate", row->outcome == OUTCOME_FLAKY ? json_real(row->rate) : NULL, "problem",
                      row->problem ? format_json_string(row->problem) : NULL);

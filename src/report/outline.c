@@ -1,4 +1,5 @@
 #include "report/outline.h"
+#include "report/joins.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -83,6 +84,20 @@ static char *list_builds(const json_t *group)
     return text_finish(&text);
 }
 
+static void add_harnesses(struct builder *builder, const json_t *group)
+{
+    size_t index;
+    const json_t *part;
+    json_array_foreach (json_object_get(group, "harnesses"), index, part) {
+        size_t inputs = member_count(part, "input_count");
+        const char *witness = joins_explain(document_string(part, "witness"));
+        add_fact(builder, "Harness",
+                 xformat("%s: %s, %zu input%s%s%s", document_string(part, "name"),
+                         group_state(part), inputs, text_plural(inputs),
+                         witness ? "; the same bug, since " : "", witness ?: ""));
+    }
+}
+
 static void add_overview(struct builder *builder, const json_t *group)
 {
     size_t inputs = member_count(group, "input_count"), stacks = member_count(group, "stack_count");
@@ -94,6 +109,7 @@ static void add_overview(struct builder *builder, const json_t *group)
              xformat("%zu, with %zu distinct stack%s", inputs, stacks, text_plural(stacks)));
     add_fact(builder, "Status", group_marks(group));
     add_fact(builder, "Builds", list_builds(group));
+    add_harnesses(builder, group);
     add_fact(builder, "Former ids", list_aliases(group));
     if (json_is_number(json_object_get(group, "found_after"))) {
         AUTO_FREE char *time = text_duration(member_real(group, "found_after"));
@@ -161,6 +177,13 @@ static void add_reproducer(struct builder *builder, const json_t *group)
     builder->heading = "Reproduce";
     if (*document_string(reproducer, "command"))
         add(builder, LINE_CODE, "%s", document_string(reproducer, "command"));
+    const json_t *parts = json_object_get(group, "harnesses");
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *other = json_object_get(json_array_get(parts, i), "reproducer");
+        if (other &&
+            !json_equal(json_object_get(other, "path"), json_object_get(reproducer, "path")))
+            add(builder, LINE_CODE, "%s", document_string(other, "command"));
+    }
     add_fact(builder, "Size", describe_reduction(reproducer));
     add_fact(builder, "Original", group_file(builder->report, group, "original"));
     add_fact(builder, "Full report", group_file(builder->report, group, "report"));

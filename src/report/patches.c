@@ -4,6 +4,13 @@
 #include "base/text.h"
 #include "report/format.h"
 
+json_t *patches_record(const char *id, const json_t *patch, json_t *joined)
+{
+    return json_pack("{so sO sO? sO so}", "path", json_sprintf("patches/%s.patch", id), "summary",
+                     json_object_get(patch, "summary"), "tried", json_object_get(patch, "tried"),
+                     "cures", json_object_get(patch, "cures"), "joined", joined);
+}
+
 /* The bug that an id leads to now, or NULL. */
 static json_t *find_bug(const struct report *report, const char *id)
 {

@@ -6,6 +6,8 @@
 #include "report/format.h"
 #include "report/patches.h"
 #include "report/provisional.h"
+#include "report/roster.h"
+#include "report/view.h"
 
 #include <unistd.h>
 
@@ -17,15 +19,32 @@ struct error *report_read_documents(struct store *store, struct report *ret)
     return results_list_bugs(store, BUGS_UNPROVEN, &ret->unproven);
 }
 
-static struct error *load(struct store *store, const char *folder, bool wants_latest,
-                          struct report *ret)
+static struct error *load_project(struct store *store, const json_t *roster, const words_t *fresh,
+                                  bool wants_latest, struct report *ret)
 {
+    AUTO_JSON json_t *directory = NULL;
+    *ret = (struct report){ret->folder, .groups = json_array(), .fixed = json_array(),
+                           .unproven = json_array()};
+    TRY(view_load(roster, fresh, wants_latest, ret));
+    TRY(store_get(store, DIRECTORY_SETTING, &directory));
+    if (directory)
+        json_object_set(ret->summary, "directory", json_array_get(directory, 0));
+    return patches_attach(store, ret);
+}
+
+static struct error *load(struct store *store, const char *folder, const words_t *fresh,
+                          bool wants_latest, struct report *ret)
+{
+    AUTO_JSON json_t *roster = NULL;
     *ret = (struct report){folder};
+    TRY(store_get(store, ROSTER_SETTING, &roster));
+    if (roster)
+        return load_project(store, roster, fresh, wants_latest, ret);
     /* One transaction, so that a triage under way cannot publish in between. */
     TRY(store_hold(store));
     TRY(report_read_documents(store, ret));
     TRY(results_list_rows(store, &ret->rows));
-    if (wants_latest || !ret->summary)
+    if ((wants_latest && store_has_writer(store)) || !ret->summary)
         TRY(provisional_overlay(store, ret));
     TRY(patches_attach(store, ret));
     TRY(store_commit(store));
@@ -47,14 +66,21 @@ static struct error *load(struct store *store, const char *folder, bool wants_la
 
 struct error *report_load(struct store *store, const char *folder, struct report *ret)
 {
-    return load(store, folder, false, ret);
+    return load(store, folder, NULL, false, ret);
 }
 
 struct error *report_open_latest(const char *folder, struct report *ret)
 {
     AUTO(store_close) struct store *store = NULL;
     TRY(store_open_folder(folder, STORE_READ, &store));
-    return load(store, folder, store_has_writer(store), ret);
+    return load(store, folder, NULL, true, ret);
+}
+
+struct error *report_open_news(const char *folder, const words_t *harnesses, struct report *ret)
+{
+    AUTO(store_close) struct store *store = NULL;
+    TRY(store_open_folder(folder, STORE_READ, &store));
+    return load(store, folder, harnesses, false, ret);
 }
 
 struct error *report_open(const char *folder, struct report *ret)

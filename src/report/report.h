@@ -23,6 +23,8 @@ struct error *report_load(struct store *store, const char *folder, struct report
 struct error *report_open(const char *folder, struct report *ret);
 /* The same, but while a triage runs, its provisional results come first. */
 struct error *report_open_latest(const char *folder, struct report *ret);
+/* report_open() for a project, with the news of these harnesses alone. */
+struct error *report_open_news(const char *folder, const words_t *harnesses, struct report *ret);
 /* Only the summary and the lists of bugs, as they are stored. */
 struct error *report_read_documents(struct store *store, struct report *ret);
 void report_deinit(struct report *report);

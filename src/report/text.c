@@ -4,11 +4,11 @@
 #include "report/format.h"
 #include "report/patches.h"
 
-enum column { GROUP, INPUTS, KIND, PLACE, REPRODUCER, MARKS, COLUMN_COUNT };
+enum column { GROUP, INPUTS, KIND, PLACE, REPRODUCER, MARKS, HARNESSES, COLUMN_COUNT };
 enum { ERRORS_SHOWN = 5, MAX_WIDTH = 64 /* a longer cell shifts only its own row */ };
 
-static const char *const HEADER[COLUMN_COUNT] = {"GROUP", "INPUTS",     "KIND",
-                                                 "WHERE", "REPRODUCER", "STATUS"};
+static const char *const HEADER[COLUMN_COUNT] = {"GROUP",      "INPUTS", "KIND",     "WHERE",
+                                                 "REPRODUCER", "STATUS", "HARNESSES"};
 
 static int width_of(const char *text)
 {
@@ -19,6 +19,17 @@ static int width_of(const char *text)
     return width;
 }
 
+static char *list_harnesses(const json_t *group)
+{
+    bytes_t text = {0};
+    size_t index;
+    const json_t *part;
+    json_array_foreach (json_object_get(group, "harnesses"), index, part)
+        text_append(&text, "%s%s%s", index ? ", " : "", document_string(part, "name"),
+                    strcmp(group_state(part), "fixed") ? "" : " (fixed)");
+    return text_finish(&text);
+}
+
 static void add_cells(const struct report *report, const json_t *group, strings_t *cells)
 {
     vec_push(cells, xstrdup(document_string(group, "id")));
@@ -27,6 +38,7 @@ static void add_cells(const struct report *report, const json_t *group, strings_
     vec_push(cells, group_place(group));
     vec_push(cells, group_file(report, group, "path") ?: xstrdup("-"));
     vec_push(cells, group_marks(group));
+    vec_push(cells, list_harnesses(group));
 }
 
 static enum style style_of_cell(const json_t *group, enum column column)
@@ -58,7 +70,10 @@ static void print_table(FILE *out, const struct report *report, const json_t *bu
 {
     AUTO(strings_free) strings_t cells = {0};
     for (enum column column = 0; column < COLUMN_COUNT; column++)
-        vec_push(&cells, xstrdup(HEADER[column]));
+        vec_push(&cells,
+                 xstrdup(column != HARNESSES || json_object_get(report->summary, "harnesses")
+                             ? HEADER[column]
+                             : ""));
     size_t index;
     const json_t *group;
     json_array_foreach (bugs, index, group)

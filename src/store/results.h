@@ -38,6 +38,7 @@ struct row {
     enum outcome outcome;
     double rate, found_after; /* found_after is negative if the fuzzer did not record it */
     struct bug_id bug;
+    const char *harness; /* only in a project's report, to which it belongs */
 };
 
 typedef VEC(struct row) rows_t; /* sorted by path */

@@ -28,8 +28,9 @@ static struct error *collect_file(void *context, size_t index, unsigned worker)
     struct collection *collection = context;
     const struct finding *finding = &collection->findings->inputs.items[index];
     AUTO_VEC bytes_t bytes = {0};
+    const char *path = collection->findings->has_moved ? finding->location : finding->path;
     struct error *unread = finding->problem ? error_create("%s", finding->problem)
-                                            : file_read(finding->path, MAX_INPUT_SIZE, &bytes);
+                                            : file_read(path, MAX_INPUT_SIZE, &bytes);
     struct stored_file file = {finding->location,
                                finding->path,
                                unread ? NULL : &bytes,

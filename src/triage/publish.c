@@ -16,6 +16,7 @@
 #include "triage/reductions.h"
 #include "triage/related.h"
 #include "triage/titles.h"
+#include "triage/witnesses.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -108,6 +109,8 @@ static struct error *add_bug(const struct publication *publication, const struct
     titles_add_cause(bug, input_cause(lead), input_program(lead));
     add_guard(group, bug);
     json_object_set_new(bug, "evidence", evidence_describe(&grouping, group));
+    if (publication->ledger->harness)
+        json_object_set_new(bug, "witnesses", witnesses_describe(group));
     return add_reproducer(engine, publication->options, group, bug);
 }
 

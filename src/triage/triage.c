@@ -5,6 +5,7 @@
 #include "explain/documents.h"
 #include "ledger/folder.h"
 #include "ledger/health.h"
+#include "ledger/project.h"
 #include "ledger/used.h"
 #include "store/files.h"
 #include "target/used_files.h"
@@ -75,6 +76,7 @@ static struct error *open_triage(struct triage *triage)
         TRY(parts_open(options->folder, options->shard, options->shard_count, &triage->store));
     else
         TRY(store_open_folder(options->folder, STORE_CREATE, &triage->store));
+    TRY(project_refuse(triage->store, options->folder));
     return options->parts ? parts_import(triage->store, options->parts) : NULL;
 }
 
@@ -224,10 +226,11 @@ static struct error *check_findings(struct triage *triage, const rows_t *rows)
     return diagnose(triage, rows);
 }
 
-static void read_news(const struct report *report, bool counts_limits, struct triage_news *ret)
+void triage_read_news(const struct report *report, bool counts_limits, struct triage_news *ret)
 {
     size_t index;
     json_t *group;
+    *ret = (struct triage_news){.is_rough = ret->is_rough};
     json_array_foreach (report->groups, index, group) {
         bool is_new = !strcmp(document_string(group, "state"), "new"),
              is_back = !strcmp(document_string(group, "state"), "regressed");
@@ -258,9 +261,9 @@ static struct error *announce(struct triage *triage, struct triage_news *ret)
     }
     if (triage->groups.count)
         TRY(used_forget_others(triage->store, &triage->builds.all_workers));
-    if (!triage->options->is_round)
+    if (!triage->options->is_round && !triage->options->project)
         report_text(stdout, &report);
-    read_news(&report, triage->options->counts_limits, ret);
+    triage_read_news(&report, triage->options->counts_limits, ret);
     return fflush(stdout) ? error_os("cannot write the result") : NULL;
 }
 
@@ -287,6 +290,7 @@ struct error *triage_defer(const char *folder, const struct findings *findings)
     progress_hide();
     TRY(folder_check(folder));
     TRY(store_open_folder(folder, STORE_CREATE, &store));
+    TRY(project_refuse(store, folder));
     return collect_files(store, findings, (struct collect_options){1});
 }
 
@@ -394,7 +398,7 @@ struct error *triage_run(const struct triage_options *options, struct findings *
     map_free(&triage.joined);
     ledger_free(&triage.ledger);
     builds_free(&triage.builds);
-    if (!error && !options->shard_count && !options->is_round)
+    if (!error && !options->shard_count && !options->is_round && !options->project)
         error = settle(triage.store, ret);
     store_close(&triage.store);
     return error;

@@ -28,6 +28,7 @@ enum omission {
 
 struct engine;
 struct group;
+struct report;
 
 struct triage_options {
     const char *folder;
@@ -44,6 +45,9 @@ struct triage_options {
     /* Of a watch: it prints no result, the last one stands until it ends, and its news is left for
      * triage_settle(). */
     bool is_round;
+    /* If `folder` is a harness's: the project's folder, and the harness's name. The triage then
+     * prints no result either, and leaves its news. */
+    const char *project, *harness;
     /* For the benchmark, or NULL: called once the groups are explained. */
     struct error *(*inspect)(struct engine *engine, const struct group *groups, size_t count,
                              void *context);
@@ -63,6 +67,8 @@ struct triage_news {
  * stored. */
 struct error *triage_run(const struct triage_options *options, struct findings *findings,
                          struct triage_news *ret);
+/* Sets all of *ret but `is_rough`. */
+void triage_read_news(const struct report *report, bool counts_limits, struct triage_news *ret);
 /* Records that the user has been told the news of a round. Until then, each triage finds it anew.
  */
 struct error *triage_settle(const char *folder, const struct triage_news *news);

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "explain/documents.h"
+#include "ledger/project.h"
 #include "watch/changes.h"
 #include "watch/news.h"
 
@@ -171,21 +172,36 @@ static struct error *run_round(struct watch *watch)
     if (!pid)
         be_round(watch, round);
     struct error *error = await_round(pid, round);
-    watch->news.new_bugs += round->news.new_bugs;
-    watch->news.regressed_bugs += round->news.regressed_bugs;
-    watch->news.uncounted_bugs += round->news.uncounted_bugs;
-    watch->news.unseen_inputs = round->news.unseen_inputs;
-    watch->news.unjudged_inputs = round->news.unjudged_inputs;
     watch->news.is_rough = round->news.is_rough;
     munmap(round, sizeof *round);
     return error;
 }
 
+/* What the user is told of: for a harness, the whole project. */
+static struct error *open_report(const struct triage_options *options, struct report *ret)
+{
+    const char *harness = options->harness;
+    return options->project ? report_open_news(options->project, &(words_t){&harness, 1}, ret)
+                            : report_open(options->folder, ret);
+}
+
+static void add_news(struct watch *watch)
+{
+    struct triage_news news = {.is_rough = watch->news.is_rough};
+    triage_read_news(&watch->report, watch->options->triage.counts_limits, &news);
+    news.new_bugs += watch->news.new_bugs;
+    news.regressed_bugs += watch->news.regressed_bugs;
+    news.uncounted_bugs += watch->news.uncounted_bugs;
+    watch->news = news;
+}
+
 static struct error *take_round(struct watch *watch)
 {
-    const char *folder = watch->options->triage.folder;
+    const struct triage_options *options = &watch->options->triage;
+    const char *folder = options->folder;
+    AUTO(report_deinit) struct report own = {0};
     AUTO(report_deinit) struct report before = {0};
-    error_destroy(report_open(folder, &before)); /* a new folder has none */
+    error_destroy(open_report(options, &before)); /* a new folder has none */
     watch->is_due = false;
     TRY(run_round(watch));
     strings_free(&watch->pending);
@@ -193,11 +209,15 @@ static struct error *take_round(struct watch *watch)
         wants_passing(watch) ? watch->findings.passing.count : watch->passing_count;
     report_deinit(&watch->report);
     watch->report = (struct report){0};
-    TRY(report_open(folder, &watch->report));
-    const json_t *binaries = json_object_get(watch->report.summary, "binaries");
+    if (options->project)
+        TRY(project_update(options->project) ?: report_open(folder, &own));
+    TRY(open_report(options, &watch->report));
+    add_news(watch);
+    const json_t *summary = own.summary ?: watch->report.summary;
+    const json_t *binaries = json_object_get(summary, "binaries");
     for (size_t i = 0; i < json_array_size(binaries); i++)
         add_binary(watch, json_string_value(json_array_get(binaries, i)));
-    watch->is_due = !strcmp(document_string(watch->report.summary, "state"), "partial");
+    watch->is_due = !strcmp(document_string(summary, "state"), "partial");
     bool is_told = true;
     TRY(news_tell(&before, &watch->report, watch->options->notify, &is_told));
     return is_told ? triage_settle(folder, &watch->news) : NULL;
@@ -220,7 +240,7 @@ static struct error *follow(struct watch *watch)
         TRY(look(watch, &is_ready));
     TRY(take_round(watch));
     progress_say("watching; the report is %s/report.html, and Ctrl-C ends",
-                 watch->options->triage.folder);
+                 watch->options->triage.project ?: watch->options->triage.folder);
     for (;;) {
         TRY(look(watch, &is_ready));
         struct error *error = is_ready ? take_round(watch) : NULL;

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import IGOR, ROOT, report, wait_until, write_files
+from harness import ASAN, IGOR, ROOT, report, wait_until, write_files
 from life import bug_of
 from runner import ACTION, Cache, Job
 
@@ -205,3 +205,13 @@ def test_igor_is_built_from_the_actions_checkout_without_the_targets_compiler(jo
     env = on_path("make", f'''[ "$1 $2 $3 $CC" = "-C {ROOT} install " ] || exit 1
                   mkdir -p "${{5#PREFIX=}}/bin" && ln -s "{IGOR}" "${{5#PREFIX=}}/bin/igor"''')
     assert failing(job("a", "a", env=env | {"CC": "afl-clang-fast"})) == "a"
+
+
+def test_harnesses_share_one_list_of_bugs(build, cache):
+    Path("workspace/out").mkdir(parents=True)
+    for name in ("png", "gif"):
+        write_files(f"workspace/crashes/{name}", {"crash-shared": b"i\5", "crash-own": b"p\5"})
+        shutil.copy(build(f"clang {ASAN} -fsanitize=fuzzer harnesses/{name}.c harnesses/library.c"),
+                    f"workspace/out/{name}")
+    job = Job(cache, {"findings": "crashes", "oss-fuzz": "out", "options": "--effort 0"}, 1)
+    assert not job.passed and len(job.outputs["failing"].split()) == 3, job.log

@@ -170,7 +170,11 @@ function reproducerSections(group) {
     section(
       "Reproduce",
       html("p", downloadLink(group), " ", html("span.muted", plural(size ?? 0, "byte"), was)),
-      command && commandBox(command),
+      command && !(group.harnesses?.length > 1) && commandBox(command),
+      (group.harnesses?.length > 1 ? group.harnesses : []).map((part) => [
+        html("p", html("code", part.name), `: ${part.state}, ${plural(part.input_count, "input")}`),
+        part.reproducer?.command && commandBox(part.reproducer.command),
+      ]),
       facts(
         ["Original", original && html("code", original)],
         ["Full report", report && html("code", report)],
