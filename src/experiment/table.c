@@ -11,12 +11,13 @@ static bool can_be_cured(const struct sample *sample)
 }
 
 /* A patch that silences an oracle would do so for any bug, and one in a shared routine for any
- * field that UBSan finds there. A violation already says which number is wrong. */
+ * field that UBSan finds there. A violation already says which number is wrong, and one check
+ * may serve several throws. */
 static bool has_numbers(const struct sample *sample)
 {
     const struct cause *cause = sample->cause;
     return can_be_cured(sample) && !cause->writer && cause->flaw != FLAW_UNDEFINED &&
-           cause->violation.kind != VIOLATION_WRAP;
+           cause->flaw != FLAW_THROWN && cause->violation.kind != VIOLATION_WRAP;
 }
 
 /* What a finished call computed may be computed for many callers, but what it stored is theirs. */

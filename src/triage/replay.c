@@ -134,7 +134,7 @@ static void code_replay(struct codec *codec, void *value)
                              outcome_is_finding(replay->outcome) == (replay->crash != 0));
 }
 
-static const struct encoding REPLAY_ENCODING = {"replay", 1, sizeof(struct replay), code_replay};
+static const struct encoding REPLAY_ENCODING = {"replay", 2, sizeof(struct replay), code_replay};
 
 static void forget_replay(struct input *input)
 {

@@ -84,9 +84,6 @@ static struct error *find(struct runner *runner, const bytes_t *input, const str
         crash_confirms(&run->crash, crash, runner_target(runner)->program))
         TRY(examine(history, run, ret));
     ret->blocks = blocks;
-    /* Nothing shows which callers are without fault, so the whole stack counts. */
-    if (!ret->flaw && !ret->violation.key)
-        ret->violation.key = crash_stack_hash(crash, runner_target(runner)->program, SIZE_MAX);
     return NULL;
 }
 

@@ -213,7 +213,7 @@ def test_every_group_is_shown_in_full(page, groups):
 
 
 def test_a_bug_leads_with_the_words_that_show_prints(page, result, groups):
-    [group] = [each for each in groups if each["title"].endswith("from print_frame")]
+    [group] = [each for each in groups if each["title"].endswith("in print_frame")]
     page.follow(group["id"])
     assert page.texts("#bug h3")[:3] == [
         "What was tested", "Why this is one group", "How the nearest groups differ"]

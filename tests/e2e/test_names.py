@@ -13,11 +13,11 @@ INPUTS = {"global": b"g\x00\x66", "this": b"t\x00x", "signed": b"s\xfdx", "null"
 EXPECTED = {
     "global": r"`position` is 102 at .*, but `curve` has 200 bytes: the read .* `position` comes "
               r"from bytes 1 to 2 of the reproducer",
-    "this": r"`(this->|canvas\.)width` is 0 at .* comes from byte 1 of",
-    "signed": r"`glyph->shift` is -3 at .*, but `row` points to 16 bytes.* reaches offset -3\.",
+    "this": r"`(canvas\.)?width` is 0 at .* comes from byte 1 of",
+    "signed": r"`glyphs\[1\]\.shift` is -3 at names.cc:79, but .* 16 bytes.* reaches offset -3\.",
     "null": r"`missing` is NULL at",
     # Two numbers that lie side by side are not one.
-    "parameter": r"`divisor` is 0 at .* depends on byte",
+    "parameter": r"`input\[([12])\]` is 0 at .* comes from byte \1 of",
     "frame": r"`bytes\[0\]` is 6 at "}
 
 
@@ -35,7 +35,7 @@ def test_each_kind_of_variable_is_named(build, compiler):
     if compiler != "g++ -O2":  # its debug information has no place for the array
         assert "but `counts` has 24 bytes" in texts["frame"]
     if compiler.endswith("-O0"):
-        assert "`this->width`" in texts["this"]
+        assert "`width` is 0 at names.cc:16" in texts["this"]
     assert groups["global"]["reproducer"]["fields"] == [{"offset": 1, "length": 2, "value": 102}]
 
 
@@ -44,7 +44,7 @@ def test_an_access_has_the_line_of_its_check_and_not_of_gccs_report(build, examp
     Path("in").mkdir()
     shutil.copy(group_of(example, "palette-index")["reproducer"]["path"], "in/one")
     [group] = triage("--effort", 0, "in", "--", target, "@@")["groups"]
-    assert "(`return p[0] | p[1] << 8;`) reaches offset" in group["diagnosis"]["text"]
+    assert "the read at sprite.c:45 (`return p[0] | p[1] << 8;`)" in group["diagnosis"]["text"]
 
 
 def test_the_list_has_every_diagnosis(example):

@@ -35,6 +35,11 @@ def test_a_fault_in_generated_code_goes_by_its_callers(build, compiler, shape):
     assert functions(groups, 3) == ["run query main", "run update main"]
 
 
+def test_an_untraced_crash_goes_by_its_whole_stack(build):
+    groups = groups_by_bug(build("gcc -O0 -g -static stacks/generated.c"), "@@", "frame")
+    assert functions(groups, 2) == ["run query", "run update"]
+
+
 def test_a_stack_goes_on_through_generated_code(build):
     groups = groups_by_bug(build("gcc -O0 -g stacks/generated.c"), "@@", "calls", bugs="a")
     assert functions(groups, 4) == ["fetch run query main"]

@@ -17,7 +17,7 @@ def test_a_sanitizer_need_not_export_its_hooks(build, flags):
     result = triage_owners(build(f"{HIDDEN} {flags}"))
     groups = by_name(result, "group")
     assert partition(groups) == partition({name: name[0] for name in groups})
-    assert "points to 6 bytes" in " ".join(igor("show", groups["b7"]).stdout.split())
+    assert "a block of 6 bytes" in " ".join(igor("show", groups["b7"]).stdout.split())
     assert result["notes"] == []
 
 
