@@ -159,7 +159,8 @@ static void check_frame(const json_t *frame, double built, strings_t *missing, s
 {
     const char *file = document_string(frame, "file");
     double changed = file_time(file);
-    strings_t *list = !changed ? missing : built && changed > built ? newer : NULL;
+    bool is_newer = built && changed > built && !text_ends(file, ".py"); /* that is not built */
+    strings_t *list = !changed ? missing : is_newer ? newer : NULL;
     if (*file && list && !strings_contain(list, file))
         vec_push(list, xstrdup(file));
 }

@@ -66,7 +66,7 @@ static void read_launch(const char *command, struct launch *ret)
     size_t end = words.count - (words.count && !strcmp(*vec_last(&words), COMMAND_GIVE_BACK));
     for (size_t i = read_setup(&words, ret); i < end; i++) {
         const char *word = words.items[i];
-        if (!ret->program && word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '=')
+        if (!ret->program && word[strcspn(word, "=/'")] == '=')
             vec_push(&ret->variables, xstrdup(word));
         else if (!ret->program)
             ret->program = xstrdup(word);

@@ -172,7 +172,10 @@ static struct error *confirm_crash(struct judging *judging, unsigned trusted)
 
 static struct error *judge_traced_crash(struct judging *judging, const struct run *run)
 {
-    if (judging->options.doubts_crash)
+    /* Only a plain run tells whether an exception of Python's lies behind an exit or an abort. */
+    bool may_be_python =
+        runner_target(judging->runner)->has_python && crash_is_deliberate(&run->crash);
+    if (judging->options.doubts_crash || may_be_python)
         return confirm_crash(judging, MAX(judging->options.retries / run_cost(run), 1));
     /* A crash with no own frame may well be the copy's doing. */
     return run->crash.frame_count ? NULL : confirm_crash(judging, 0);
@@ -257,7 +260,7 @@ static struct error *judge_quiet_run(struct judging *judging, enum outcome first
     accept_plain_run(judging, run);
     if (run->outcome != OUTCOME_CRASH)
         return NULL;
-    if (first == OUTCOME_PASSED || first == OUTCOME_TIMEOUT)
+    if ((first == OUTCOME_PASSED || first == OUTCOME_TIMEOUT) && !crash_is_python(&run->crash))
         TRY(trace_plain_crash(judging, first));
     TRY(measure_rate(judging, first == OUTCOME_PASSED ? PLAIN_TRIES : 0, misses));
     judgement->disagreed = judgement->outcome == OUTCOME_CRASH && judgement->mode != RUN_TRACED;
@@ -294,6 +297,7 @@ struct error *judge_input(struct runner *runner, const bytes_t *input, struct ju
         TRY(run->outcome == OUTCOME_CRASH ? judge_traced_crash(&judging, run)
                                           : judge_quiet_run(&judging, run->outcome));
     }
+    ret->disagreed &= !crash_is_python(&ret->crash);
     TRY(failure_check(runner, input, ret));
     if (outcome_is_bug(ret->outcome))
         target_note_libraries(target, ret->crash.frames, ret->crash.frame_count);

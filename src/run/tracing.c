@@ -27,7 +27,7 @@ static struct error *unpack_agent(struct target *target)
 
 static struct error *trace_module(struct target *target, struct module *module)
 {
-    if (module->code || !module->own_functions.count)
+    if (module->code || !module->own_functions.count || build_is_host(target, module))
         return NULL;
     if (module->is_large)
         scout_recall(target, module);
@@ -61,6 +61,8 @@ static struct error *trace_modules(struct target *target, const struct server *s
         }
         TRY(error_wrap(trace_module(target, module), "%s", *path));
     }
+    if (!target->traced.count && target->hosts_extensions)
+        return error_create("it is Python, and no crash passes through a C extension");
     return target->traced.count ? NULL : error_create("none of its own functions were found");
 }
 

@@ -8,8 +8,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-enum { BLIND_DEPTH = 5 };
-
 /* The failures whose evidence no slice holds. MSan's lies in its shadow memory. */
 static bool examine_report(struct finder *finder)
 {
@@ -58,7 +56,7 @@ static struct error *find(struct runner *runner, const bytes_t *input, const str
         return NULL;
     /* A runtime with no symbols passes for own code: it fills the last steps, and top frames. */
     if (crash->sanitizer & SANITIZER_ADDRESS & ~runner_target(runner)->sanitizers) {
-        ret->depth = BLIND_DEPTH;
+        ret->depth = CRASH_BLIND_DEPTH;
         return NULL;
     }
     if (crash_is_thrown(crash))

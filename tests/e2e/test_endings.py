@@ -24,7 +24,7 @@ def write_script(text):
     return "./script"
 
 
-@pytest.mark.parametrize("launcher, unreported", [([], "crash"), (["env"], "error")])
+@pytest.mark.parametrize("launcher, unreported", [([], "crash"), (["nice"], "error")])
 def test_a_lost_report_is_no_pass(build, launcher, unreported):
     expected = {"f": "crash", "c": unreported, "x93": "passed", "x94": "passed", "x1": "passed"}
     assert outcomes(expected, *launcher, build(f"clang {ASAN} endings/muted.c"), "@@") == expected
@@ -52,7 +52,7 @@ def test_a_signal_is_seen_through_a_wrapper(muted, script, killed):
 
 def test_a_scripts_exception_is_no_pass_unless_the_script_is_the_input():
     script = "import os, sys\n{'ok': int, 'abort': os.abort}[open(sys.argv[1]).read()]()"
-    expected = {"ok": "passed", "abort": "crash", "other": "error"}
+    expected = {"ok": "passed", "abort": "crash", "other": "crash"}
     assert outcomes(expected, sys.executable, "-c", script, "@@") == expected
     write_files("programs", {"raises": "1 / 0", "aborts": "import os; os.abort()"})
     result = triage("--effort", 0, "programs", "--", sys.executable, "@@", folder="other")
@@ -60,7 +60,7 @@ def test_a_scripts_exception_is_no_pass_unless_the_script_is_the_input():
 
 
 @pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
-@pytest.mark.parametrize("launcher, unheard", [([], "crash"), (["env"], "error")])
+@pytest.mark.parametrize("launcher, unheard", [([], "crash"), (["nice"], "error")])
 def test_a_rust_panic_is_found_in_a_flood_and_in_silence(build, launcher, unheard):
     expected = {"l": "crash", "b": "crash", "q": unheard, "x": "passed"}
     assert outcomes(expected, *launcher, build("rustc -g endings/floods.rs"), "@@") == expected

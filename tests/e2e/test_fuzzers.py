@@ -56,7 +56,7 @@ def test_afls_driver_gets_a_path(afl_driver, words):
     assert "SEGV" in paste(result["groups"][0]).stderr
 
 
-@pytest.mark.parametrize("launcher", [(), ("env", "A=1")])
+@pytest.mark.parametrize("launcher", [(), ("env", "A=1", "nice")])
 def test_a_libfuzzer_command_is_taken_as_it_was_fuzzed(libfuzzer, launcher):
     write_files("corpus", {"seed": "X"})
     result = run(["Null", "Leak", "fine"], *launcher, libfuzzer, "-max_len=2", "-dict=gone",
@@ -76,7 +76,7 @@ def test_the_input_comes_before_the_words_that_libfuzzer_ignores(libfuzzer):
     assert result["groups"][0]["reproducer"]["command"].endswith("-ignore_remaining_args=1 own")
 
 
-@pytest.mark.parametrize("launcher", [(), ("env",)])
+@pytest.mark.parametrize("launcher", [(), ("nice",)])
 def test_exit_under_libfuzzer_is_a_crash_at_its_place(libfuzzer, launcher):
     result = run(["X1", "X2", "Z1", "fine"], *launcher, libfuzzer)
     assert outcomes(result) == {"X1": "crash", "X2": "crash", "Z1": "crash", "fine": "passed"}

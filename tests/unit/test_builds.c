@@ -58,7 +58,7 @@ static const struct build {
     {"script that waits", "gcc main.c" BUGS SCRIPT("\"$0.real\"; exit $?"), ON_STDIN, "script"},
     {"script under a shell", "gcc main.c" BUGS SCRIPT("\"$0.real\"; exit $?"), ON_STDIN, "launcher",
      "sh"},
-    {"under env", "clang main.c" ASAN BUGS, HAS_ASAN, "launcher", "env"},
+    {"under nice", "clang main.c" ASAN BUGS, HAS_ASAN, "launcher", "nice"},
 };
 
 /* A function without a symbol is named after its start, which the unstripped twin gives. */
