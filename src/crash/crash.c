@@ -51,12 +51,6 @@ bool crash_is_python(const struct crash *crash)
     return text_starts(crash->kind, KIND_PYTHON_PREFIX);
 }
 
-bool crash_needs_callers(const struct crash *crash)
-{
-    return !crash_is(crash, KIND_PANIC) && !crash_is(crash, KIND_STACK_OVERFLOW) &&
-           (crash->sanitizer || crash->signal || crash_is_python(crash));
-}
-
 bool crash_is_stop(const struct crash *crash)
 {
     return crash->signal == SIGABRT || crash->signal == SIGILL || crash->signal == SIGTRAP ||

@@ -92,8 +92,6 @@ void crash_set_kind(struct crash *crash, const char *kind);
 bool crash_is(const struct crash *crash, const char *kind);
 /* Whether it is an uncaught Python exception, whose frames only a plain run gives. */
 bool crash_is_python(const struct crash *crash);
-/* Whether its top frame may be a helper that several bugs share. A panic names its own place. */
-bool crash_needs_callers(const struct crash *crash);
 /* Whether the program stopped itself, as by abort(). */
 bool crash_is_deliberate(const struct crash *crash);
 /* The same, and also if it ran into a trap, or left where it may not. */

@@ -12,8 +12,7 @@ uint64_t guess_identity(const struct crash *crash, const struct cause *cause,
 {
     uint64_t identity = cause->violation.key ?: cause_reported_identity(crash, program);
     /* Where nothing was followed, nothing shows which callers are without fault. */
-    bool goes_by_stack = !identity && !cause->flaw && cause->depth == 1 &&
-                         crash_outcome(crash) == OUTCOME_CRASH &&
+    bool goes_by_stack = !identity && !cause->flaw && crash_outcome(crash) == OUTCOME_CRASH &&
                          !crash_is(crash, KIND_STACK_OVERFLOW);
     return goes_by_stack ? crash_stack_hash(crash, program, SIZE_MAX) : identity;
 }

@@ -176,7 +176,8 @@ void casts_find(struct history *history, struct slice *slice)
     struct mistake mistake = {history, whole, whole->program};
     AUTO(map_free) struct map seen = {0};
     value_id earliest = whole->values.count;
-    try_use(&mistake, use_of_fault(whole, &slice->fault), &slice->lives.cast);
+    if (!crash_is(&slice->crash, KIND_DIVISION)) /* whose value is no pointer */
+        try_use(&mistake, use_of_fault(whole, &slice->fault), &slice->lives.cast);
     map_add(&seen, slice->fault.value);
     map_add(&seen, slice->fault.length);
     try_arguments(&mistake, &seen, slice);

@@ -180,8 +180,9 @@ static void forget_registers(struct history *history, const struct agent_step *s
         thread->registers[i] =
             with_bits(history, add_opening(history, 0, 0), step->registers[i], WORD);
     value_id vector = add_opening(history, 0, 0);
-    for (size_t i = 0; i < VECTOR_COUNT * VECTOR_SIZE; i++)
-        thread->vectors[i / VECTOR_SIZE][i % VECTOR_SIZE] = vector;
+    for (size_t i = 0; i < VECTOR_COUNT; i++)
+        for (size_t byte = 0; byte < VECTOR_SIZE; byte++)
+            thread->vectors[i][byte] = vector;
     thread->last_site = 0;
 }
 

@@ -49,11 +49,8 @@ typedef VEC(struct input *) input_list_t;
 /* One with no flaw, if it was not sampled. */
 static inline const struct cause *input_cause(const struct input *input)
 {
-    static const struct cause unknown = {.depth = 1}, untraced = {.depth = CRASH_BLIND_DEPTH};
-    if (input->cause)
-        return input->cause;
-    bool is_untraced = input->replay.mode == RUN_PLAIN && input->known;
-    return is_untraced && crash_needs_callers(&input->known->crash) ? &untraced : &unknown;
+    static const struct cause unknown = {.depth = 1};
+    return input->cause ?: &unknown;
 }
 
 /* Work that starts in this order lets the workers finish together. */

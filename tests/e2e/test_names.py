@@ -34,8 +34,7 @@ def test_each_kind_of_variable_is_named(build, compiler):
         assert re.search(pattern, texts[name])
     if compiler != "g++ -O2":  # its debug information has no place for the array
         assert "but `counts` has 24 bytes" in texts["frame"]
-    if compiler.endswith("-O0"):
-        assert "`width` is 0 at names.cc:16" in texts["this"]
+    assert "pointer" not in texts["this"]
     assert groups["global"]["reproducer"]["fields"] == [{"offset": 1, "length": 2, "value": 102}]
 
 
