@@ -1,5 +1,8 @@
 /* Within one program a function's name and a line tell a place. Two harnesses may well share both,
- * so every key here takes in the file too. A key of 0 means that a place has no line. */
+ * so every key here takes in the file too. A key of 0 means that a place has no line.
+ *
+ * A cause's own keys also depend on columns, and on how a file's path is spelt. So each has a twin
+ * that is made of lines alone, and that holds only for faults on the same lines. */
 #include "triage/witnesses.h"
 
 #include "group/guess.h"
@@ -13,16 +16,31 @@ enum { UNFOLLOWED_DEPTH = 3 }; /* frames that must agree where the cause is not 
 struct tally {
     const struct attempt *attempt;
     const struct input *last;
-    uint64_t guess, flaw;
+    uint64_t guess, flaw, fault;
     size_t samples, results[REPAIR_RESULT_COUNT];
     bool is_doubted;
 };
 
 typedef VEC(struct tally) tallies_t;
 
+/* The same for a/../lib/x.c and lib/x.c. */
+static uint64_t hash_path(uint64_t hash, const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    AUTO_VEC words_t names = {0};
+    for (char *rest = copy, *name; (name = strsep(&rest, "/"));)
+        if (!strcmp(name, "..") && names.count && strcmp(*vec_last(&names), "..") != 0)
+            names.count--;
+        else if (*name && strcmp(name, ".") != 0)
+            vec_push(&names, name);
+    vec_each (name, &names)
+        hash = hash_text(hash, *name);
+    return hash;
+}
+
 static uint64_t with_file(uint64_t key, const struct source_frame *frame)
 {
-    return key && frame && frame->file && frame->line ? hash_text(key, frame->file) : 0;
+    return key && frame && frame->file && frame->line ? hash_path(key, frame->file) : 0;
 }
 
 static uint64_t with_line(uint64_t key, const struct source_frame *frame)
@@ -46,20 +64,11 @@ static uint64_t cycle_key(const struct crash *crash, struct program *program)
     return sum;
 }
 
-static uint64_t violation_key(const struct violation *violation, struct program *program)
-{
-    uint64_t key = with_file(
-        violation->key, program_frame(program, (struct spot){violation->place, violation->level}));
-    return violation->other ? with_file(key, program_own_frame(program, violation->other)) : key;
-}
-
-static uint64_t guess_key(const struct sample *sample, struct program *program)
+/* The kind of fault, and the lines that are at fault. */
+static uint64_t fault_key(const struct sample *sample, struct program *program)
 {
     const struct cause *cause = sample->cause;
-    uint64_t identity = guess_identity(sample->crash, cause, program),
-             key = hash_number(identity ?: guess_line(sample->crash, cause, program),
-                               guess_flaw(sample));
-    key = hash_number(key, cause->is_produced_in_bulk ? 0 : cause->producer);
+    uint64_t key = hash_number(guess_line(sample->crash, cause, program), guess_flaw(sample));
     AUTO_VEC own_frames_t frames = crash_own_frames(cause_fault(cause, sample->crash), program,
                                                     cause->flaw ? cause->depth : UNFOLLOWED_DEPTH);
     vec_each (frame, &frames)
@@ -69,21 +78,38 @@ static uint64_t guess_key(const struct sample *sample, struct program *program)
     return frames.count ? key : 0;
 }
 
-/* Returns the key of the sample's guess. */
-static uint64_t add_cause(json_t *witnesses, const struct sample *sample, struct program *program)
+static uint64_t add_violation(json_t *witnesses, const struct violation *violation, uint64_t fault,
+                              struct program *program)
 {
-    const struct violation *violation = &sample->cause->violation;
-    const char *kind = sample->crash->has_cycle ? "cycle"
-                       : violation->place       ? "violation"
-                                                : "cause";
-    uint64_t key = sample->crash->has_cycle ? cycle_key(sample->crash, program)
-                   : violation->place       ? violation_key(violation, program)
-                                            : 0;
-    if (!key) {
-        kind = "cause";
-        key = guess_key(sample, program);
+    const struct source_frame *place = program_frame(
+                                  program, (struct spot){violation->place, violation->level}),
+                              *other = violation->other
+                                           ? program_own_frame(program, violation->other)
+                                           : place;
+    uint64_t key = with_file(with_file(violation->key, place), other);
+    add_key(witnesses, "violation", key);
+    if (violation->kind && fault)
+        add_key(witnesses, "violation",
+                with_line(with_line(hash_number(fault, violation->kind), place), other));
+    return key;
+}
+
+/* Returns the key of the sample's guess. */
+static uint64_t add_cause(json_t *witnesses, const struct sample *sample, uint64_t fault,
+                          struct program *program)
+{
+    const struct cause *cause = sample->cause;
+    if (sample->crash->has_cycle) {
+        add_key(witnesses, "cycle", cycle_key(sample->crash, program));
+        return 0;
     }
-    add_key(witnesses, kind, key);
+    uint64_t key =
+        cause->violation.place ? add_violation(witnesses, &cause->violation, fault, program) : 0;
+    if (key || !fault)
+        return key;
+    key = hash_number(hash_number(fault, guess_identity(sample->crash, cause, program)),
+                      cause->is_produced_in_bulk ? 0 : cause->producer);
+    add_key(witnesses, "cause", key);
     return key;
 }
 
@@ -111,12 +137,16 @@ static void count_attempts(const struct input *input, struct tally blank, struct
 static void add_candidate(json_t *witnesses, const struct tally *tally, struct program *program)
 {
     const struct candidate *candidate = &tally->attempt->candidate;
-    uint64_t key = with_file(candidate->key, program_own_frame(program, candidate->place));
+    const struct source_frame *place = program_own_frame(program, candidate->place);
+    uint64_t key = with_file(candidate->key, place);
     add_key(witnesses, "origin", key ? hash_number(key, tally->flaw) : 0);
     if (!tally->results[REPAIR_CURED])
         return;
     const struct source_frame *patched = program_own_frame(program, candidate->patch.point.place);
     add_key(witnesses, "cure", with_line(key, patched));
+    if (tally->fault)
+        add_key(witnesses, "cure",
+                with_line(with_line(hash_number(tally->fault, candidate->action), place), patched));
     if (candidate->action == ACTION_CONSTRAIN && !tally->attempt->is_number)
         add_key(witnesses, "checks", with_line(1, patched));
 }
@@ -134,10 +164,12 @@ json_t *witnesses_describe(const struct group *group)
         if (!input->known || !(input == group->lead || input_cause(input)->flaw))
             continue;
         const struct sample sample = {&input->known->crash, input_cause(input)};
-        uint64_t guess = add_cause(witnesses, &sample, input_program(input));
+        uint64_t fault = fault_key(&sample, input_program(input)),
+                 guess = add_cause(witnesses, &sample, fault, input_program(input));
         *map_at(&sizes, guess) += input->attempts.count > 0;
-        count_attempts(input, (struct tally){.guess = guess, .flaw = guess_flaw(&sample)}, &numbers,
-                       &tallies);
+        count_attempts(input,
+                       (struct tally){.guess = guess, .flaw = guess_flaw(&sample), .fault = fault},
+                       &numbers, &tallies);
     }
     vec_each (tally, &tallies)
         if (!tally->is_doubted && 2 * tally->samples > map_get(&sizes, tally->guess) &&

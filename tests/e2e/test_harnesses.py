@@ -80,6 +80,13 @@ def test_shared_bugs_are_one_group_and_own_bugs_stay_apart(both, built):
     assert len(json.loads(igor("report", "--format", "sarif").stdout)["runs"][0]["results"]) == 6
 
 
+def test_the_binaries_may_be_built_in_other_ways(built, build):
+    triage_one("png", built("png"))
+    triage_one("gif", build(f"clang {ASAN} -O0 -fsanitize=fuzzer harnesses/gif.c "
+                            "life/../harnesses/./library.c"))
+    assert partition(groups_of(report())) == BUGS
+
+
 def test_the_gate_counts_a_bug_once(built):
     for name in "pa":
         Path("in/gif", name).unlink()
