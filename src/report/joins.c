@@ -72,8 +72,31 @@ static bool need_other_checks(const json_t *a, const json_t *b)
     return json_object_size(ours) && json_object_size(theirs);
 }
 
+/* Whether some harness has a group in each of two bugs. It saw both, and did not join them. */
+static bool are_told_apart(const json_t *roster, const json_t *groups, const json_t *a,
+                           const json_t *b)
+{
+    const char *bugs[] = {joins_bug(roster, document_string(a, "id")),
+                          joins_bug(roster, document_string(b, "id"))};
+    AUTO_JSON json_t *harnesses = json_object();
+    size_t index;
+    const json_t *group;
+    for (size_t side = 0; side < COUNT_OF(bugs); side++)
+        json_array_foreach (groups, index, group) {
+            const char *harness = document_string(group, "harness");
+            if (strcmp(joins_bug(roster, document_string(group, "id")), bugs[side]) != 0)
+                continue;
+            if (!side)
+                json_object_set(harnesses, harness, json_true());
+            else if (json_object_get(harnesses, harness))
+                return true;
+        }
+    return false;
+}
+
 /* A key that two groups of one harness have did not join them there, so it joins nothing. */
-static void join_holders(json_t *roster, const json_t *holders, const char *kind)
+static void join_holders(json_t *roster, const json_t *groups, const json_t *holders,
+                         const char *kind)
 {
     AUTO_JSON json_t *harnesses = json_object();
     size_t index;
@@ -87,7 +110,8 @@ static void join_holders(json_t *roster, const json_t *holders, const char *kind
             if (need_other_checks(json_array_get(holders, i), group))
                 return;
     json_array_foreach (holders, index, group)
-        joins_link(roster, document_string(first, "id"), document_string(group, "id"), kind);
+        if (index && !are_told_apart(roster, groups, first, group))
+            joins_link(roster, document_string(first, "id"), document_string(group, "id"), kind);
 }
 
 /* A fixed bug's lines are those of older sources. */
@@ -112,7 +136,7 @@ static void join_by(json_t *roster, const json_t *groups, const char *kind)
         }
     }
     json_object_foreach (holders, key, value)
-        join_holders(roster, value, kind);
+        join_holders(roster, groups, value, kind);
 }
 
 void joins_update(json_t *roster, const json_t *groups)

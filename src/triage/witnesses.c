@@ -81,11 +81,12 @@ static uint64_t fault_key(const struct sample *sample, struct program *program)
 static uint64_t add_violation(json_t *witnesses, const struct violation *violation, uint64_t fault,
                               struct program *program)
 {
-    const struct source_frame *place = program_frame(
-                                  program, (struct spot){violation->place, violation->level}),
-                              *other = violation->other
-                                           ? program_own_frame(program, violation->other)
-                                           : place;
+    struct spot spot = {violation->place, violation->level};
+    /* That of a wrap is only where the block was made, which may be a harness's allocator. */
+    bool has_other = violation->other && violation->kind != VIOLATION_WRAP;
+    const struct source_frame *place = program_frame(program, spot),
+                              *other =
+                                  has_other ? program_own_frame(program, violation->other) : place;
     uint64_t key = with_file(with_file(violation->key, place), other);
     add_key(witnesses, "violation", key);
     if (violation->kind && fault)

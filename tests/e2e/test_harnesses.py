@@ -120,12 +120,14 @@ def test_decisions_span_harnesses_and_last(both, built):
     ids = groups_of(both)
     igor("group", "merge", ids["png/p"], ids["gif/p"])
     igor("group", "split", ids["png/d"])
+    igor("group", "split", ids["gif/i"], "in/gif/j")
     igor("group", "ignore", ids["gif/i"])
     triage_one("gif", built("gif"))
     after = report()
     assert bug_of(after, "png/p") is bug_of(after, "gif/p")
     assert bug_of(after, "png/d") is not bug_of(after, "gif/d")
     assert bug_of(after, "png/i")["ignored"]
+    assert bug_of(after, "png/i") is bug_of(after, "gif/i") is not bug_of(after, "gif/j")
 
 
 def test_a_folder_has_harnesses_or_a_single_target(both, built):
