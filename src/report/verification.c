@@ -25,10 +25,10 @@ enum { MOST_LISTED = 8 }; /* groups or inputs in a command that the text offers 
 
 struct tally {
     const json_t *group;
-    size_t counts[FATE_COUNT], total;
-    const char *other_crash, *problem; /* one example of each */
-    const struct fate *worst;          /* NULL if all are fixed */
-    const struct review *review;       /* or NULL */
+    size_t counts[FATE_COUNT], total, inputs; /* the total has unrun harnesses too */
+    const char *other_crash, *problem;        /* one example of each */
+    const struct fate *worst;                 /* NULL if all are fixed */
+    const struct review *review;              /* or NULL */
 };
 
 typedef VEC(struct tally) tallies_t; /* by group, and a last one for the inputs without */
@@ -110,6 +110,7 @@ static void count(tallies_t *tallies, const struct map *numbers, const struct fa
     struct tally *tally = number ? &tallies->items[*number] : vec_last(tallies);
     tally->counts[fate->result]++;
     tally->total++;
+    tally->inputs += !fate->is_unrun;
     tally->other_crash = tally->other_crash ?: fate->title;
     tally->problem = tally->problem ?: fate->problem;
     if (fate->result != FATE_FIXED && (!tally->worst || fate->result < tally->worst->result))
@@ -216,7 +217,7 @@ static char *list_tried(const struct tally *tally)
 {
     bytes_t text = {0};
     const struct review *review = tally->review;
-    text_append(&text, "Tried %zu stored input%s", tally->total, text_plural(tally->total));
+    text_append(&text, "Tried %zu stored input%s", tally->inputs, text_plural(tally->inputs));
     for (size_t i = 0; review && i < review->tried.count; i++)
         text_append(&text, "%s%s", i + 1 < review->tried.count ? ", " : " and ",
                     review->tried.items[i]);
@@ -343,7 +344,7 @@ static void print_group(FILE *out, const struct verification *verification,
                         const struct tally *tally)
 {
     const char *id = document_string(tally->group, "id");
-    fprintf(out, "%-7s %-21s %6zu  %s%s\n", id, status(tally), tally->total,
+    fprintf(out, "%-7s %-21s %6zu  %s%s\n", id, status(tally), tally->inputs,
             document_string(tally->group, "title"), is_ignored(tally) ? " (ignored)" : "");
     AUTO_FREE char *split = offer_split(verification, tally, MOST_LISTED);
     if (tally->review)

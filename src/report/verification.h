@@ -19,6 +19,7 @@ struct fate {
     enum fate_result result;
     char *title;   /* of a different crash, or NULL */
     char *problem; /* why it is a FATE_ERROR, or NULL */
+    bool is_unrun; /* it is no input, but stands for a harness that was left out */
 };
 
 enum objection {

@@ -34,7 +34,7 @@ bool view_is_open(const json_t *part)
 static void set_state(json_t *group, const char *state)
 {
     json_object_update_new(group, json_pack("{ss sb}", "state", state, "new",
-                                            strcmp(state, "open") && strcmp(state, "fixed")));
+                                            !strcmp(state, "new") || !strcmp(state, "regressed")));
 }
 
 static void add_count(json_t *to, const json_t *from, const char *name)

@@ -10,8 +10,6 @@
 
 #include <inttypes.h>
 
-enum { UNFOLLOWED_DEPTH = 3 }; /* frames that must agree where the cause is not known */
-
 /* What one candidate did in one guess. */
 struct tally {
     const struct attempt *attempt;
@@ -64,13 +62,13 @@ static uint64_t cycle_key(const struct crash *crash, struct program *program)
     return sum;
 }
 
-/* The kind of fault, and the lines that are at fault. */
+/* The kind of fault, and the lines that are at fault: all of them, if the cause is not known. */
 static uint64_t fault_key(const struct sample *sample, struct program *program)
 {
     const struct cause *cause = sample->cause;
     uint64_t key = hash_number(guess_line(sample->crash, cause, program), guess_flaw(sample));
     AUTO_VEC own_frames_t frames = crash_own_frames(cause_fault(cause, sample->crash), program,
-                                                    cause->flaw ? cause->depth : UNFOLLOWED_DEPTH);
+                                                    cause->flaw ? cause->depth : SIZE_MAX);
     vec_each (frame, &frames)
         key = cause->flaw ? with_file(key, *frame) : with_line(key, *frame);
     if (cause->test)

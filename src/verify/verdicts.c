@@ -81,7 +81,7 @@ static void add_unrun(struct verification *whole, const json_t *bug, const strin
         if (!view_is_open(part) || strings_contain(run, name))
             continue;
         vec_push(&whole->fates,
-                 {hash_text(0, document_string(part, "id")), .result = FATE_ERROR,
+                 {hash_text(0, document_string(part, "id")), .result = FATE_ERROR, .is_unrun = true,
                   .problem = xformat("The harness %s has this bug too, and was not run. Add "
                                      "--harness %s=PATH, or triage it on its new build.",
                                      name, name)});
