@@ -94,5 +94,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-serial) # igor has workers of its own
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libclang1) # for igor fix
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libclang1, unzip") # for igor fix, and for seed corpora
 include(CPack)

@@ -14,7 +14,8 @@
     "@(?(*-)@(cc|c++|gcc|g++|clang|clang++)?(-[0-9]*)|@(afl|hfuzz)-@(clang|gcc|g++|lto)*)"
 
 /* A wrapper such as ccache or afl-cc looks for its compiler in PATH, and must not find a shim. A
- * record is the number of arguments, the folder, the compiler and the arguments, each with a NUL. */
+ * record is the number of arguments, the folder, the compiler and the arguments, each with a NUL.
+ */
 static const char SHIM[] =
     "#!/bin/sh\n"
     "shims=%s compiler=%s\n"

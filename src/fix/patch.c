@@ -68,7 +68,8 @@ void patch_apply(const struct patch *patch, const char *file, const bytes_t *ori
     vec_each (edit, &patch->edits) {
         if (strcmp(edit->file, file) != 0)
             continue;
-        vec_append(ret, original->items + done, MIN(MAX(edit->start, done), original->count) - done);
+        vec_append(ret, original->items + done,
+                   MIN(MAX(edit->start, done), original->count) - done);
         vec_append(ret, edit->text, strlen(edit->text));
         done = MIN(MAX(edit->end, done), original->count);
     }

@@ -5,12 +5,12 @@
 #include "fix/patch.h"
 
 struct tree {
-    char *source; /* the user's folder; like the others, absolute and without links */
-    char *root;   /* the copy */
-    char *originals;     /* a second copy of the text files, which nothing changes */
-    char *output;        /* igor's output folder, which is left out */
-    const char *scratch; /* and so is this */
-    strings_t texts;     /* the files in `originals` */
+    char *source;         /* the user's folder; like the others, absolute and without links */
+    char *root;           /* the copy */
+    char *originals;      /* a second copy of the text files, which nothing changes */
+    char *output;         /* igor's output folder, which is left out */
+    const char *scratch;  /* and so is this */
+    strings_t texts;      /* the files in `originals` */
     uint64_t fingerprint; /* of the names, sizes and times of what was copied */
     struct patch applied;
 };

@@ -15,12 +15,12 @@ struct workshop {
     struct workshop_options options;
     struct janitor *janitor;
     struct tree tree;
-    strings_t target;    /* the command as it runs in the copy */
-    char *shims;         /* the folder of the compilers' shims */
-    bool is_prepared;    /* the unpatched sources have been built once */
-    uint64_t built;      /* the patch_hash() of what is built now, or 0 */
-    bool was_idle;       /* that build wrote no file */
-    struct map products; /* the hashes of the names of the files that a build has written */
+    strings_t target;            /* the command as it runs in the copy */
+    char *shims;                 /* the folder of the compilers' shims */
+    bool is_prepared;            /* the unpatched sources have been built once */
+    uint64_t built;              /* the patch_hash() of what is built now, or 0 */
+    bool was_idle;               /* that build wrote no file */
+    struct map products;         /* the hashes of the names of the files that a build has written */
     compilations_t compilations; /* of the unpatched sources */
     VEC(struct rebuild) rebuilds;
 };
