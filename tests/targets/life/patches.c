@@ -23,7 +23,7 @@ enum {
 enum { SLOTS = 1000 };
 
 #ifndef PATCH
-#define PATCH NONE
+#define PATCH SOUND
 #define OLD_LEAK (-1)
 #endif
 
@@ -37,7 +37,8 @@ static int is_refused(unsigned index, unsigned slots)
     return PATCH == ONE_OFF     ? index > slots
            : PATCH == ONE_VALUE ? index == 1003
            : PATCH == STRICT    ? index >= slots || index == 5
-                                : PATCH != NONE && index >= slots;
+           : PATCH == NONE      ? 0
+                                : index >= slots;
 }
 
 static void look_up(unsigned index, unsigned slots)
