@@ -2,6 +2,10 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#ifndef STOP
+#define STOP abort()
+#endif
+
 static PyObject *ledger;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
