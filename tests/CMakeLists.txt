@@ -27,8 +27,9 @@ foreach(source ${UNIT_SOURCES})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
-# Debian's interpreter, since another on the PATH would not see python3-pytest.
-add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider --numprocesses auto
-                          --maxprocesses 4 --dist loadfile tests/e2e
+# Debian's interpreter, since another on the PATH would not see python3-pytest. Many tests wait
+# for a time limit, so four at once suit even two cores.
+add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider --numprocesses 4
+                          --dist loadfile tests/e2e
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(e2e PROPERTIES ENVIRONMENT IGOR=$<TARGET_FILE:igor> TIMEOUT 900 COST 1000)

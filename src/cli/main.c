@@ -66,6 +66,15 @@ static int run_command(int argc, char **argv)
     return fail(error_usage("unknown command '%s'", argv[0]), "");
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* The tests start igor thousands of times. ASAN_OPTIONS would reach their targets too. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "quarantine_size_mb=16:malloc_context_size=6";
+}
+#endif
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import (ASAN, QUICK, by_name, igor, partition, report, start_igor, triage,
+from harness import (ASAN, IGOR, QUICK, by_name, igor, partition, report, start_igor, triage,
                      write_causes, write_files)
 
 
@@ -65,7 +65,9 @@ def test_a_huge_input_is_in_memory_once(build, first, is_reducible):
     process = start_igor("triage", "-j2", *QUICK, "huge", "--",
                          build("gcc -g endings/padded.c"), "@@")
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and usage.ru_maxrss << 10 < 2 * size
+    assert status == 0
+    if b"__asan_init" not in Path(IGOR).read_bytes():  # which holds on to freed memory
+        assert usage.ru_maxrss << 10 < 2 * size
     reproducer = Path(report()["groups"][0]["reproducer"]["path"]).read_bytes()
     assert reproducer[:1] + reproducer[-1:] == f"{first}>".encode()
     assert len(reproducer) < 100 if is_reducible else len(reproducer) == size

@@ -47,7 +47,7 @@ def test_a_guard_stands_in_the_function_at_fault(example, bug, line, condition):
 def test_show_gives_the_diagnosis_before_the_stack(example, kind):
     group = group_of(example, "missing-frame")
     text = " ".join(igor("show", "-o", example.out, "--format", kind, group["id"]).stdout.split())
-    assert text.index("is NULL") < text.index("not a reviewed fix") < text.index("main")
+    assert text.index("is NULL") < text.index("not a reviewed fix") < text.index("#5")
 
 
 def test_sarif_has_the_chain_as_a_code_flow(example):

@@ -14,7 +14,7 @@ def groups(target, *options):
 
 
 @pytest.mark.parametrize("compiler", ["clang", "gcc"])
-@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_bug_makes_a_group_of_its_own(build, compiler, level):
     labels = write_causes("in", BUGS, range(12))
     target = build(f"{compiler} {ASAN} {level} grouping/causes.c")

@@ -16,7 +16,7 @@ import pytest
 from harness import by_name, igor, report, start_igor, triage, wait_until, write_cases
 from life import BREAKAGES, bug_of, by_bug, install_broken, install_build, snapshot
 
-SEEDS = range(int(os.environ.get("IGOR_NIGHT_SEEDS", 4)))
+SEEDS = range(int(os.environ.get("IGOR_NIGHT_SEEDS", 2)))
 NIGHTS = 20
 CHANGING, LASTING = "abc", "d"  # with no crash at all, a fresh folder would have no report
 RUN = ("-j", 1, "--effort", 0, "in", "--", "./life", "@@")

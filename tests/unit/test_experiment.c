@@ -52,10 +52,12 @@ static void a_probe_sees_the_range_and_changes_nothing(void **state)
     struct patch probe = {index_point(), PATCH_PROBE, INT64_MIN, INT64_MAX};
     assert_int_equal(run_patched("i30702", probe, &seen), OUTCOME_PASSED);
     assert_memory_equal(
-        &seen, (&(struct patch_result){.hits = 5, .zeros = 2, .above = 3, .high = 7}), sizeof seen);
+        &seen, (&(struct patch_result){.hits = 5, .zeros = 2, .above = 3, .high = 7, .last = 2}),
+        sizeof seen);
     assert_int_equal(run_patched("i3/", probe, &seen), OUTCOME_CRASH);
     assert_memory_equal(
-        &seen, (&(struct patch_result){.hits = 2, .above = 2, .low = -1, .high = 3}), sizeof seen);
+        &seen, (&(struct patch_result){.hits = 2, .above = 2, .low = -1, .high = 3, .last = -1}),
+        sizeof seen);
 }
 
 static void norms_come_from_the_passing_runs_that_reach_the_point(void **state)
