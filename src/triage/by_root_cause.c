@@ -9,10 +9,7 @@
 #include "triage/sample.h"
 #include "violation/encoding.h"
 
-enum {
-    MOST_GROWTH = 32, /* of one stack's sample */
-    SHORT_RUN = 14,   /* binary digits in the blocks of a run that gets the whole first sample */
-};
+enum { MOST_GROWTH = 32 }; /* of one stack's sample */
 
 static struct error *compute_cause(struct job *job)
 {
@@ -50,7 +47,7 @@ static size_t next_round_size(const struct engine *engine, const struct stratum 
     size_t chosen = stratum->chosen, first = engine->plan.samples;
     if (stratum->candidates.items[0]->replay.outcome == OUTCOME_TIMEOUT)
         return !chosen; /* its stack names its loop */
-    uint32_t excess = MAX(stratum->candidates.items[0]->replay.cost, SHORT_RUN) - SHORT_RUN;
+    uint32_t excess = MAX(stratum->candidates.items[0]->replay.cost, LONG_RUN) - LONG_RUN;
     first = MAX(first >> (excess + 1) / DOUBLINGS_TO_HALVE, 1);
     if (!chosen)
         return first;
