@@ -28,8 +28,8 @@ foreach(source ${UNIT_SOURCES})
 endforeach()
 
 # Debian's interpreter, since another on the PATH would not see python3-pytest. Many tests wait
-# for a time limit, so four at once suit even two cores.
-add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider --numprocesses 4
+# for a time limit, so three at once suit even two cores.
+add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider --numprocesses 3
                           --dist loadfile tests/e2e
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(e2e PROPERTIES ENVIRONMENT IGOR=$<TARGET_FILE:igor> TIMEOUT 900 COST 1000)

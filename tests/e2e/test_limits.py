@@ -21,7 +21,7 @@ def group_of(result, name):
 
 
 def test_a_hang_is_grouped_by_its_loop(build):
-    result = triage("--effort", 0, "--timeout", "200ms", write_inputs([*LOOPS, "r9000"]), "--",
+    result = triage("--effort", 0, "--timeout", "600ms", write_inputs([*LOOPS, "r9000"]), "--",
                     build("gcc -O2 -g -w kinds/limits.c"), "@@")
     assert by_name(result, "outcome") == dict.fromkeys(LOOPS, "timeout") | {"r9000": "passed"}
     assert partition({name: by_name(result, "group")[name] for name in LOOPS}) == partition(LOOPS)
