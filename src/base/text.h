@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 enum text_shape { TEXT_ONE_LINE, TEXT_LINES /* keeps newlines and tabs */ };
@@ -39,6 +40,12 @@ static inline bool text_ends(const char *text, const char *suffix)
 {
     size_t length = strlen(text), tail = strlen(suffix);
     return length >= tail && !strcmp(text + length - tail, suffix);
+}
+
+/* Whether it may stand in an identifier of C. */
+static inline bool text_is_name_part(char letter)
+{
+    return isalnum((uint8_t)letter) || letter == '_';
 }
 
 static inline const char *text_plural(size_t count)

@@ -1,6 +1,7 @@
 #include "binary/expressions.h"
 
 #include "arch/x86_64/effect.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <dwarf.h>
@@ -15,18 +16,13 @@ struct lister {
     expressions_t *expressions;
 };
 
-static bool is_name_part(char letter)
-{
-    return isalnum((uint8_t)letter) || letter == '_';
-}
-
 /* As a whole name that is no other's member, and followed by `after`. */
 static bool names(const char *text, const char *name, const char *after)
 {
     size_t length = strlen(name);
     for (const char *at = text; (at = strstr(at, name)); at++)
-        if ((at == text || !(is_name_part(at[-1]) || at[-1] == '.' || at[-1] == '>')) &&
-            !is_name_part(at[length]) && !strncmp(at + length, after, strlen(after)))
+        if ((at == text || !(text_is_name_part(at[-1]) || at[-1] == '.' || at[-1] == '>')) &&
+            !text_is_name_part(at[length]) && !strncmp(at + length, after, strlen(after)))
             return true;
     return false;
 }

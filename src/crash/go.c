@@ -69,7 +69,7 @@ static const char *find_title(const char *line)
 /* "goroutine 1 [running]:" */
 static bool opens_stack(const char *line)
 {
-    return text_starts(line, "goroutine ") && strstr(line, " [") && line[strlen(line) - 1] == ':';
+    return text_starts(line, "goroutine ") && strstr(line, " [") && text_ends(line, ":");
 }
 
 /* "main.(*T).get(0x1, {0x2, 0x3})", then "\t/src/t.go:12 +0x1d" */

@@ -12,6 +12,11 @@ json_t *document_text(const char *text)
     return inert ? json_string(inert) : json_null();
 }
 
+json_int_t document_integer(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
 const char *document_string(const json_t *object, const char *name)
 {
     return json_string_value(json_object_get(object, name)) ?: "";
@@ -87,20 +92,15 @@ json_t *document_crash(const struct crash *crash, struct program *program)
     return document;
 }
 
-static int number(const json_t *object, const char *name)
-{
-    return (int)json_integer_value(json_object_get(object, name));
-}
-
 void document_read_crash(const json_t *document, struct program *program, struct crash *ret)
 {
     crash_clear(ret);
     crash_set_kind(ret, document_string(document, "kind"));
-    ret->signal = number(document, "signal");
+    ret->signal = document_integer(document, "signal");
     ret->has_cycle = json_is_true(json_object_get(document, "cycle"));
     ret->is_in_loop = json_is_true(json_object_get(document, "loop"));
-    ret->sanitizer = number(document, "sanitizer");
-    ret->access = number(document, "access");
+    ret->sanitizer = document_integer(document, "sanitizer");
+    ret->access = document_integer(document, "access");
     ret->other = json_integer_value(json_object_get(document, "other"));
     ret->lacks_lock = json_is_true(json_object_get(document, "lacks_lock"));
     const json_t *places = json_object_get(document, "places");
@@ -114,7 +114,7 @@ void document_read_crash(const json_t *document, struct program *program, struct
         const char *file = json_string_value(json_object_get(frame, "file"));
         source_frames_t frames = {0};
         vec_push(&frames, {xstrdup(document_string(frame, "function")), file ? xstrdup(file) : NULL,
-                           number(frame, "line"), number(frame, "column")});
+                           document_integer(frame, "line"), document_integer(frame, "column")});
         program_define(program, ret->frames[i], &frames);
     }
 }
@@ -124,8 +124,8 @@ uint64_t document_hash_stack(const json_t *stack, size_t depth)
     uint64_t hash = 0;
     for (size_t i = 0; i < MIN(json_array_size(stack), depth); i++) {
         const json_t *frame = json_array_get(stack, i);
-        hash =
-            hash_text(hash_number(hash, number(frame, "line")), document_string(frame, "function"));
+        hash = hash_text(hash_number(hash, document_integer(frame, "line")),
+                         document_string(frame, "function"));
     }
     return hash;
 }
@@ -149,9 +149,9 @@ json_t *document_title(const json_t *bug, size_t first)
 
 json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
 {
-    enum access direction = number(crash, "access");
+    enum access direction = document_integer(crash, "access");
     const char *kind = document_string(crash, "kind"),
-               *signal = sigabbrev_np(number(crash, "signal"));
+               *signal = sigabbrev_np(document_integer(crash, "signal"));
     const char *access = direction == ACCESS_READ    ? "read"
                          : direction == ACCESS_WRITE ? "write"
                                                      : NULL;
@@ -161,9 +161,9 @@ json_t *document_bug(const json_t *crash, enum outcome outcome, unsigned depth)
     json_t *bug = json_pack(
         "{sn ss ss? sO? so ss ss s{ss ss} si so}", "title", "kind", kind, "access", access, "size",
         json_object_get(crash, "size"), "signal",
-        signal && number(crash, "signal") ? json_sprintf("SIG%s", signal) : json_null(), "message",
-        document_string(crash, "message"), "outcome", outcome_name(outcome), "severity", "level",
-        severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
+        signal && document_integer(crash, "signal") ? json_sprintf("SIG%s", signal) : json_null(),
+        "message", document_string(crash, "message"), "outcome", outcome_name(outcome), "severity",
+        "level", severity.level, "reason", severity.reason, "depth", depth, "stack", stack);
     json_object_set_new(bug, "title", document_title(bug, 0));
     return bug;
 }

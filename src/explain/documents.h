@@ -9,6 +9,8 @@
 json_t *document_text(const char *text);
 /* A member of an object as a string, or "". It belongs to the object. */
 const char *document_string(const json_t *object, const char *name);
+/* The same for an integer, or 0. */
+json_int_t document_integer(const json_t *object, const char *name);
 
 /* Appends the own frames at a place to an array. */
 void document_add_frames(json_t *array, struct program *program, place_t place);

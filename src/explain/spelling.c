@@ -10,11 +10,6 @@ static const char ASSIGNMENTS[] = " = += -= *= /= %= &= |= ^= <<= >>= ++ -- ";
 static const char KEYWORDS[] = " if else for while do switch case return sizeof delete new ";
 static const char TYPE_WORDS[] = " char short int long signed unsigned void const struct sizeof ";
 
-static bool is_name_part(char letter)
-{
-    return isalnum((uint8_t)letter) || letter == '_';
-}
-
 static size_t token_length(const char *at)
 {
     static const char *const pairs[] = {"->", "++", "--", "<<", ">>", "&&", "||", "::", NULL};
@@ -26,12 +21,12 @@ static size_t token_length(const char *at)
     }
     if (text_starts(at, "..."))
         return 3;
-    if (!is_name_part(*at)) {
+    if (!text_is_name_part(*at)) {
         length += text_starts_any(at, pairs);
         return length + (at[length] == '=' && strchr("+-*/%&|^<>=!", *at) &&
                          (length == 1 || strchr("<>", *at)));
     }
-    while (is_name_part(at[length]) || (at[length] == '.' && isdigit((uint8_t)*at)))
+    while (text_is_name_part(at[length]) || (at[length] == '.' && isdigit((uint8_t)*at)))
         length++;
     return length;
 }
@@ -76,7 +71,8 @@ static bool is(const struct spelling *line, size_t index, const char *words)
 static bool is_word(const struct spelling *line, size_t index)
 {
     return index < line->tokens.count &&
-           is_name_part(line->text[line->tokens.items[index].start]) && !is(line, index, KEYWORDS);
+           text_is_name_part(line->text[line->tokens.items[index].start]) &&
+           !is(line, index, KEYWORDS);
 }
 
 static bool is_name(const struct spelling *line, size_t index)

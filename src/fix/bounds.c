@@ -1,5 +1,6 @@
 /* Compares an access with each size that the source has for its object. */
 #include "base/text.h"
+#include "explain/documents.h"
 #include "fix/drafts.h"
 #include "fix/sizes.h"
 
@@ -144,7 +145,7 @@ static struct check check_against(const struct function *function, const struct 
 /* Whether the use could be the one that the run saw. */
 static bool could_overrun(const struct change *change, const struct reach *reach)
 {
-    json_int_t width = json_integer_value(json_object_get(change->document, "width"));
+    json_int_t width = document_integer(change->document, "width");
     const struct node *pointer = reach->pointer;
     bool is_variable = pointer->type.kind == TYPE_ARRAY && pointer->kind != NODE_MEMBER;
     if (!node_is_pointer(pointer) || (!reach->length && node_is(reach->offset, NODE_NUMBER, NULL) &&

@@ -155,15 +155,10 @@ void propose_refusal(struct drafter *drafter, const struct change *change)
     AUTO_FREE char *source = statement ? node_source(function, statement) : NULL;
     const char *open = source ? strchr(source, '(') : NULL,
                *word = source ? strcasestr(source, "assert") : NULL;
-    if (!open || !word || word > open || source[strlen(source) - 1] != ')')
+    if (!open || !word || word > open || !text_ends(source, ")"))
         return;
     AUTO_FREE char *bad = xformat("!%s", open);
     drafts_add_checks(drafter, &(struct check){function, statement, bad}, 1);
-}
-
-static bool is_call(const struct node *node)
-{
-    return node->kind == NODE_CALL;
 }
 
 /* A call within a larger statement moves out before it, so that the count always falls again. */
@@ -187,7 +182,7 @@ void propose_depth_limit(struct drafter *drafter, const struct change *change)
     enum { LIMIT = 200 };
     const struct function *function = change->at.function;
     AUTO_VEC nodes_t calls = {0};
-    nodes_on_line(&change->at, is_call, &calls);
+    nodes_on_line(&change->at, node_is_call, &calls);
     const struct node *call = calls.count ? calls.items[0] : NULL,
                       *statement = node_statement(call),
                       *first = node_child(node_child(function->root, -1), 0);

@@ -123,7 +123,7 @@ static char *copy_statement(const struct function *function, const struct node *
     const struct node *message = find_inside(function, statement, NODE_STRING);
     AUTO_FREE char *source = node_source(function, statement);
     if (!message)
-        return xformat(*source && source[strlen(source) - 1] == ';' ? "%s" : "%s;", source);
+        return xformat(text_ends(source, ";") ? "%s" : "%s;", source);
     if (!exits_leaves(statement) || function->text[message->start] != '"')
         return NULL;
     const char *quote = strchr(source, '"');

@@ -23,11 +23,6 @@ static bool is_local_pointer(const struct node *node)
     return node->declared_at && node->type.kind == TYPE_POINTER;
 }
 
-static bool is_call(const struct node *node)
-{
-    return node->kind == NODE_CALL;
-}
-
 static bool mentions(const struct function *function, const struct node *top, const char *name)
 {
     each_node (node, function, top)
@@ -95,7 +90,7 @@ void propose_renewal(struct drafter *drafter, const struct change *change)
     const struct function *function = change->at.function;
     AUTO_VEC nodes_t calls = {0};
     AUTO_VEC nodes_t pointers = {0};
-    nodes_on_line(&change->at, is_call, &calls);
+    nodes_on_line(&change->at, node_is_call, &calls);
     const struct node *statement = calls.count ? node_statement(calls.items[0]) : NULL;
     if (!statement || exits_leaves(statement) || change->other.function != function)
         return;

@@ -22,6 +22,11 @@ bool node_is(const struct node *node, enum node_kind kind, const char *name)
     return node && node->kind == kind && (!name || !strcmp(node->name, name));
 }
 
+bool node_is_call(const struct node *node)
+{
+    return node->kind == NODE_CALL;
+}
+
 bool node_is_integer(const struct node *node)
 {
     return node && (node->type.kind == TYPE_SIGNED || node->type.kind == TYPE_UNSIGNED);

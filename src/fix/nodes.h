@@ -10,6 +10,7 @@ const struct node *node_child(const struct node *node, int index);
 /* Without brackets and casts. Accepts NULL. */
 const struct node *node_bare(const struct node *node);
 bool node_is(const struct node *node, enum node_kind kind, const char *name);
+bool node_is_call(const struct node *node);
 bool node_is_integer(const struct node *node);
 bool node_is_pointer(const struct node *node); /* or an array */
 bool node_holds(const struct node *outer, const struct node *inner);

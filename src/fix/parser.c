@@ -1,6 +1,7 @@
 /* From a frame of a report to its function in the source, parsed with the flags of its build. */
 #include "base/file.h"
 #include "base/text.h"
+#include "explain/documents.h"
 #include "fix/parsed_file.h"
 
 #include <ctype.h>
@@ -143,8 +144,7 @@ static bool reads_as(const char *line, const char *quoted)
 static bool find_line(const struct parsed_file *file, const json_t *frame, struct position *ret)
 {
     const char *quoted = json_string_value(json_object_get(frame, "source")) ?: "";
-    json_int_t wanted = json_integer_value(json_object_get(frame, "line")),
-               column = json_integer_value(json_object_get(frame, "column"));
+    json_int_t wanted = document_integer(frame, "line"), column = document_integer(frame, "column");
     int line = 1;
     for (size_t start = 0; start < file->size && line <= wanted + FARTHEST_MOVE; line++) {
         size_t end = start + strcspn(file->text + start, "\n");
@@ -178,7 +178,7 @@ static void add_note(struct parser *parser, char *note)
 struct error *parser_find(struct parser *parser, const json_t *frame, struct position *ret)
 {
     const char *path = json_string_value(json_object_get(frame, "file"));
-    json_int_t line = json_integer_value(json_object_get(frame, "line"));
+    json_int_t line = document_integer(frame, "line");
     *ret = (struct position){0};
     if (!path || !line)
         return NULL;

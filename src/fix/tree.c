@@ -265,7 +265,7 @@ static char *find_by_tail(const struct tree *tree, const char *tail)
     AUTO_FREE char *end = xformat("/%s", tail);
     const char *found = NULL;
     vec_each (file, &tree->texts) {
-        if (strlen(*file) < strlen(end) || strcmp(strchr(*file, 0) - strlen(end), end) != 0)
+        if (!text_ends(*file, end))
             continue;
         if (found)
             return NULL;

@@ -3,7 +3,7 @@
 #include "history/recorder.h"
 #include "history/trail.h"
 
-enum { SMALL_COPY = 256, MAX_COPY = 32 << 20, MAX_MOVES = 4 };
+enum { MAX_COPY = 32 << 20, MAX_MOVES = 4 };
 
 static const struct site *last_site(const struct history *history)
 {

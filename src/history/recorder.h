@@ -3,6 +3,7 @@
 
 #include "history/history.h"
 
+enum { SMALL_COPY = 256 };       /* bytes: a copy of a structure, and not of an array */
 enum { VALUES_PER_STEP = 1024 }; /* no step makes more */
 
 static inline struct frame *current_frame(const struct history *history)

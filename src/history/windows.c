@@ -2,7 +2,7 @@
  * nothing which it holds is out of date. */
 #include "history/recorder.h"
 
-enum { WORD = 8, SMALL_COPY = 256 };
+enum { WORD = 8 };
 
 void windows_clear(struct windows *windows)
 {
@@ -151,8 +151,8 @@ static void forget_memory(struct history *history)
     const struct windows *windows = &history->windows;
     AUTO(map_free) struct map kept = {0};
     vec_each (watch, &windows->watches)
-        for (uint64_t at = watch->address; at < watch->address + watch->size; at++)
-            if (watch_last_change(watch, windows->start) < windows->gap)
+        if (watch_last_change(watch, windows->start) < windows->gap)
+            for (uint64_t at = watch->address; at < watch->address + watch->size; at++)
                 *map_at(&kept, at) = shadow_peek(&history->memory, at);
     shadow_visit(&history->memory, drop_all_but_input, history);
     map_each (entry, &kept)

@@ -46,7 +46,7 @@ static void recorder_free(struct recorder *recorder)
 
 static int line_of(const json_t *frame)
 {
-    return (int)json_integer_value(json_object_get(frame, "line"));
+    return (int)document_integer(frame, "line");
 }
 
 static char *name_site(const char *function, int line)
@@ -139,9 +139,7 @@ static bool describe_lines(struct recorder *recorder, const own_frames_t *lines,
     bool is_wanted = json_array_size(recorder->inputs) < ALWAYS_KEPT;
     vec_each (line, lines) {
         const char *function = (*line)->function;
-        json_object_set_new(
-            counts, function,
-            json_integer(json_integer_value(json_object_get(counts, function)) + 1));
+        json_object_set_new(counts, function, json_integer(document_integer(counts, function) + 1));
         uint64_t *runners = map_find(&recorder->sites, source_line_key(*line, 0));
         if (!runners)
             continue;
@@ -229,7 +227,7 @@ struct error *baseline_record(struct store *store, struct runner *runner)
     uint64_t key = hash_number(target->identity, add_bugs(&recorder, bugs)), cost = 0;
     vec_each (content, &passing)
         key = hash_number(key, content->hash);
-    if (json_integer_value(json_object_get(earlier, "key")) == (json_int_t)key)
+    if (document_integer(earlier, "key") == (json_int_t)key)
         return NULL;
     double deadline = clock_now() + MOST_SECONDS;
     vec_each (content, &passing)

@@ -50,11 +50,6 @@ static struct error *find_ending(struct runner *runner, const bytes_t *input, st
     return NULL;
 }
 
-static json_int_t number(const json_t *object, const char *name)
-{
-    return json_integer_value(json_object_get(object, name));
-}
-
 static struct error *record_controls(struct store *store, struct runner *runner)
 {
     AUTO_JSON json_t *earlier = NULL;
@@ -62,7 +57,7 @@ static struct error *record_controls(struct store *store, struct runner *runner)
     AUTO_VEC bytes_t bytes = {0};
     json_int_t build = (json_int_t)runner_target(runner)->identity;
     TRY(store_get(store, "controls", &earlier));
-    if (number(json_array_get(earlier, 0), "build") == build)
+    if (document_integer(json_array_get(earlier, 0), "build") == build)
         return NULL;
     TRY(files_list_passing(store, &passing));
     AUTO_JSON json_t *controls = json_array();
@@ -120,7 +115,7 @@ static struct error *choose_trials(struct ledger *ledger, const json_t *controls
     size_t index;
     const json_t *control;
     json_array_foreach (controls, index, control)
-        TRY(add_stored(ledger->store, number(control, "hash"), control, ret));
+        TRY(add_stored(ledger->store, document_integer(control, "hash"), control, ret));
     for (size_t i = 1; findings && i <= TRIED; i++) {
         if (i <= findings->inputs.count)
             add_file(findings->inputs.items[findings->inputs.count - i].path, ret);
@@ -163,10 +158,10 @@ static struct error *try_input(const struct trial *trial, struct runner *runner,
     TRY(find_ending(runner, &trial->bytes, &ending));
     symptoms->ran++;
     symptoms->succeeded += !judgement.status;
-    symptoms->had_success |= trial->before && !number(trial->before, "status");
+    symptoms->had_success |= trial->before && !document_integer(trial->before, "status");
     symptoms->blocks = MAX(symptoms->blocks, ending.blocks);
     symptoms->blocks_before =
-        MAX(symptoms->blocks_before, (uint64_t)number(trial->before, "blocks"));
+        MAX(symptoms->blocks_before, (uint64_t)document_integer(trial->before, "blocks"));
     map_add(&symptoms->paths, ending.path);
     return NULL;
 }

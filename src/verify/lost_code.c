@@ -181,7 +181,7 @@ static bool is_compiled_alike(const struct reviewer *reviewer)
 {
     size_t alike = 0;
     vec_each (control, &reviewer->controls) {
-        json_int_t before = json_integer_value(json_object_get(control->before, "blocks"));
+        json_int_t before = document_integer(control->before, "blocks");
         alike += llabs(before - (json_int_t)control->reach.blocks.count) <=
                  PATCH_BLOCKS + before / DRIFT_SHARE;
     }

@@ -94,8 +94,7 @@ void slots_list(const json_t *bug, const bytes_t *input, slots_t *ret)
     const json_t *reproducer = json_object_get(bug, "reproducer"), *item;
     size_t index;
     json_array_foreach (json_object_get(reproducer, "fields"), index, item)
-        add_range(input, json_integer_value(json_object_get(item, "offset")),
-                  json_integer_value(json_object_get(item, "length")),
+        add_range(input, document_integer(item, "offset"), document_integer(item, "length"),
                   json_object_get(item, "value"), ret);
     add_longest_run(input, ret);
     json_array_foreach (json_object_get(reproducer, "deciding"), index, item)

@@ -84,8 +84,7 @@ static struct error *ask(struct leak_check *leak_check, const struct sample *wit
 static bool is_left_alone(const struct control *control)
 {
     return !control->is_turned_away &&
-           (json_int_t)control->reach.blocks.count >=
-               json_integer_value(json_object_get(control->before, "blocks"));
+           (json_int_t)control->reach.blocks.count >= document_integer(control->before, "blocks");
 }
 
 static struct error *ask_controls(struct leak_check *leak_check, const struct leak *leak,
@@ -136,10 +135,9 @@ static char *describe_loss(const struct leak_check *leak_check, const struct lea
         document_add_frames(frames, runner_target(leak_check->runner)->program, leak->frames[i]);
     json_array_foreach (frames, depth, frame)
         if (depth < LEAK_DEPTH - 1)
-            text_append(&text, "%s%s (%s:%d)", depth ? " from " : "",
-                        document_string(frame, "function"),
-                        path_name(document_string(frame, "file")),
-                        (int)json_integer_value(json_object_get(frame, "line")));
+            text_append(
+                &text, "%s%s (%s:%d)", depth ? " from " : "", document_string(frame, "function"),
+                path_name(document_string(frame, "file")), (int)document_integer(frame, "line"));
     return text_finish(&text);
 }
 

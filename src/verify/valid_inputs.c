@@ -17,11 +17,6 @@ enum {
 };
 static const double NEARLY_ALL = 0.85;
 
-static json_int_t number(const json_t *object, const char *name)
-{
-    return json_integer_value(json_object_get(object, name));
-}
-
 struct error *controls_load(struct reviewer *reviewer)
 {
     struct store *store = reviewer->ledger->store;
@@ -32,9 +27,9 @@ struct error *controls_load(struct reviewer *reviewer)
         vec_push(&reviewer->controls, {.before = input});
         struct sample *sample = &vec_last(&reviewer->controls)->sample;
         AUTO_VEC bytes_t path = {0};
-        TRY(files_read_passing(store, number(input, "hash"), &sample->bytes));
-        TRY(files_read_suffix(store, number(input, "hash"), sample->suffix));
-        TRY(files_name_passing(store, number(input, "hash"), &path));
+        TRY(files_read_passing(store, document_integer(input, "hash"), &sample->bytes));
+        TRY(files_read_suffix(store, document_integer(input, "hash"), sample->suffix));
+        TRY(files_name_passing(store, document_integer(input, "hash"), &path));
         sample->name = text_inert(path.items, path.count, TEXT_ONE_LINE);
     }
     return NULL;
@@ -79,7 +74,7 @@ void controls_free(struct reviewer *reviewer)
 /* A sanitizer that the triage's build lacked may show what was always there. *ret is a sentence. */
 static struct error *find_failure(struct reviewer *reviewer, char **ret)
 {
-    unsigned sanitizers = number(reviewer->baseline, "sanitizers");
+    unsigned sanitizers = document_integer(reviewer->baseline, "sanitizers");
     vec_each (control, &reviewer->controls) {
         if (!outcome_is_finding(control->reach.outcome))
             continue;
@@ -135,12 +130,12 @@ static enum statement find_statement(const struct site *site, const struct contr
 static bool falls_short(const struct site *site, const struct control *control)
 {
     json_int_t before = (json_int_t)baseline_count_lines(control->before, site->frame), now = 0,
-               lost_blocks =
-                   number(control->before, "blocks") - (json_int_t)control->reach.blocks.count;
+               lost_blocks = document_integer(control->before, "blocks") -
+                             (json_int_t)control->reach.blocks.count;
     vec_each (line, &control->lines)
         now += !strcmp((*line)->function, document_string(site->frame, "function"));
     if (!control->reach.blocks.count ||
-        lost_blocks < MAX(number(control->before, "blocks") / DRIFT_SHARE, 2) ||
+        lost_blocks < MAX(document_integer(control->before, "blocks") / DRIFT_SHARE, 2) ||
         before - now < MIN(FEW_LINES, MAX((before + NOISE_SHARE - 1) / NOISE_SHARE, 1)))
         return false;
     enum statement statement = baseline_ran_line(control->before, site->frame)
@@ -152,7 +147,7 @@ static bool falls_short(const struct site *site, const struct control *control)
 
 static bool is_refused(const struct control *control)
 {
-    return !number(control->before, "status") && control->reach.status;
+    return !document_integer(control->before, "status") && control->reach.status;
 }
 
 /* Which passing inputs a tally counts. */
@@ -169,10 +164,10 @@ static struct tally count_inputs(const struct reviewer *reviewer, const struct s
     struct tally tally = {0};
     bool some_succeeded = false;
     vec_each (control, &reviewer->controls)
-        some_succeeded |= !number(control->before, "status");
+        some_succeeded |= !document_integer(control->before, "status");
     vec_each (control, &reviewer->controls) {
         if (control->reach.outcome != OUTCOME_PASSED ||
-            (some_succeeded && number(control->before, "status")) ||
+            (some_succeeded && document_integer(control->before, "status")) ||
             (filter == AT_LINE && !baseline_ran_line(control->before, site->frame)) ||
             (filter == IN_FUNCTION && !baseline_count_lines(control->before, site->frame)))
             continue;
@@ -211,7 +206,7 @@ static void check_frame(const struct reviewer *reviewer, const struct site *site
                                     ? xformat(" that ran %s", function)
                                     : xformat(" that ran %s:%d in %s",
                                               path_name(document_string(site->frame, "file")),
-                                              (int)number(site->frame, "line"), function);
+                                              (int)document_integer(site->frame, "line"), function);
         object(review, &tally, which);
     }
 }
@@ -222,7 +217,7 @@ static void check_bug(const struct reviewer *reviewer, struct site site, const s
     const json_t *stack = json_object_get(cured->bug, "stack");
     size_t depth;
     json_array_foreach (stack, depth, site.frame)
-        if (number(site.frame, "line"))
+        if (document_integer(site.frame, "line"))
             check_frame(reviewer, &site, cured->review);
     if (everywhere.turned_away >= FEWEST_TURNED_AWAY &&
         2 * everywhere.turned_away > everywhere.came)

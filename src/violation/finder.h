@@ -46,6 +46,9 @@ void wrap_examine_number(struct finder *finder, const trail_t *number, bool is_u
                          uint64_t room);
 /* The same for an operand of a test that failed. */
 void wrap_examine_test(struct finder *finder, value_id test, value_id operand);
+/* passed_test.c: sets the cause's `passed` for a number that overran an object of `room` bytes. */
+void passed_test_find(struct finder *finder, const trail_t *number, uint64_t room);
+
 /* terminator.c: notes the maker of a string that was read past its end, if the fault is that. */
 bool terminator_examine(struct finder *finder);
 
