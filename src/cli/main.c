@@ -67,11 +67,12 @@ static int run_command(int argc, char **argv)
 }
 
 #ifdef __SANITIZE_ADDRESS__
-/* The tests start igor thousands of times. ASAN_OPTIONS would reach their targets too. */
+/* The tests start igor thousands of times. ASAN_OPTIONS would reach their targets too.
+ * The runtime can misread the thread-local storage of libclang, and then dies in its leak check. */
 const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-    return "quarantine_size_mb=16:malloc_context_size=6";
+    return "quarantine_size_mb=16:malloc_context_size=6:intercept_tls_get_addr=0";
 }
 #endif
 
